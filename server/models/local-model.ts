@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { open, readdir, stat } from "node:fs/promises";
+import { basename, join, resolve, sep } from "node:path";
+import { StartupError } from "../startup-error.js";
+import { weightFiles } from "./convert/safetensors.js";
+import { chooseGguf, ggufParts, type ModelFiles } from "./model-files.js";
+
+/** Finds the model that a path names: a GGUF file, or a folder with a checkpoint or one GGUF. */
+export async function findLocalModel(reference: string): Promise<ModelFiles> {
+  const path = resolve(reference);
+  if (!reference || !existsSync(path)) {
+    throw new StartupError(
+      `There is no file or folder "${reference}" (looked at ${path}). ` +
+        "A model is a folder, a GGUF file or a Hub id of the form owner/name.",
+    );
+  }
+  if (!(await stat(path)).isDirectory()) return findGguf(path);
+  const gguf = chooseGguf(path, sep, await readdir(path));
+  if (gguf) return findGguf(join(path, gguf));
+  checkPresent((await weightFiles(path)).map((name) => join(path, name)));
+  return { name: basename(path), revision: "", checkpointFolder: path };
+}
+
+async function findGguf(path: string): Promise<ModelFiles> {
+  const parts = ggufParts(path);
+  checkPresent(parts);
+  const file = await open(path);
+  const { buffer: magic } = await file.read(Buffer.alloc(4), 0, 4, 0).finally(() => file.close());
+  if (magic.toString() !== "GGUF") {
+    throw new StartupError(`${path} is not a GGUF file. For a safetensors checkpoint, give its folder.`);
+  }
+  return { name: basename(parts[0]), revision: "", ggufParts: parts };
+}
+
+function checkPresent(parts: string[]): void {
+  const missing = parts.find((part) => !existsSync(part));
+  if (missing) throw new StartupError(`${missing} is missing, and holds weights of this model. Download it again.`);
+}

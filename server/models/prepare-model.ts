@@ -1,0 +1,64 @@
+import { StartupError } from "../startup-error.js";
+import { convertCheckpoint } from "./convert/convert-checkpoint.js";
+import type { Precision } from "./convert/number-formats.js";
+import { digestOf, fileDigests } from "./digest.js";
+import { fetchHubModel } from "./hub/fetch-hub-model.js";
+import { findLocalModel } from "./local-model.js";
+import type { ModelProgress, OnProgress } from "./progress.js";
+import { parseHubReference } from "./reference.js";
+
+export type { ModelProgress, Precision };
+
+export interface PreparedModel {
+  /** The Hub id, or the base name of a path. Clients see it, so it is never a full local path. */
+  name: string;
+  /** The Hub commit, or "". */
+  revision: string;
+  ggufPath: string;
+  /** Depends on the weights, their config and the precision, not on where they are. */
+  weightsDigest: string;
+  /** Where the tokenizer's files are, for a converted model. */
+  checkpointFolder?: string;
+}
+
+interface PrepareOptions {
+  /** By default f16, or bf16 for a bf16 checkpoint when `fastBf16`. */
+  precision?: Precision;
+  fastBf16: boolean;
+  onProgress?: OnProgress;
+}
+
+/** Takes a Hub id, a folder or a GGUF file to a GGUF on this disk, downloading and converting at most once. */
+export async function prepareModel(reference: string, options: PrepareOptions): Promise<PreparedModel> {
+  try {
+    return await prepare(reference, options);
+  } catch (error) {
+    // A full disk or a folder that is read-only is the user's to mend.
+    if (!(error instanceof Error && "syscall" in error)) throw error;
+    throw new StartupError(
+      `Cannot prepare ${reference}: ${error.message}. ` +
+        "Downloads go under HF_HOME and converted models under FAITHSTEER_CACHE: both need room and write access.",
+      { cause: error },
+    );
+  }
+}
+
+async function prepare(reference: string, options: PrepareOptions): Promise<PreparedModel> {
+  const { precision, onProgress = () => {} } = options;
+  const beforeGguf = (): void => {
+    if (!precision) return;
+    throw new StartupError(
+      `--precision ${precision} is for safetensors checkpoints, but ${reference} is a GGUF, which runs as it is. ` +
+        "Leave the flag out.",
+    );
+  };
+  const hub = parseHubReference(reference);
+  const files = hub ? await fetchHubModel(hub, { beforeGguf, onProgress }) : await findLocalModel(reference);
+  const { name, revision } = files;
+  if ("checkpointFolder" in files) {
+    return { ...files, ...(await convertCheckpoint(files.checkpointFolder, options, onProgress)) };
+  }
+  beforeGguf();
+  const weightsDigest = digestOf(await fileDigests(files.ggufParts, onProgress));
+  return { name, revision, ggufPath: files.ggufParts[0], weightsDigest };
+}

@@ -1,0 +1,78 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Tokenizer } from "@huggingface/tokenizers";
+import { z } from "zod";
+import { digestOf } from "../models/digest.js";
+import { readJson } from "../models/read-json.js";
+import { StartupError } from "../startup-error.js";
+import type { ModelTokenizer } from "./model-tokenizer.js";
+
+const token = z.union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)]).nullish();
+const settingsSchema = z.object({
+  bos_token: token,
+  eos_token: token,
+  unk_token: token,
+  pad_token: token,
+  add_bos_token: z.boolean().nullish(),
+  chat_template: z.union([z.string(), z.array(z.object({ name: z.string(), template: z.string() }))]).nullish(),
+});
+type Settings = z.infer<typeof settingsSchema>;
+
+/** Follows tokenizer.json as it is written, as the `tokenizers` library does. */
+export async function loadCheckpointTokenizer(folder: string): Promise<ModelTokenizer> {
+  const text = await readFile(join(folder, "tokenizer.json"), "utf8");
+  const tokenizer = buildTokenizer(text);
+  const { add_bos_token, chat_template, ...named } = await readSettings(folder);
+  const specialTokens = Object.fromEntries(Object.entries(named).filter(([, content]) => content));
+  return {
+    tokenize: (input) => tokenizer.encode(input, { add_special_tokens: false }).ids,
+    bos: findBos(tokenizer, add_bos_token, named.bos_token),
+    chatTemplate: await findTemplate(folder, chat_template),
+    specialTokens: specialTokens as Record<string, string>,
+    digest: digestOf(text),
+  };
+}
+
+function buildTokenizer(text: string): Tokenizer {
+  try {
+    return new Tokenizer(JSON.parse(text), {});
+  } catch (error) {
+    throw new StartupError(`tokenizer.json cannot be loaded: ${(error as Error).message}`);
+  }
+}
+
+async function readSettings(folder: string): Promise<Settings> {
+  const settings: Settings = {};
+  for (const name of ["special_tokens_map.json", "chat_template.json", "tokenizer_config.json"]) {
+    const path = join(folder, name);
+    if (!existsSync(path)) continue;
+    const entries = Object.entries(await readJson(path, settingsSchema));
+    Object.assign(settings, Object.fromEntries(entries.filter(([, value]) => value !== null)));
+  }
+  return settings;
+}
+
+/** `add_bos_token` decides where it is given. Llama 3 leaves it to the tokenizer's post-processor. */
+function findBos(
+  tokenizer: Tokenizer,
+  addBos: Settings["add_bos_token"],
+  content: Settings["bos_token"],
+): number | undefined {
+  if (addBos === false) return undefined;
+  if (addBos && content) return tokenizer.token_to_id(content);
+  const [bare, wrapped] = [false, true].map((add_special_tokens) => tokenizer.encode("a", { add_special_tokens }).ids);
+  return wrapped[0] === bare[0] ? undefined : wrapped[0];
+}
+
+async function findTemplate(folder: string, inline: Settings["chat_template"]): Promise<string | undefined> {
+  const path = join(folder, "chat_template.jinja");
+  if (existsSync(path)) return readFile(path, "utf8");
+  if (!Array.isArray(inline)) return inline ?? undefined;
+  const chosen = inline.find(({ name }) => name === "default");
+  if (chosen) return chosen.template;
+  throw new StartupError(
+    `tokenizer_config.json: chat_template has ${inline.map(({ name }) => name).join(", ")}, but none named default. ` +
+      "Save the one to use as chat_template.jinja in the model's folder.",
+  );
+}

@@ -1,0 +1,12 @@
+/** What a model says about text, whether it comes from a checkpoint's files or from a GGUF. */
+export interface ModelTokenizer {
+  /** Reads special tokens in `text` as such, and adds none. */
+  tokenize(text: string): number[];
+  /** The token that a prompt must start with, if the model wants one. */
+  bos?: number;
+  chatTemplate?: string;
+  /** `bos_token`, `eos_token` and so on, which templates refer to. */
+  specialTokens: Record<string, string>;
+  /** Identifies the vocabulary and its rules. */
+  digest: string;
+}

@@ -1,0 +1,84 @@
+import { digestOf } from "../models/digest.js";
+import type { PreparedModel } from "../models/prepare-model.js";
+import { loadCheckpointTokenizer } from "./checkpoint-tokenizer.js";
+import { loadGgufTokenizer } from "./gguf-tokenizer.js";
+import { PromptError } from "./prompt-error.js";
+import { createPromptRenderer } from "./prompt-renderer.js";
+
+export { PromptError };
+
+export interface ChatPrompt {
+  system?: string;
+  user: string;
+  /** The start of the model's answer. */
+  prefill: string;
+}
+
+export interface EncodedPrompt {
+  /** The rendered prompt and the prefill. */
+  text: string;
+  /** Of the prompt and the prefill: all that comes before a label's last token. */
+  tokens: number[];
+  /** The index of the last token of the generation prompt. */
+  responseStart: number;
+  labelTokens: number[];
+}
+
+export interface PromptEncoder {
+  /** Of the tokenizer and the template. */
+  digest: string;
+  hasChatTemplate: boolean;
+  encode(prompt: ChatPrompt, labels: string[]): EncodedPrompt;
+}
+
+export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEncoder> {
+  const tokenizer = model.checkpointFolder
+    ? await loadCheckpointTokenizer(model.checkpointFolder)
+    : loadGgufTokenizer(model.ggufPath, model.weightsDigest);
+  const { bos, chatTemplate, specialTokens } = tokenizer;
+  const render = createPromptRenderer(tokenizer);
+  const tokenize = (text: string): number[] => {
+    const tokens = tokenizer.tokenize(text);
+    return bos === undefined || tokens[0] === bos ? tokens : [bos, ...tokens];
+  };
+  return {
+    digest: digestOf([tokenizer.digest, bos, chatTemplate, specialTokens]),
+    hasChatTemplate: Boolean(chatTemplate),
+    encode({ system, user, prefill }, labels) {
+      const prompt = render(user, system);
+      const text = prompt + prefill;
+      const answers = labels.map((label) => tokenize(text + label));
+      const tokens = labels.length > 0 ? sharedTokens(labels, answers) : tokenize(text);
+      if (tokens.length === 0) throw new PromptError("The prompt has no tokens. It needs at least 1.");
+      const promptTokens = tokenize(prompt);
+      // Where the prefill merges with the end of the prompt, the response starts at the merged token.
+      const responseStart = Math.min(commonLength(promptTokens, tokens), promptTokens.length - 1, tokens.length - 1);
+      const labelTokens = answers.map((answer) => answer[tokens.length]);
+      return { text, tokens, responseStart: Math.max(responseStart, 0), labelTokens };
+    },
+  };
+}
+
+/** The tokens that come before the last one, which alone must tell the answers apart. */
+function sharedTokens(labels: string[], answers: number[][]): number[] {
+  if (labels.includes("")) throw new PromptError(`labels[${labels.indexOf("")}] is empty.`);
+  const length = answers[0].length - 1;
+  answers.forEach((answer, index) => {
+    const named = (other: number): string =>
+      `The labels ${JSON.stringify(labels[other])} and ${JSON.stringify(labels[index])}`;
+    if (answer.length !== length + 1 || commonLength(answer, answers[0]) < length) {
+      throw new PromptError(
+        `${named(0)} must differ in their last token only, but differ before it with this tokenizer.`,
+      );
+    }
+    const twin = answers.findIndex((other) => other[length] === answer[length]);
+    if (twin < index)
+      throw new PromptError(`${named(twin)} must differ in their last token, but both end in ${answer[length]}.`);
+  });
+  return answers[0].slice(0, length);
+}
+
+function commonLength(first: number[], second: number[]): number {
+  const difference = first.findIndex((token, index) => token !== second[index]);
+  return difference < 0 ? first.length : difference;
+}
