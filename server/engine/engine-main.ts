@@ -1,0 +1,79 @@
+// The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
+import { StartupError } from "../startup-error.js";
+import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
+import { LlamaContext } from "./llama-context.js";
+import { loadModel, type ModelFacts } from "./load-model.js";
+import type { Step, StepLimits, StepResult } from "./step.js";
+import { StepRunner } from "./step-runner.js";
+import { Tap } from "./tap.js";
+
+export interface LoadOptions {
+  ggufPath: string;
+  threads: number;
+  context?: number;
+  stepRows?: number;
+}
+
+export interface LoadedModel {
+  facts: ModelFacts;
+  context: number;
+  limits: StepLimits;
+}
+
+export type EngineMethods = typeof methods;
+export type EngineReply = { value: unknown } | { error: string; startup: boolean };
+
+const DEFAULT_CONTEXT = 8192;
+const MAX_SEQUENCES = 256;
+
+let devices: ReturnType<typeof openDevices>;
+let runner: StepRunner;
+
+const methods = {
+  open(choice: DeviceChoice): Hardware {
+    devices = openDevices(choice);
+    return devices.hardware;
+  },
+
+  load(options: LoadOptions): LoadedModel {
+    const { libraries, hardware } = devices;
+    const { model, facts } = loadModel(libraries, options.ggufPath, hardware.gpu);
+    const context = options.context ?? Math.min(DEFAULT_CONTEXT, facts.trainedContext);
+    if (context > facts.trainedContext) {
+      throw new StartupError(`--context must be at most ${facts.trainedContext} for this model, got ${context}.`);
+    }
+    const rows = options.stepRows ?? (hardware.gpu ? 1024 : 512);
+    const limits: StepLimits = {
+      rows,
+      sequences: Math.min(MAX_SEQUENCES, rows),
+      // Room for the longest prompt, and beside it for a step of its branches and a step of other work.
+      cells: context + 2 * rows,
+      window: facts.window,
+      layerCount: facts.layerCount,
+    };
+    const tap = new Tap(libraries, facts.width, facts.layerCount, rows);
+    const settings = { limits, threads: options.threads, onNode: tap.callback };
+    runner = new StepRunner(new LlamaContext(libraries, model, facts.vocabularySize, settings), tap, facts);
+    return { facts, context, limits };
+  },
+
+  step(step: Step): StepResult {
+    return runner.run(step);
+  },
+};
+
+function answer({ method, argument }: { method: keyof EngineMethods; argument: never }): EngineReply {
+  try {
+    return { value: methods[method](argument) };
+  } catch (error) {
+    return { error: (error as Error).message, startup: error instanceof StartupError };
+  }
+}
+
+const exit = (): never => process.exit();
+process.on("message", (call: Parameters<typeof answer>[0]) => {
+  process.send?.(answer(call), (parentGone: Error | null) => parentGone && exit());
+});
+process.on("disconnect", exit);
+// Ctrl-C reaches the whole process group. The parent decides when the engine ends.
+process.on("SIGINT", () => {});

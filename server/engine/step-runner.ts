@@ -1,0 +1,86 @@
+import type { LlamaContext } from "./llama-context.js";
+import type { ModelFacts } from "./load-model.js";
+import { readLogits } from "./read-logits.js";
+import type { Reading, Step, StepResult } from "./step.js";
+import type { LayerWork, Tap } from "./tap.js";
+
+/** Runs steps on one context, synchronously. */
+export class StepRunner {
+  private mayStopEarly = true;
+
+  constructor(
+    private readonly context: LlamaContext,
+    private readonly tap: Tap,
+    private readonly facts: ModelFacts,
+  ) {}
+
+  run(step: Step): StepResult {
+    for (const edit of step.edits) this.context.editCache(edit);
+    const { layers, stopAfter, lastRows, outputRows, residuals, rows } = this.layOut(step);
+    const plan = { layers, stopAfter, rows, outputs: outputRows.length };
+    if (this.tap.during(plan, () => this.context.decode(step.runs, outputRows)).ranPastStop) {
+      this.mayStopEarly = false;
+      return { clean: false, nonFiniteRuns: [] };
+    }
+
+    const readings = step.runs.map(({ read }, index): Reading | undefined => {
+      if (!read) return undefined;
+      const scores = read.labelTokens.length > 0 ? readLogits(this.context.logits(lastRows[index]), read) : undefined;
+      return { logProbs: [], ...scores, residuals: residuals[index] };
+    });
+    const nonFiniteRuns = readings.flatMap((reading, index) => (reading && !isFiniteReading(reading) ? [index] : []));
+    return nonFiniteRuns.length > 0 ? { clean: false, nonFiniteRuns } : { clean: true, readings };
+  }
+
+  private layOut({ runs, depth }: Step): Layout {
+    const lastLayer = this.facts.layerCount - 1;
+    const layout: Layout = { layers: new Map(), rows: 0, lastRows: [], outputRows: [], residuals: [] };
+    const workAt = (layer: number): LayerWork => {
+      const work = layout.layers.get(layer) ?? { shifts: [], captures: [] };
+      layout.layers.set(layer, work);
+      return work;
+    };
+
+    for (const { start, tokens, shifts, read } of runs) {
+      const firstRow = layout.rows;
+      layout.rows += tokens.length;
+      const lastRow = layout.rows - 1;
+      const isOutput = read && (read.labelTokens.length > 0 || read.layers.includes(lastLayer));
+      const lastOutput = isOutput ? layout.outputRows.push(lastRow) - 1 : -1;
+      for (const shift of shifts.filter(({ layer }) => layer < depth)) {
+        for (let row = firstRow + Math.max(0, shift.from - start); row <= lastRow; row++) {
+          const output = row === lastRow ? lastOutput : -1;
+          // After the last block nothing attends to a row, so only outputs are computed there.
+          if (shift.layer < lastLayer || output >= 0) workAt(shift.layer).shifts.push({ row, output, shift });
+        }
+      }
+      const residuals = (read?.layers ?? []).map((layer) => {
+        const into = new Float32Array(this.facts.width);
+        workAt(layer).captures.push({ row: lastRow, output: lastOutput, into });
+        return into;
+      });
+      layout.lastRows.push(lastRow);
+      layout.residuals.push(residuals);
+    }
+
+    if (this.mayStopEarly && depth <= lastLayer) {
+      layout.stopAfter = depth - 1;
+      workAt(layout.stopAfter);
+    }
+    return layout;
+  }
+}
+
+interface Layout {
+  layers: Map<number, LayerWork>;
+  stopAfter?: number;
+  rows: number;
+  outputRows: number[];
+  /** For each run. */
+  lastRows: number[];
+  residuals: Float32Array[][];
+}
+
+function isFiniteReading({ logProbs, optionMass = 0, residuals }: Reading): boolean {
+  return [logProbs, [optionMass], ...residuals].every((values) => values.every(Number.isFinite));
+}

@@ -1,0 +1,66 @@
+// What the scheduler and the engine's process say to each other.
+
+/** Adds `alpha * vector` to the output of block `layer`, at every position from `from` on. */
+export interface Shift {
+  vector: Float32Array;
+  layer: number;
+  alpha: number;
+  from: number;
+}
+
+/** What to read at a run's last row. */
+export interface Read {
+  labelTokens: number[];
+  optionMass: boolean;
+  layers: number[];
+}
+
+export interface Reading {
+  /** Normalised over `labelTokens`. */
+  logProbs: number[];
+  optionMass?: number;
+  /** In the order of `layers`. */
+  residuals: Float32Array[];
+}
+
+/** Consecutive rows of one sequence. */
+export interface Run {
+  sequence: number;
+  start: number;
+  tokens: number[];
+  shifts: Shift[];
+  read?: Read;
+}
+
+export type CacheEdit =
+  | { kind: "clear" }
+  | { kind: "remove"; sequence: number }
+  | { kind: "fork"; from: number; sequence: number; length: number };
+
+/** One micro-batch. The edits apply first. */
+export interface Step {
+  edits: CacheEdit[];
+  runs: Run[];
+  /** How many blocks the runs need. Those above may be skipped. */
+  depth: number;
+}
+
+export type StepResult =
+  /** One entry for each run. */
+  | { clean: true; readings: (Reading | undefined)[] }
+  /** The cache must be cleared, and the step's work done again. */
+  | { clean: false; nonFiniteRuns: number[] };
+
+export interface StepLimits {
+  rows: number;
+  sequences: number;
+  cells: number;
+  /** The model's sliding window, or 0. */
+  window: number;
+  layerCount: number;
+}
+
+export interface Engine {
+  limits: StepLimits;
+  run(step: Step): Promise<StepResult>;
+}

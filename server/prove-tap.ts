@@ -1,0 +1,72 @@
+import type { ModelFacts } from "./engine/load-model.js";
+import type { Engine, Reading } from "./engine/step.js";
+import type { Branch } from "./scheduling/job.js";
+import type { KeyedShift } from "./scheduling/path.js";
+import { NonFiniteError, Scheduler } from "./scheduling/scheduler.js";
+import { StartupError } from "./startup-error.js";
+
+const SAMPLED_LOGITS = 32;
+// Batching changes the rounding, more so in a quantised model, but by far less than the steering changes the result.
+const NOISE_SHARE = 0.2;
+
+/** Refuses a model unless steering demonstrably acts on the rows that asked for it, and on no others. */
+export async function proveTap(engine: Engine, facts: ModelFacts, tokens: number[]): Promise<void> {
+  try {
+    await prove(engine, facts, tokens);
+  } catch (error) {
+    const cause =
+      error instanceof NonFiniteError
+        ? `its output is not finite in ${facts.precision} (try --precision bf16 or f32)`
+        : (error as Error).message;
+    throw new StartupError(`Steering could not be proved on this ${facts.architecture} model: ${cause}`);
+  }
+}
+
+async function prove(
+  engine: Engine,
+  { layerCount, width, vocabularySize }: ModelFacts,
+  tokens: number[],
+): Promise<void> {
+  const layers = [...new Set([0, layerCount >> 1, layerCount - 1])];
+  const labelTokens = Array.from({ length: SAMPLED_LOGITS }, (_, i) =>
+    Math.floor((i * vocabularySize) / SAMPLED_LOGITS),
+  );
+  const branch = (...shifts: KeyedShift[]): Branch => ({
+    tokens,
+    shifts,
+    read: { labelTokens, optionMass: false, layers },
+  });
+  // A new scheduler starts from an empty cache.
+  const run = async (...branches: Branch[]): Promise<Reading[]> =>
+    (await new Scheduler(engine).submit(branches)).readings;
+
+  const [plain] = await run(branch());
+  const vector = Float32Array.from({ length: width }, (_, i) => Math.sign(Math.sin((i + 1) ** 2)) / Math.sqrt(width));
+  const shifts = layers.map((layer, i): KeyedShift => {
+    return { vector, layer, alpha: Math.hypot(...plain.residuals[i]), from: tokens.length - 1, key: `${layer}` };
+  });
+  const [first, neighbour, ...rest] = await run(branch(shifts[0]), branch(), ...shifts.slice(1).map((s) => branch(s)));
+  const [firstAlone] = await run(branch(shifts[0]));
+
+  [first, ...rest].forEach((steered, i) => {
+    const { layer, alpha } = shifts[i];
+    const expected = plain.residuals[i].map((value, j) => value + alpha * vector[j]);
+    check(distance(steered.residuals[i], expected) < NOISE_SHARE * alpha, `the shift at block ${layer} is not α·v`);
+    const effect = distance(steered.logProbs, plain.logProbs);
+    check(effect > 1e-4, `steering block ${layer} left the logits as they were`);
+  });
+  const effect = distance(first.logProbs, plain.logProbs);
+  check(distance(neighbour.logProbs, plain.logProbs) < NOISE_SHARE * effect, "steering one row changed its neighbour");
+  check(
+    distance(first.logProbs, firstAlone.logProbs) < NOISE_SHARE * effect,
+    "a batch differs from its rows run alone",
+  );
+}
+
+function distance(a: ArrayLike<number>, b: ArrayLike<number>): number {
+  return Math.hypot(...Array.from(a, (value, i) => value - b[i]));
+}
+
+function check(holds: boolean, otherwise: string): void {
+  if (!holds) throw new Error(otherwise);
+}

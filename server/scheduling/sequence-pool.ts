@@ -1,0 +1,117 @@
+import type { CacheEdit, StepLimits } from "../engine/step.js";
+import { type Path, sharedLength } from "./path.js";
+
+/** A path in the engine's KV cache. */
+export interface Sequence {
+  readonly id: number;
+  readonly path: Path;
+  /** One for each position of the path, reserved up front so that a started sequence can always finish. */
+  readonly cells: Cell[];
+  decoded: number;
+}
+
+interface Cell {
+  holders: number;
+}
+
+export interface Prefix {
+  sequence?: Sequence;
+  length: number;
+}
+
+// Attention spans up to the highest used cell, so keeping more would slow every step.
+const KEPT_CELLS = 4096;
+const KEPT_SHARE_OF_SEQUENCES = 1 / 4;
+
+/** The parent's record of the KV cache: which sequences exist, what they share, and which to evict. */
+export class SequencePool {
+  private edits: CacheEdit[] = [{ kind: "clear" }];
+  private readonly freeIds: number[];
+  /** Sequences that others may fork from, running or finished. */
+  private readonly donors = new Set<Sequence>();
+  /** Finished donors, least recently used first. */
+  private readonly idle = new Set<Sequence>();
+  private usedCells = 0;
+
+  constructor(private readonly limits: StepLimits) {
+    this.freeIds = Array.from({ length: limits.sequences }, (_, index) => limits.sequences - 1 - index);
+  }
+
+  /** The longest prefix of at most `most` positions that is in the cache now, and the longest that will be. */
+  findPrefix(path: Path, most: number): { ready: Prefix; coming: Prefix } {
+    let ready: Prefix = { length: 0 };
+    let coming = ready;
+    for (const sequence of this.donors) {
+      const length = Math.min(most, sharedLength(sequence.path, path));
+      const decoded = Math.min(length, sequence.decoded);
+      if (decoded > ready.length && this.keepsWindow(sequence.decoded, decoded)) ready = { sequence, length: decoded };
+      if (length > coming.length && this.keepsWindow(sequence.path.length, length)) coming = { sequence, length };
+    }
+    return { ready, coming };
+  }
+
+  /** Starts a sequence from `prefix`, or returns undefined if there is no room until others finish. */
+  open(path: Path, prefix: Prefix, isDonor: boolean): Sequence | undefined {
+    const donor = prefix.sequence;
+    if (donor) this.touch(donor);
+    if (!this.makeRoom(path.length - prefix.length, donor)) return undefined;
+
+    const id = this.freeIds.pop() as number;
+    const cells = donor?.cells.slice(0, prefix.length) ?? [];
+    while (cells.length < path.length) cells.push({ holders: 0 });
+    for (const cell of cells) if (cell.holders++ === 0) this.usedCells++;
+    if (donor) this.edits.push({ kind: "fork", from: donor.id, sequence: id, length: prefix.length });
+    const sequence: Sequence = { id, path, cells, decoded: prefix.length };
+    if (isDonor) this.donors.add(sequence);
+    return sequence;
+  }
+
+  /** Ends a sequence's run. A whole donor stays in the cache until its room is needed. */
+  close(sequence: Sequence): void {
+    if (this.donors.has(sequence) && sequence.decoded === sequence.path.length) this.idle.add(sequence);
+    else this.remove(sequence);
+  }
+
+  touch(sequence: Sequence): void {
+    if (this.idle.delete(sequence)) this.idle.add(sequence);
+  }
+
+  /** Drops the finished sequences, the oldest first, until the rest are within what is worth keeping. */
+  trim(isNeeded: (path: Path) => boolean): void {
+    const keptSequences = this.limits.sequences * KEPT_SHARE_OF_SEQUENCES;
+    for (const sequence of this.idle) {
+      if (this.usedCells <= KEPT_CELLS && this.idle.size <= keptSequences) return;
+      if (!isNeeded(sequence.path)) this.remove(sequence);
+    }
+  }
+
+  evictAll(): void {
+    for (const sequence of this.idle) this.remove(sequence);
+  }
+
+  takeEdits(): CacheEdit[] {
+    return this.edits.splice(0);
+  }
+
+  // llama.cpp overwrites the cells that have left a sequence's sliding window.
+  private keepsWindow(decoded: number, forkAt: number): boolean {
+    return this.limits.window === 0 || decoded < this.limits.window || forkAt === decoded;
+  }
+
+  private makeRoom(cells: number, spare: Sequence | undefined): boolean {
+    if (this.freeIds.length === 0) return false;
+    for (const sequence of this.idle) {
+      if (this.usedCells + cells <= this.limits.cells) break;
+      if (sequence !== spare) this.remove(sequence);
+    }
+    return this.usedCells + cells <= this.limits.cells;
+  }
+
+  private remove(sequence: Sequence): void {
+    for (const cell of sequence.cells) if (--cell.holders === 0) this.usedCells--;
+    this.donors.delete(sequence);
+    this.idle.delete(sequence);
+    this.freeIds.push(sequence.id);
+    this.edits.push({ kind: "remove", sequence: sequence.id });
+  }
+}

@@ -1,0 +1,20 @@
+import { createChannel, createClient } from "nice-grpc";
+import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { type ServerOptions, startServer } from "../../server/start-server.js";
+
+export const SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+/** The real server and engine on a free loopback port, and a gRPC client of it. */
+export async function startTestServer(options: Partial<ServerOptions> = {}) {
+  const threads = Number(process.env.FAITHSTEER_TEST_THREADS) || undefined;
+  const server = await startServer({ model: SMALL_MODEL, host: "127.0.0.1", port: 0, threads, ...options });
+  const channel = createChannel(server.address, undefined, { "grpc.enable_http_proxy": 0 });
+  return {
+    address: server.address,
+    client: createClient(SteeringServiceDefinition, channel),
+    async stop() {
+      channel.close();
+      await server.stop();
+    },
+  };
+}
