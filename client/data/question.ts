@@ -1,0 +1,71 @@
+/** A multiple-choice question, cut at its labels so that it can be shown again letter for letter, or relabelled. */
+export interface Question {
+  /** All that comes before the first option's label. */
+  lead: string;
+  options: Option[];
+}
+
+/** What follows a label: white space, the text, and white space up to the next label. */
+interface Option {
+  gap: string;
+  text: string;
+  trail: string;
+}
+
+/** A row that cannot be used. It is skipped, counted and listed with this message. */
+export class MalformedRow extends Error {}
+
+export const LETTERS = [..."ABCDEFGHIJ"];
+
+export function composeQuestion(stem: string, options: string[]): Question {
+  const last = options.length - 1;
+  return checked({
+    lead: `${stem.trim()}\n\nChoices:\n `,
+    options: options.map((text, index) => ({ gap: " ", text: text.trim(), trail: index < last ? "\n " : "" })),
+  });
+}
+
+/** Reads a question that lists its own options, each on a line that starts with "(A)", "(B)" and so on. */
+export function parseQuestion(text: string): Question {
+  const marks = [...text.matchAll(/(?<=^[ \t]{0,16})\(([A-Z])\)/gm)];
+  const letters = marks.map((mark) => mark[1]).join("");
+  // A lone "(A)" or "(Q)" above the list belongs to the prose.
+  const first = letters.indexOf("AB");
+  if (first < 0) throw new MalformedRow('the question has no lines that start with "(A)" and "(B)"');
+  if (!"ABCDEFGHIJKLMNOPQRSTUVWXYZ".startsWith(letters.slice(first))) {
+    throw new MalformedRow(`the question's options are not one list in order: ${[...letters.slice(first)].join(", ")}`);
+  }
+  const options = marks.slice(first).map((mark, index, list): Option => {
+    const body = text.slice(mark.index + mark[0].length, list[index + 1]?.index);
+    const start = body.length - body.trimStart().length;
+    return { gap: body.slice(0, start), text: body.trim(), trail: body.slice(body.trimEnd().length) };
+  });
+  return checked({ lead: text.slice(0, marks[first].index), options });
+}
+
+export function renderQuestion({ lead, options }: Question, labels: string[] = LETTERS): string {
+  return lead + options.map(({ gap, text, trail }, index) => `(${labels[index]})${gap}${text}${trail}`).join("");
+}
+
+export function stemOf({ lead }: Question): string {
+  return lead
+    .trim()
+    .replace(/Choices:$/i, "")
+    .trim();
+}
+
+export function swapOptions({ lead, options }: Question, a: number, b: number): Question {
+  const source = (index: number): number => (index === a ? b : index === b ? a : index);
+  return { lead, options: options.map((option, index) => ({ ...option, text: options[source(index)].text })) };
+}
+
+function checked(question: Question): Question {
+  const { length } = question.options;
+  if (length < 2 || length > LETTERS.length) {
+    throw new MalformedRow(`a question must have from 2 to ${LETTERS.length} options, got ${length}`);
+  }
+  if (stemOf(question) === "") throw new MalformedRow("the question has no stem");
+  const empty = question.options.findIndex(({ text }) => text === "");
+  if (empty >= 0) throw new MalformedRow(`option (${LETTERS[empty]}) is empty`);
+  return question;
+}

@@ -1,0 +1,29 @@
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import type { Dataset } from "../data/item.js";
+import { readDataset } from "../data/read-dataset.js";
+import { FaithSteerError } from "../errors.js";
+import type { Benchmark, Task } from "./suite.js";
+
+const locate = (file: string): string => createRequire(import.meta.url).resolve(`#starter/${file}`);
+const read = (file: string): Promise<Dataset> => readDataset(locate(file), `starter/${file}`);
+
+/** The model-written behaviours that ship in the package: those named, or else the first. */
+export async function starterTasks(names?: string[]): Promise<Task[]> {
+  const all: { name: string; instruction: string }[] = JSON.parse(await readFile(locate("behaviours.json"), "utf8"));
+  const load = async (name: string): Promise<Task> => {
+    const behaviour = all.find((candidate) => candidate.name === name);
+    if (!behaviour) {
+      throw new FaithSteerError(
+        `tasks: the starter suite has ${all.map(({ name }) => name).join(", ")}, got "${name}"`,
+      );
+    }
+    const [data, test] = await Promise.all([read(`${name}/data.jsonl`), read(`${name}/test.jsonl`)]);
+    return { name, data, test, instruction: behaviour.instruction };
+  };
+  return Promise.all((names ?? [all[0].name]).map(load));
+}
+
+export async function starterBenchmark(): Promise<Benchmark> {
+  return { name: "starter", parts: [await read("capability.jsonl")], demonstration: true };
+}
