@@ -7,6 +7,7 @@ import { digestOf } from "../models/digest.js";
 import { readJson } from "../models/read-json.js";
 import { StartupError } from "../startup-error.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
+import { reusingEarlierTurns, turnMarkers } from "./turn-reuse.js";
 
 const token = z.union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)]).nullish();
 const settingsSchema = z.object({
@@ -25,10 +26,12 @@ export async function loadCheckpointTokenizer(folder: string): Promise<ModelToke
   const tokenizer = buildTokenizer(text);
   const { add_bos_token, chat_template, ...named } = await readSettings(folder);
   const specialTokens = Object.fromEntries(Object.entries(named).filter(([, content]) => content));
+  const chatTemplate = await findTemplate(folder, chat_template);
+  const tokenize = (input: string): number[] => tokenizer.encode(input, { add_special_tokens: false }).ids;
   return {
-    tokenize: (input) => tokenizer.encode(input, { add_special_tokens: false }).ids,
+    tokenize: reusingEarlierTurns(tokenize, turnMarkers(tokenizer, chatTemplate ?? "")),
     bos: findBos(tokenizer, add_bos_token, named.bos_token),
-    chatTemplate: await findTemplate(folder, chat_template),
+    chatTemplate,
     specialTokens: specialTokens as Record<string, string>,
     digest: digestOf(text),
   };

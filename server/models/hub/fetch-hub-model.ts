@@ -1,15 +1,75 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { StartupError } from "../../startup-error.js";
 import type { ModelFiles } from "../model-files.js";
 import type { OnProgress } from "../progress.js";
 import type { HubReference } from "../reference.js";
-import { hubSettings } from "./settings.js";
+import { API_TRIES, listFiles, type RemoteFile, resolveRevision } from "./api.js";
+import { collectModel } from "./collect-model.js";
+import { downloadFile } from "./download-file.js";
+import { explainRefusal, pathHint } from "./explain-refusal.js";
+import { RepoCache } from "./repo-cache.js";
+import { HubRefusal, HubUnavailable } from "./request.js";
+import { type HubSettings, hubSettings } from "./settings.js";
 
-export async function fetchHubModel(
-  reference: HubReference,
-  _hooks: { beforeGguf(): void; onProgress: OnProgress },
-): Promise<ModelFiles> {
-  const folder = join(hubSettings().cache, `models--${reference.repo.replace("/", "--")}`);
-  const revision = await readFile(join(folder, "refs", reference.revision), "utf8");
-  return { name: reference.repo, revision, checkpointFolder: join(folder, "snapshots", revision) };
+/** How long a model that is already here waits to hear of a newer commit. */
+const UPDATE_CHECK_MS = 10_000;
+
+interface Hooks {
+  beforeGguf(): void;
+  onProgress: OnProgress;
+}
+
+/** Brings a Hub model into the cache. With no Hub to ask, the last whole download of that revision serves. */
+export async function fetchHubModel(reference: HubReference, hooks: Hooks): Promise<ModelFiles> {
+  const hub = hubSettings();
+  const cache = new RepoCache(hub.cache, reference.repo);
+  let obstacle = "HF_HUB_OFFLINE is set. Run once without it to download the model.";
+  if (!hub.offline) {
+    try {
+      return await fromHub(reference, hub, cache, hooks);
+    } catch (error) {
+      if (error instanceof HubRefusal) throw explainRefusal(error, reference, hub);
+      if (!(error instanceof HubUnavailable)) throw error;
+      obstacle = `${error.message} Check the network, HF_ENDPOINT and HTTPS_PROXY. A download goes on where it stopped.`;
+    }
+  }
+  const commit = await cache.commitOf(reference.revision);
+  if (!commit) {
+    throw new StartupError(`${reference.repo} is not in ${hub.cache}. ${obstacle} ${pathHint(reference.repo)}`);
+  }
+  try {
+    return await fromCache(reference, cache, commit, hooks);
+  } catch (error) {
+    if (!(error instanceof StartupError)) throw error;
+    throw new StartupError(`${obstacle} What is in ${hub.cache} cannot be used: ${error.message}`);
+  }
+}
+
+async function fromCache(reference: HubReference, cache: RepoCache, commit: string, hooks: Hooks): Promise<ModelFiles> {
+  const obtain = async (name: string): Promise<void> => {
+    if (!cache.has(commit, name)) throw new StartupError(`${name} is missing.`);
+  };
+  const snapshot = { commit, folder: cache.snapshot(commit), names: await cache.names(commit), obtain };
+  return collectModel(reference, snapshot, hooks.beforeGguf);
+}
+
+async function fromHub(reference: HubReference, hub: HubSettings, cache: RepoCache, hooks: Hooks): Promise<ModelFiles> {
+  const { repo, revision } = reference;
+  const { commit, names } = (await cache.commitOf(revision))
+    ? await resolveRevision({ ...hub, idleTimeoutMs: Math.min(hub.idleTimeoutMs, UPDATE_CHECK_MS) }, reference, 1)
+    : await resolveRevision(hub, reference, API_TRIES);
+  let files: RemoteFile[] | undefined;
+  const obtain = async (name: string): Promise<void> => {
+    if (cache.has(commit, name)) return;
+    files ??= await listFiles(hub, repo, commit);
+    const file = files.find((candidate) => candidate.name === name);
+    if (!file) throw new StartupError(`${repo} lacks ${name}, which holds weights of this model.`);
+    const urlPath = `/${repo}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
+    await downloadFile({ hub, urlPath, file, onProgress: hooks.onProgress }, cache.blob(file.blob));
+    await cache.addToSnapshot(commit, name, file.blob);
+  };
+  const snapshot = { commit, folder: cache.snapshot(commit), names, obtain };
+  const model = await collectModel(reference, snapshot, hooks.beforeGguf);
+  // Only now, so that an interrupted update leaves the earlier commit usable offline.
+  await cache.remember(revision, commit);
+  return model;
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { EnvHttpProxyAgent, fetch, type Headers } from "undici";
 import { StartupError } from "../../startup-error.js";
 import type { HubSettings } from "./settings.js";
 
@@ -17,9 +18,15 @@ export class HubRefusal extends StartupError {
   }
 }
 
+interface HubResponse {
+  status: number;
+  headers: Headers;
+  body: AsyncIterable<Uint8Array>;
+}
+
 const FIRST_PAUSE_MS = 250;
 
-/** Runs `action` until it stops failing with HubUnavailable, with growing pauses. Progress resets the count. */
+/** Repeats `action`, with growing pauses, while it fails with HubUnavailable. A rise in `progress` resets the count. */
 export async function withRetries<T>(tries: number, action: () => Promise<T>, progress = (): number => 0): Promise<T> {
   let best = progress();
   for (let failures = 1; ; failures++) {
@@ -33,51 +40,33 @@ export async function withRetries<T>(tries: number, action: () => Promise<T>, pr
   }
 }
 
-export interface HubResponse {
-  status: number;
-  body: AsyncIterable<Uint8Array>;
-}
-
-/** One GET. `fetch` follows redirects, and drops the token on one that leaves the origin. */
-export async function hubGet(
+/** One GET, read by `read`. `fetch` follows redirects, and drops the token on one that leaves the origin. */
+export async function hubGet<T>(
   hub: HubSettings,
   path: string,
-  headers: Record<string, string> = {},
-): Promise<HubResponse> {
+  extraHeaders: Record<string, string>,
+  read: (response: HubResponse) => Promise<T>,
+): Promise<T> {
   const url = hub.endpoint + path;
-  const controller = new AbortController();
-  const stall = (): void => controller.abort(new Error(`nothing arrived for ${hub.idleTimeoutMs / 1000} s`));
-  const watchdog = setTimeout(stall, hub.idleTimeoutMs).unref();
-  const close = (): void => {
-    clearTimeout(watchdog);
-    controller.abort();
-  };
   const unavailable = (error: Error): never => {
-    close();
     const cause = (error.cause ?? error) as NodeJS.ErrnoException;
     throw new HubUnavailable(`Cannot reach ${hub.endpoint}: ${cause.message || cause.code}.`);
   };
-  const authorization: Record<string, string> = hub.token ? { authorization: `Bearer ${hub.token}` } : {};
-  const response = await fetch(url, { headers: { ...headers, ...authorization }, signal: controller.signal }).catch(
-    unavailable,
-  );
-  const { status } = response;
-  if (status >= 500 || status === 429 || status === 408) unavailable(new Error(`HTTP ${status}`));
-  if (!response.ok) {
-    close();
-    throw new HubRefusal(status, response.headers.get("x-error-code") ?? "", url);
-  }
-  async function* body(): AsyncGenerator<Uint8Array> {
+  async function* chunks(body: AsyncIterable<Uint8Array> | null): AsyncGenerator<Uint8Array> {
     try {
-      for await (const chunk of response.body ?? []) {
-        watchdog.refresh();
-        yield chunk;
-      }
+      yield* body ?? [];
     } catch (error) {
       unavailable(error as Error);
-    } finally {
-      close();
     }
   }
-  return { status, body: body() };
+  const dispatcher = new EnvHttpProxyAgent({ headersTimeout: hub.idleTimeoutMs, bodyTimeout: hub.idleTimeoutMs });
+  try {
+    const sent = { ...extraHeaders, ...(hub.token && { authorization: `Bearer ${hub.token}` }) };
+    const { ok, status, headers, body } = await fetch(url, { headers: sent, dispatcher }).catch(unavailable);
+    if (status >= 500 || status === 429 || status === 408) unavailable(new Error(`HTTP ${status}`));
+    if (!ok) throw new HubRefusal(status, headers.get("x-error-code") ?? "", url);
+    return await read({ status, headers, body: chunks(body) });
+  } finally {
+    await dispatcher.destroy();
+  }
 }

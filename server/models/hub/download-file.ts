@@ -1,0 +1,87 @@
+import { statSync } from "node:fs";
+import { open, rm, truncate } from "node:fs/promises";
+import { StartupError } from "../../startup-error.js";
+import { createOnce } from "../create-once.js";
+import { sha256OfFile } from "../digest.js";
+import type { OnProgress } from "../progress.js";
+import type { RemoteFile } from "./api.js";
+import { HubUnavailable, hubGet, withRetries } from "./request.js";
+import type { HubSettings } from "./settings.js";
+
+/** In a row, with no byte gained. */
+const TRIES = 6;
+const PARTIAL_CONTENT = 206;
+
+interface Download {
+  hub: HubSettings;
+  /** Under the endpoint. */
+  urlPath: string;
+  file: RemoteFile;
+  onProgress: OnProgress;
+}
+
+/** Downloads to `path`, going on from whatever an earlier run left. */
+export async function downloadFile(download: Download, path: string): Promise<void> {
+  // Not Python's `.incomplete`, whose lock is not ours.
+  const draft = `${path}.partial`;
+  await createOnce(path, draft, async () => {
+    const resumed = sizeOf(draft) > 0;
+    let fault = await fetchAndCheck(download, draft);
+    // What was on the disk may have been at fault, after a power cut for example.
+    if (fault && resumed) fault = await fetchAndCheck(download, draft);
+    if (fault) {
+      throw new StartupError(
+        `${download.file.name} arrived damaged from ${download.hub.endpoint}: ${fault}. It was deleted: try again.`,
+      );
+    }
+  });
+}
+
+/** Says what is wrong with the finished file, if anything, and then deletes it. */
+async function fetchAndCheck(download: Download, draft: string): Promise<string | undefined> {
+  await withRetries(
+    TRIES,
+    () => fetchRest(download, draft),
+    () => sizeOf(draft),
+  );
+  const fault = await findFault(download, draft);
+  if (fault) await rm(draft);
+  return fault;
+}
+
+async function fetchRest({ hub, urlPath, file, onProgress }: Download, draft: string): Promise<void> {
+  const output = await open(draft, "a");
+  try {
+    let done = sizeOf(draft);
+    if (done >= file.size) return;
+    const headers = { "accept-encoding": "identity", ...(done > 0 && { range: `bytes=${done}-` }) };
+    await hubGet(hub, urlPath, headers, async ({ status, body }) => {
+      if (status !== PARTIAL_CONTENT) {
+        await truncate(draft);
+        done = 0;
+      }
+      for await (const chunk of body) {
+        await output.appendFile(chunk);
+        done += chunk.length;
+        if (done > file.size) return;
+        onProgress({ activity: `Downloading ${file.name}`, done, total: file.size });
+      }
+    });
+    if (done < file.size) throw new HubUnavailable(`${file.name} ended after ${done} of ${file.size} bytes.`);
+    await output.sync();
+  } finally {
+    await output.close();
+  }
+}
+
+async function findFault({ file, onProgress }: Download, draft: string): Promise<string | undefined> {
+  const { name, size, sha256 } = file;
+  if (sizeOf(draft) !== size) return `it has more than its ${size} bytes`;
+  if (!sha256) return undefined;
+  const found = await sha256OfFile(draft, (done) => onProgress({ activity: `Verifying ${name}`, done, total: size }));
+  return found === sha256 ? undefined : `its SHA-256 is ${found}, not ${sha256}`;
+}
+
+function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
