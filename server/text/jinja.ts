@@ -28,7 +28,7 @@ const REPLACEMENTS: Record<string, unknown> = {
 
 /** Compiles a template to render as it does in Transformers, but on a fixed date. */
 export function compileJinja(source: string): (variables: Record<string, unknown>) => string {
-  const template = new Template(source);
+  const template = new Template(source.replace(/\r\n?/g, "\n"));
   redirectCalls(template.parsed);
   return (variables) => template.render({ ...variables, ...REPLACEMENTS });
 }

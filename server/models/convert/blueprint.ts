@@ -69,12 +69,10 @@ async function readConfig(folder: string): Promise<{ family: Family; config: Con
   }
   const config = checkJson("config.json", configSchema, fields);
   const heads = config.num_attention_heads;
-  return {
-    family,
-    config: {
-      ...config,
-      head_dim: config.head_dim ?? Math.floor(config.hidden_size / heads),
-      num_key_value_heads: config.num_key_value_heads ?? heads,
-    },
-  };
+  const head_dim = config.head_dim ?? Math.floor(config.hidden_size / heads);
+  const num_key_value_heads = config.num_key_value_heads ?? heads;
+  if (heads % num_key_value_heads !== 0) {
+    throw unsupported("num_key_value_heads", num_key_value_heads, `a divisor of num_attention_heads (${heads})`);
+  }
+  return { family, config: { ...config, head_dim, num_key_value_heads } };
 }

@@ -41,7 +41,11 @@ const qwen2: Family = {
   fixed: llama.fixed,
   ropeKinds: ["default", "linear"],
   layout: (config) => decoderLayout(config, { qkvBias: true }),
-  metadata: (config) => contextWithinWindow(config, qwenSlides(config)),
+  metadata(config) {
+    const headSize = config.hidden_size / config.num_attention_heads;
+    if (config.head_dim !== headSize) throw unsupported("head_dim", config.head_dim, `width / heads (${headSize})`);
+    return contextWithinWindow(config, qwenSlides(config));
+  },
 };
 
 const qwen3: Family = {
@@ -49,6 +53,7 @@ const qwen3: Family = {
   architecture: "qwen3",
   defaults: { ...qwen2.defaults, head_dim: 128 },
   layout: (config) => decoderLayout(config, { qkNorm: true }),
+  metadata: (config) => contextWithinWindow(config, qwenSlides(config)),
 };
 
 const gemma: Family = {

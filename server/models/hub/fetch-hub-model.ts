@@ -27,8 +27,10 @@ export async function fetchHubModel(reference: HubReference, hooks: Hooks): Prom
     try {
       return await fromHub(reference, hub, cache, hooks);
     } catch (error) {
-      if (error instanceof HubRefusal) throw explainRefusal(error, reference, hub);
-      if (!(error instanceof HubUnavailable)) throw error;
+      if (error instanceof HubRefusal) {
+        // The Hub gives a code with its refusals. One without is a firewall's or a mirror's, so the cache may serve.
+        if (error.code || !(await cache.commitOf(reference.revision))) throw explainRefusal(error, reference, hub);
+      } else if (!(error instanceof HubUnavailable)) throw error;
       obstacle = `${error.message} Check the network, HF_ENDPOINT and HTTPS_PROXY. A download goes on where it stopped.`;
     }
   }

@@ -59,7 +59,7 @@ export async function hubGet<T>(
       unavailable(error as Error);
     }
   }
-  const dispatcher = new EnvHttpProxyAgent({ headersTimeout: hub.idleTimeoutMs, bodyTimeout: hub.idleTimeoutMs });
+  const dispatcher = createDispatcher(hub);
   try {
     const sent = { ...extraHeaders, ...(hub.token && { authorization: `Bearer ${hub.token}` }) };
     const { ok, status, headers, body } = await fetch(url, { headers: sent, dispatcher }).catch(unavailable);
@@ -68,5 +68,15 @@ export async function hubGet<T>(
     return await read({ status, headers, body: chunks(body) });
   } finally {
     await dispatcher.destroy();
+  }
+}
+
+function createDispatcher({ idleTimeoutMs }: HubSettings): EnvHttpProxyAgent {
+  try {
+    return new EnvHttpProxyAgent({ headersTimeout: idleTimeoutMs, bodyTimeout: idleTimeoutMs });
+  } catch (error) {
+    throw new StartupError(
+      `HTTP_PROXY and HTTPS_PROXY must be URLs like http://host:port. ${(error as Error).message}`,
+    );
   }
 }

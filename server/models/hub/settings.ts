@@ -22,7 +22,7 @@ export function hubSettings(): HubSettings {
     cache: expandHome(env.HF_HUB_CACHE || join(home, "hub")),
     offline: /^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? ""),
     token: token.trim() || undefined,
-    idleTimeoutMs: 1000 * (Number(env.HF_HUB_DOWNLOAD_TIMEOUT) || 30),
+    idleTimeoutMs: Math.ceil(1000 * (Number(env.HF_HUB_DOWNLOAD_TIMEOUT) || 30)),
   };
 }
 
