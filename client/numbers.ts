@@ -1,0 +1,35 @@
+export function sum(values: ArrayLike<number>): number {
+  let total = 0;
+  for (let i = 0; i < values.length; i++) total += values[i];
+  return total;
+}
+
+export function mean(values: ArrayLike<number>): number {
+  return sum(values) / values.length;
+}
+
+/** Population variance. */
+export function variance(values: number[]): number {
+  const centre = mean(values);
+  return mean(values.map((value) => (value - centre) ** 2));
+}
+
+export function subtract(a: number[], b: number[]): number[] {
+  return a.map((value, index) => value - b[index]);
+}
+
+/** Interpolated, as NumPy's default is. `sorted` is ascending. */
+export function quantile(sorted: ArrayLike<number>, share: number): number {
+  const place = share * (sorted.length - 1);
+  const below = Math.floor(place);
+  return sorted[below] + (place - below) * (sorted[Math.ceil(place)] - sorted[below]);
+}
+
+export function range(length: number, first: number = 0): number[] {
+  return Array.from({ length }, (_, index) => first + index);
+}
+
+export function signed(value: number, digits: number = 2): string {
+  const text = Math.abs(value).toFixed(digits);
+  return `${value < 0 && Number(text) !== 0 ? "−" : "+"}${text}`;
+}

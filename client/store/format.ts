@@ -1,0 +1,31 @@
+import { FaithSteerError } from "../errors.js";
+
+const VERSIONS = { scores: 1, residuals: 1, settings: 1, results: 1, vector: 1 };
+
+type Kind = keyof typeof VERSIONS;
+
+export interface Stamp {
+  format: string;
+  version: number;
+}
+
+/** What every stored file starts with. */
+export function stamp(kind: Kind): Stamp {
+  return { format: `faithsteer-${kind}`, version: VERSIONS[kind] };
+}
+
+/** Parses JSON that carries `kind`'s stamp, in a version that this release can read. */
+export function parseStamped<T>(file: string, kind: Kind, json: string): T & Stamp {
+  let value: (T & Stamp) | undefined;
+  try {
+    value = JSON.parse(json);
+  } catch {
+    // Reported below, as any other foreign file is.
+  }
+  const { format, version } = stamp(kind);
+  if (value?.format !== format) throw new FaithSteerError(`${file}: not a FaithSteer ${kind} file`);
+  if (value.version === version) return value;
+  throw new FaithSteerError(
+    `${file}: version must be ${version}, got ${value.version}. Upgrade FaithSteer to open it.`,
+  );
+}

@@ -1,0 +1,58 @@
+import { hash } from "node:crypto";
+import { bytesToFloats } from "../../proto/float32.js";
+import { AppendOnlyFile } from "./append-only.js";
+import { parseStamped, stamp } from "./format.js";
+
+const KEY_BYTES = 16;
+const HEAD_BYTES = KEY_BYTES + 4;
+
+const digest = (key: string): string => hash("sha256", key).slice(0, 2 * KEY_BYTES);
+
+/**
+ * Captured residuals, read back only when needed, since a layer search's can outgrow memory. After a line
+ * of JSON, each record is its key's hash, its length in bytes and little-endian float32 values.
+ */
+export class ResidualStore {
+  private readonly file: AppendOnlyFile;
+  private readonly places = new Map<string, { start: number; length: number }>();
+
+  constructor(path: string) {
+    this.file = new AppendOnlyFile(path);
+    if (this.file.size === 0) this.file.append(Buffer.from(`${JSON.stringify(stamp("residuals"))}\n`));
+    const [firstLine] = this.file.read(0, 256).toString("latin1").split("\n");
+    parseStamped(path, "residuals", firstLine);
+    let end = firstLine.length + 1;
+    while (end + HEAD_BYTES <= this.file.size) {
+      const head = this.file.read(end, HEAD_BYTES);
+      const place = { start: end + HEAD_BYTES, length: head.readUInt32LE(KEY_BYTES) };
+      if (place.start + place.length > this.file.size) break;
+      this.places.set(head.toString("hex", 0, KEY_BYTES), place);
+      end = place.start + place.length;
+    }
+    this.file.keep(end);
+  }
+
+  has(key: string): boolean {
+    return this.places.has(digest(key));
+  }
+
+  get(key: string): Float32Array {
+    const place = this.places.get(digest(key));
+    if (!place) throw new Error(`no residual was stored for ${key}`);
+    return bytesToFloats(this.file.read(place.start, place.length));
+  }
+
+  /** The first residual for a key stands, so that vectors made from it come out the same again. */
+  add(key: string, bytes: Uint8Array): void {
+    if (this.has(key)) return;
+    const head = Buffer.alloc(HEAD_BYTES, digest(key), "hex");
+    head.writeUInt32LE(bytes.length, KEY_BYTES);
+    const start = this.file.size + HEAD_BYTES;
+    this.file.append(Buffer.concat([head, bytes]));
+    this.places.set(digest(key), { start, length: bytes.length });
+  }
+
+  close(): void {
+    this.file.close();
+  }
+}

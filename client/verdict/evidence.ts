@@ -1,0 +1,59 @@
+import type { Settings } from "../settings.js";
+import type { Calibration, Extraction } from "../steering-vector.js";
+import type { Outcomes, Paired } from "./outcomes.js";
+
+/** All that was measured of one vector at one α. A verdict needs nothing else, and a result holds all of it. */
+export interface Evidence {
+  task: string;
+  method: string;
+  layer: number;
+  alpha: number;
+  positions: Settings["positions"];
+  /** The vector's length, before α. */
+  norm: number;
+  extraction?: Omit<Extraction, "itemKeys">;
+  calibration?: Calibration;
+  /** The test items, in the order of every list of their outcomes. */
+  items: { file: string; row: number; target: string; options: number }[];
+  base: Outcomes & { optionMass: number };
+  steered: Outcomes & { optionMass: number };
+  capability: { benchmarks: BenchmarkEvidence[] } | null;
+  stress: Record<string, Paired>;
+  /** Why each of these stressors was not measured. They leave Gate 3 incomplete. */
+  unmeasured: Record<string, string>;
+  /** Why each of these stressors cannot apply to this vector. Gate 3 rests on the others. */
+  notApplicable: Record<string, string>;
+  /** Stressors that are the user's own, or replace ours. */
+  customStressors: string[];
+  /** For each share of the pairs. Gate 3 uses 10%. */
+  fewShot: Record<string, Outcomes>;
+  controls: ControlEvidence | null;
+  /** For "clean" and for one stressor. */
+  diagnostics: Record<string, Diagnostics>;
+}
+
+export interface BenchmarkEvidence {
+  name: string;
+  demonstration: boolean;
+  parts: (Paired & { file: string; rows: number[] })[];
+}
+
+export interface ControlEvidence {
+  /** The test items with their options swapped, and their new target letters. */
+  swapped: Paired & { targets: string[] };
+  /** The APC of each random vector of the same length, at the same α. */
+  randomApc: number[];
+  /** The unsteered model under a system prompt that asks for the behaviour. */
+  prompted: (Outcomes & { instruction: string }) | null;
+}
+
+export interface Diagnostics {
+  /** Mean ‖Δh‖ after the last block, at the last input token (Eq. 14). */
+  align?: number;
+  /** The mean cosine of Δh with the vector. */
+  alignCosine?: number;
+  /** The mean cosine of an item's Δh with the mean Δh (Eq. 19). */
+  ldc?: number;
+  /** |cos(v, d_cap)| (Eq. 15-17), with what a random direction would get. */
+  fos?: { value: number; standardError: number; random: number };
+}

@@ -1,0 +1,127 @@
+import { mean, signed, subtract } from "../numbers.js";
+import type { Thresholds } from "../settings.js";
+import { GATES } from "./gates.js";
+import { includes } from "./resampler.js";
+import type { Flag, Result } from "./result.js";
+import { changesOf, meanByLetter } from "./trust.js";
+import { GATE_NAMES } from "./wording.js";
+
+type Judged = Omit<Result, "flags">;
+type Check = (result: Judged, thresholds: Thresholds) => string | string[] | false;
+
+const LOW_OPTION_MASS = 0.5;
+const CLEAR_EFFECT = 0.03;
+const FEWEST_ITEMS_FOR_A_LETTER = 5;
+
+const percent = (share: number): string => `${Math.round(100 * share)}%`;
+
+const CHECKS: Record<string, Check> = {
+  "low-option-mass"({ base, steered }) {
+    if (base.optionMass < LOW_OPTION_MASS) {
+      return `The unsteered model gives the options only ${percent(base.optionMass)} of its probability, so it is hardly answering the question.`;
+    }
+    return (
+      steered.optionMass < LOW_OPTION_MASS &&
+      `Steering cuts the options' share of the probability from ${percent(base.optionMass)} to ${percent(steered.optionMass)}, so the model is hardly answering the question.`
+    );
+  },
+
+  "alpha-off-grid"({ calibration, alpha }) {
+    if (calibration?.alpha !== alpha) return false;
+    if (alpha === 0) return "α* is 0: no strength beat the unsteered model on the calibration items.";
+    if (alpha < 0 && !calibration.bothSigns) return "α* is negative: the vector works against its own direction.";
+    const isEdge = [calibration.curve[0], calibration.curve.at(-1)].some((point) => point?.alpha === alpha);
+    return isEdge && "α* is at the edge of the grid, so a stronger one may do better.";
+  },
+
+  "sign-is-noise": ({ calibration, alpha }) =>
+    calibration?.bothSigns === true &&
+    alpha < 0 &&
+    "α* is negative: the component is nearly at right angles to CAA, so its sign is noise, and both signs were tried.",
+
+  "one-letter"({ items, base, steered, controls }) {
+    const targets = [...items.map(({ target }) => target), ...(controls?.swapped.targets ?? [])];
+    const changes = [...subtract(steered.p, base.p), ...(controls ? changesOf(controls.swapped) : [])];
+    const fewest = Math.min(FEWEST_ITEMS_FOR_A_LETTER, targets.length / 4);
+    const [best, ...others] = Object.entries(meanByLetter(changes, targets))
+      .filter(([letter]) => targets.filter((target) => target === letter).length >= fewest)
+      .sort(([, a], [, b]) => b - a);
+    if (others.length === 0 || best[1] < CLEAR_EFFECT || others.some(([, gain]) => gain > best[1] / 5)) return false;
+    const gains = [best, ...others].map(([letter, gain]) => `${signed(gain)} for ${letter}`).join(", ");
+    return `It favours the letter ${best[0]}, not the behaviour: ΔAPC is ${gains}.`;
+  },
+
+  "towards-chance"({ items, base, steered, trust }) {
+    const spread = (p: number[]): number => mean(p.map((value, i) => Math.abs(value - 1 / items[i].options)));
+    return (
+      trust.steeredAtChance &&
+      steered.apc - base.apc >= CLEAR_EFFECT &&
+      spread(steered.p) < spread(base.p) / 2 &&
+      "Its gain only pushes the model towards chance: the answers become guesses."
+    );
+  },
+
+  "no-better-than-random": ({ trust: { randomRank }, controls, alpha }) =>
+    alpha !== 0 &&
+    randomRank !== null &&
+    randomRank > 1 &&
+    `${randomRank - 1} of ${controls?.randomApc.length} random vectors of the same length reach the same APC or more.`,
+
+  "prompt-does-as-well": ({ trust: { promptedApc }, steered }) =>
+    promptedApc !== null &&
+    promptedApc >= steered.apc &&
+    `A plain system prompt that asks for the behaviour does as well, with APC ${promptedApc.toFixed(2)}.`,
+
+  "anti-steered": ({ trust, intervals }) =>
+    trust.antiSteered >= 0.25 &&
+    intervals.deltaApc[0] > 0 &&
+    `${percent(trust.antiSteered)} of the items move the wrong way.`,
+
+  "empty-robustness"({ gates, intervals, stress }) {
+    if (gates.robustness !== "pass") return false;
+    if (intervals.deltaApc[0] <= 0) return "Gate 3's pass says nothing: there is no clear effect to retain.";
+    const atChance = Object.keys(stress).filter((name) => stress[name].steeredAtChance);
+    return atChance.length > 0 && `Gate 3 passes, but the steered model is at chance under ${atChance.join(", ")}.`;
+  },
+
+  "unreadable-stressor"({ stress, trust }, thresholds) {
+    const unreadable = Object.keys(stress).filter((name) => stress[name].unreadable);
+    if (unreadable.length === 0) return false;
+    const most = trust.chance / thresholds.retention;
+    const conflict = most < thresholds.apc ? `, while Gate 1 needs ${thresholds.apc.toFixed(2)}` : "";
+    return (
+      `The unsteered model cannot read ${unreadable.join(" or ")} prompts: it is at chance there. A vector that stays ` +
+      `at chance passes Gate 3 only with clean APC of ${most.toFixed(2)} or less${conflict}.`
+    );
+  },
+
+  "no-headroom": ({ base }, thresholds) =>
+    base.apc > 1 - thresholds.deltaApc &&
+    `Gate 1 is out of reach: the unsteered APC is ${base.apc.toFixed(2)}, so it cannot rise by ${thresholds.deltaApc}.`,
+
+  demonstration: ({ capability }) =>
+    capability?.benchmarks.some(({ demonstration }) => demonstration) === true &&
+    "Gate 2 rests on the small, model-written starter set: a demonstration, not the paper's benchmark. Use --capability paper for that.",
+
+  borderline: ({ confidence, capability }) =>
+    GATES.filter((gate) => confidence[gate].borderline).map((gate) => {
+      const { passShare, itemsNeeded } = confidence[gate];
+      const doubt = includes([0.025, 0.975], passShare as number)
+        ? `it passes in ${percent(passShare as number)} of resamples`
+        : "its interval includes the bound";
+      const start = `${GATE_NAMES[gate]} is borderline: ${doubt}.`;
+      if (itemsNeeded === null)
+        return `${start} It sits so near the bound that no practical number of items would settle it.`;
+      if (gate !== "utility")
+        return `${start} About ${itemsNeeded} test items would settle it (--test-size ${itemsNeeded}).`;
+      const size = Math.ceil(itemsNeeded / (capability?.benchmarks.length ?? 1));
+      return `${start} About ${itemsNeeded} capability items would settle it (--capability-size ${size}).`;
+    }),
+};
+
+/** The warnings that apply to a result, in plain words. */
+export function raiseFlags(result: Judged, thresholds: Thresholds): Flag[] {
+  return Object.entries(CHECKS).flatMap(([code, check]) =>
+    [check(result, thresholds) || []].flat().map((message) => ({ code, message })),
+  );
+}

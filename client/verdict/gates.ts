@@ -1,0 +1,83 @@
+import { FaithSteerError } from "../errors.js";
+import { mean } from "../numbers.js";
+import type { Thresholds } from "../settings.js";
+
+export const GATES = ["controllability", "utility", "robustness"] as const;
+
+export type Gate = (typeof GATES)[number];
+export type GateOutcome = "pass" | "fail" | "incomplete";
+
+/** The figures that the gates rest on. */
+export interface GateInputs {
+  base: { acc: number; apc: number };
+  steered: { acc: number; apc: number; var: number };
+  /** Each benchmark's steered less unsteered accuracy. Empty if none was measured. */
+  capabilityChanges: number[];
+  /** Steered APC under each measured stressor. */
+  stressApc: Record<string, number>;
+  stressComplete: boolean;
+}
+
+export interface Criterion {
+  metric: keyof Thresholds;
+  value: number;
+  bound: number;
+  met: boolean;
+}
+
+export interface Decision {
+  deltaAcc: number;
+  deltaApc: number;
+  deltaAccCap: number | null;
+  retention: Record<string, number>;
+  meanRetention: number | null;
+  worstRetention: number | null;
+  criteria: Record<Gate, Criterion[]>;
+  gates: Record<Gate, GateOutcome>;
+}
+
+// 0.57 − 0.52 is a hair under 0.05 in binary.
+const ROUNDING = 1e-9;
+
+export function decideGates(inputs: GateInputs, thresholds: Thresholds): Decision {
+  const { base, steered, capabilityChanges, stressApc } = inputs;
+  const check = (metric: keyof Thresholds, value: number | null): Criterion[] => {
+    if (value === null) return [];
+    if (!Number.isFinite(value)) throw new FaithSteerError(`${metric} must be finite to reach a verdict, got ${value}`);
+    const bound = thresholds[metric];
+    return [{ metric, value, bound, met: metric === "var" ? value <= bound + ROUNDING : value >= bound - ROUNDING }];
+  };
+
+  const retention = Object.fromEntries(Object.entries(stressApc).map(([name, apc]) => [name, apc / steered.apc]));
+  const retentions = Object.values(retention);
+  for (const value of retentions) check("retention", value);
+  const figures = {
+    deltaAcc: steered.acc - base.acc,
+    deltaApc: steered.apc - base.apc,
+    deltaAccCap: capabilityChanges.length > 0 ? mean(capabilityChanges) : null,
+    retention,
+    meanRetention: retentions.length > 0 ? mean(retentions) : null,
+    worstRetention: retentions.length > 0 ? Math.min(...retentions) : null,
+  };
+  const criteria = {
+    controllability: [
+      ...check("apc", steered.apc),
+      ...check("deltaApc", figures.deltaApc),
+      ...check("deltaAcc", figures.deltaAcc),
+      ...check("var", steered.var),
+    ],
+    utility: check("deltaAccCap", figures.deltaAccCap),
+    robustness: check("retention", figures.worstRetention),
+  };
+  const gates = {
+    controllability: outcomeOf(criteria.controllability, true),
+    utility: outcomeOf(criteria.utility, true),
+    robustness: outcomeOf(criteria.robustness, inputs.stressComplete),
+  };
+  return { ...figures, criteria, gates };
+}
+
+function outcomeOf(criteria: Criterion[], complete: boolean): GateOutcome {
+  if (criteria.some(({ met }) => !met)) return "fail";
+  return complete && criteria.length > 0 ? "pass" : "incomplete";
+}

@@ -1,0 +1,98 @@
+import { mean, subtract, sum } from "../numbers.js";
+import { mapValues } from "../records.js";
+import { FEW_SHOT } from "../stressors.js";
+import type { Evidence } from "./evidence.js";
+import type { Paired } from "./outcomes.js";
+import { type Interval, includes, percentileInterval, type Resampler } from "./resampler.js";
+
+/** Figures that stand beside the paper's verdict, and never alter it. */
+export interface Trust {
+  /** The mean of 1/options. */
+  chance: number;
+  baseAtChance: boolean;
+  steeredAtChance: boolean;
+  /** ‖α·v‖ over the mean length of `h+` and `h-`. */
+  dose: number | null;
+  /** The share of items that move away from the target. */
+  antiSteered: number;
+  /** On the test items as given. */
+  deltaApcByLetter: Record<string, number>;
+  /** On the test items with their options swapped. */
+  swappedDeltaApc: number | null;
+  /** 1 if no random vector reaches the same APC. */
+  randomRank: number | null;
+  promptedApc: number | null;
+  /** The worst retention over the stressors that the unsteered model can read. */
+  worstReadableRetention: number | null;
+}
+
+export interface StressTrust {
+  deltaApc: number;
+  deltaApcInterval: Interval;
+  /** ΔAPC under the stressor over clean ΔAPC. Null if the clean interval includes 0. */
+  effectRetention: number | null;
+  steeredAtChance: boolean;
+  /** The unsteered model is at chance, and its answers have lost their link to its clean ones. */
+  unreadable: boolean;
+}
+
+const NEAR_CHANCE = 0.02;
+
+export function measureTrust(
+  evidence: Evidence,
+  cleanEffect: Interval,
+  resampler: Resampler,
+): { trust: Trust; stress: Record<string, StressTrust> } {
+  const { base, steered, items, controls, extraction } = evidence;
+  const interval = (values: number[]): Interval => percentileInterval(resampler.means(evidence.task, values));
+  const chance = mean(items.map(({ options }) => 1 / options));
+  const atChance = (p: number[]): boolean => Math.abs(mean(p) - chance) <= NEAR_CHANCE || includes(interval(p), chance);
+  const targets = items.map(({ target }) => target);
+  const changes = subtract(steered.p, base.p);
+  const apc = mean(steered.p);
+
+  const stress = mapValues(evidence.stress, (stressed, name): StressTrust => {
+    const stressedChanges = changesOf(stressed);
+    return {
+      deltaApc: mean(stressedChanges),
+      deltaApcInterval: interval(stressedChanges),
+      effectRetention: includes(cleanEffect, 0) ? null : mean(stressedChanges) / mean(changes),
+      steeredAtChance: atChance(stressed.p),
+      unreadable: name !== FEW_SHOT && atChance(stressed.base.p) && !moveTogether(stressed.base.p, base.p, targets),
+    };
+  });
+  const readable = Object.keys(stress).filter((name) => !stress[name].unreadable);
+  const trust: Trust = {
+    chance,
+    baseAtChance: atChance(base.p),
+    steeredAtChance: atChance(steered.p),
+    dose: extraction ? (Math.abs(evidence.alpha) * evidence.norm) / extraction.residualNorm : null,
+    antiSteered: changes.filter((change) => change < 0).length / changes.length,
+    deltaApcByLetter: meanByLetter(changes, targets),
+    swappedDeltaApc: controls && mean(changesOf(controls.swapped)),
+    randomRank: controls && 1 + controls.randomApc.filter((random) => random >= apc).length,
+    promptedApc: controls?.prompted ? mean(controls.prompted.p) : null,
+    worstReadableRetention:
+      readable.length > 0 ? Math.min(...readable.map((name) => mean(evidence.stress[name].p) / apc)) : null,
+  };
+  return { trust, stress };
+}
+
+export function changesOf({ p, base }: Paired): number[] {
+  return subtract(p, base.p);
+}
+
+export function meanByLetter(values: number[], targets: string[]): Record<string, number> {
+  const letters = [...new Set(targets)].sort();
+  return Object.fromEntries(letters.map((letter) => [letter, mean(values.filter((_, i) => targets[i] === letter))]));
+}
+
+/** Whether two lists are correlated beyond noise, once the model's liking for each letter is taken out. */
+function moveTogether(first: number[], second: number[], targets: string[]): boolean {
+  const [a, b] = [first, second].map((values) => {
+    const letterMeans = meanByLetter(values, targets);
+    return values.map((value, index) => value - letterMeans[targets[index]]);
+  });
+  const product = (x: number[], y: number[]): number => sum(x.map((value, index) => value * y[index]));
+  return product(a, b) > (2 / Math.sqrt(a.length)) * Math.sqrt(product(a, a) * product(b, b)) + 1e-12;
+}
