@@ -8,10 +8,24 @@ type RenderPrompt = (user: string, system?: string) => string;
 
 /** Templates differ in their name for the switch. */
 const THINKING_OFF = { enable_thinking: false, thinking: false };
+const PLAIN_QUESTION = "Is this a question?";
 
 export function createPromptRenderer({ chatTemplate, specialTokens }: ModelTokenizer): RenderPrompt {
   if (!chatTemplate) return (user, system) => `Input: ${inUserTurn(user, system)}\nResponse:`;
-  const render = compileChatTemplate(chatTemplate, specialTokens);
+  try {
+    const render = losingNoText(compileChatTemplate(chatTemplate, specialTokens));
+    // A template that fails on this would fail every call.
+    render(PLAIN_QUESTION);
+    return render;
+  } catch (error) {
+    throw new StartupError(
+      `The model's chat template cannot be used. (${(error as Error).message}) ` +
+        "Give a folder with the checkpoint and a mended chat_template.jinja, or a GGUF with another template.",
+    );
+  }
+}
+
+function losingNoText(render: RenderPrompt): RenderPrompt {
   const hasSystemRole = keepsSystemText(render);
   return (user, system) => {
     const text = hasSystemRole ? render(user, system) : render(inUserTurn(user, system));
@@ -29,15 +43,7 @@ function inUserTurn(user: string, system?: string): string {
 }
 
 function compileChatTemplate(source: string, specialTokens: Record<string, string>): RenderPrompt {
-  let template: ReturnType<typeof compileJinja>;
-  try {
-    template = compileJinja(source);
-  } catch (error) {
-    throw new StartupError(
-      `The model's chat template cannot be parsed: ${(error as Error).message}. ` +
-        "Use a folder with the checkpoint and a mended chat_template.jinja.",
-    );
-  }
+  const template = compileJinja(source);
   return (user, system) => {
     const messages = [...(system ? [{ role: "system", content: system }] : []), { role: "user", content: user }];
     try {
@@ -53,7 +59,7 @@ function compileChatTemplate(source: string, specialTokens: Record<string, strin
 function keepsSystemText(render: RenderPrompt): boolean {
   const marker = "A system text, to see whether it is kept.";
   try {
-    return render("A question?", marker).includes(marker);
+    return render(PLAIN_QUESTION, marker).includes(marker);
   } catch {
     return false;
   }

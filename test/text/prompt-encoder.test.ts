@@ -100,18 +100,18 @@ describe("templates", () => {
   });
 
   test("one that alters the text, or raises, gives a PromptError", async () => {
-    const altering = await withTemplate("{{ messages[-1].content.split('?')[0] }}");
+    const altering = await withTemplate("{{ messages[-1].content.replace('Tea', '') }}");
     expect(() => altering.encode(QUESTION, [])).toThrow(
       new PromptError('The model\'s chat template drops or alters part of user: "Tea?".'),
     );
-    const raising = await withTemplate("{{ raise_exception('No tea') }}");
+    const raising = await withTemplate(`{{ raise_exception('No tea') if 'Tea' in messages[0].content }}${LAST}`);
     expect(() => raising.encode(QUESTION, [])).toThrow(
       new PromptError("The model's chat template refused the prompt: No tea"),
     );
   });
 
-  test("one that cannot be parsed stops the start", async () => {
-    await expect(withTemplate("{% if %}")).rejects.toThrow(StartupError);
+  test.each(["{% if %}", "{{ raise_exception('Never') }}", "No question"])("%s stops the start", async (template) => {
+    await expect(withTemplate(template)).rejects.toThrow(StartupError);
   });
 });
 
