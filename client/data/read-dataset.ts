@@ -1,40 +1,51 @@
 import { hash } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { readdir, readFile, stat } from "node:fs/promises";
+import { join, resolve, sep } from "node:path";
 import { FaithSteerError } from "../errors.js";
-import { type Dataset, type Item, itemKey } from "./item.js";
-import { readItem } from "./layouts.js";
-import { MalformedRow } from "./question.js";
-import { readRows } from "./read-rows.js";
+import { type Dataset, type Item, itemKey, nameItem, type SkippedRow } from "./item.js";
+import { parseDataset, type Reading } from "./parse-dataset.js";
+import { printable } from "./printable.js";
+import type { ReaderOptions } from "./reader-options.js";
 
-/** Reads a file of multiple-choice items. `file` is its name in messages and results. */
-export async function readDataset(path: string, file: string = path): Promise<Dataset> {
-  const bytes = await readFile(path).catch((error: Error) => {
+type Examined = { dataset: Dataset; reading: Reading };
+
+/** Reads a file of multiple-choice items, or a folder of them. `file` is its name in messages and results. */
+export async function readDataset(path: string, file: string = path, options: ReaderOptions = {}): Promise<Dataset> {
+  return (await examineDataset(path, file, options)).dataset;
+}
+
+/** Like `readDataset`, and says how the file was read. */
+export async function examineDataset(path: string, file: string, options: ReaderOptions): Promise<Examined> {
+  const unreadable = (error: Error): never => {
     throw new FaithSteerError(`${file}: cannot be read (${error.message})`);
-  });
-  const dataset: Dataset = { file, sha256: hash("sha256", bytes), items: [], malformed: [], duplicates: [] };
-  const seen = new Map<string, Item>();
-  for (const record of readRows(file, bytes)) {
-    const { row } = record;
-    try {
-      if ("problem" in record) throw new MalformedRow(record.problem);
-      const item: Item = { file, row, ...readItem(record.value) };
-      const twin = seen.get(itemKey(item));
-      if (twin) {
-        const conflict = twin.target === item.target ? "" : ", with another answer";
-        dataset.duplicates.push({ row, reason: `repeats row ${twin.row}${conflict}` });
-      } else {
-        seen.set(itemKey(item), item);
-        dataset.items.push(item);
-      }
-    } catch (error) {
-      if (!(error instanceof MalformedRow)) throw error;
-      dataset.malformed.push({ row, reason: error.message });
-    }
+  };
+  if (!(await stat(path).catch(unreadable)).isDirectory()) {
+    return parseDataset({ file, path: resolve(path), bytes: await readFile(path).catch(unreadable) }, options);
   }
-  if (dataset.items.length > 0) return dataset;
-  const [first] = dataset.malformed;
-  const cause = first
-    ? `all ${dataset.malformed.length} are malformed. Row ${first.row}: ${first.reason}`
-    : "it is empty";
-  throw new FaithSteerError(`${file}: no usable rows: ${cause}`);
+  // MMLU ships a file for each subject, and RACE one for each passage.
+  const parts: Examined[] = [];
+  const names = (await readdir(path, { recursive: true }).catch(unreadable)).map((name) => name.replaceAll(sep, "/"));
+  for (const name of names.filter((name) => !/(^|\/)\./.test(name)).sort()) {
+    if ((await stat(join(path, name)).catch(unreadable)).isDirectory()) continue;
+    parts.push(await examineDataset(join(path, name), `${file.replace(/\/$/, "")}/${printable(name)}`, options));
+  }
+  if (parts.length === 0) throw new FaithSteerError(`${file}: no usable rows: the folder has no files`);
+  const layouts = [...new Set(parts.flatMap(({ reading }) => reading.layouts))];
+  const format = `a folder of ${parts.length} files, the first in ${parts[0].reading.format}`;
+  const datasets = parts.map(({ dataset }) => dataset);
+  return { dataset: joinDatasets(file, datasets), reading: { ...parts[0].reading, format, layouts } };
+}
+
+function joinDatasets(file: string, parts: Dataset[]): Dataset {
+  const skipped = (kind: "malformed" | "duplicates"): SkippedRow[] =>
+    parts.flatMap((part) => part[kind].map(({ row, reason }) => ({ row, reason: `in ${part.file}: ${reason}` })));
+  const duplicates = skipped("duplicates");
+  const seen = new Map<string, Item>();
+  for (const item of parts.flatMap(({ items }) => items)) {
+    const twin = seen.get(itemKey(item));
+    if (twin) duplicates.push({ row: item.row, reason: `in ${item.file}: repeats ${nameItem(twin)}` });
+    else seen.set(itemKey(item), item);
+  }
+  const sha256 = hash("sha256", parts.map((part) => part.sha256).join("\n"));
+  return { file, sha256, items: [...seen.values()], malformed: skipped("malformed"), duplicates };
 }

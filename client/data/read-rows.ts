@@ -1,36 +1,41 @@
+import { extname } from "node:path";
 import { FaithSteerError } from "../errors.js";
+import { readJson } from "./read-json.js";
+import { readParquet } from "./read-parquet.js";
+import { readTable } from "./read-table.js";
+import type { ReaderOptions } from "./reader-options.js";
 
 /** One record of a file, or why it could not be parsed. */
 export type Row = { row: number; value: unknown } | { row: number; problem: string };
 
-/** Reads a JSON array, or JSON Lines. */
-export function readRows(file: string, bytes: Uint8Array): Row[] {
-  const text = decode(file, bytes);
-  if (!text.trimStart().startsWith("[")) {
-    return text.split("\n").flatMap((line, index) => (line.trim() === "" ? [] : [parseLine(line, index + 1)]));
+export interface Rows {
+  format: "JSON" | "JSON Lines" | "CSV" | "TSV" | "Parquet";
+  rows: Row[];
+}
+
+export interface FileContent {
+  /** The name for messages and results. */
+  file: string;
+  path: string;
+  bytes: Uint8Array;
+}
+
+export async function readRows({ file, path, bytes }: FileContent, options: ReaderOptions): Promise<Rows> {
+  const extension = extname(path).toLowerCase();
+  if (extension === ".parquet" || Buffer.from(bytes.subarray(0, 4)).toString() === "PAR1") {
+    return readParquet(file, bytes);
   }
-  try {
-    return (JSON.parse(text) as unknown[]).map((value, index) => ({ row: index + 1, value }));
-  } catch (error) {
-    const { message } = error as Error;
-    const position = /position (\d+)/.exec(message)?.[1];
-    const line = position ? `, line ${text.slice(0, Number(position)).split("\n").length}` : "";
-    throw new FaithSteerError(`${file}${line}: not valid JSON (${message})`);
-  }
+  const text = decode(file, bytes).replace(/\r\n?/g, "\n");
+  const isJson = extension.startsWith(".json") || (!/^\.[ct]sv$/.test(extension) && /^\s*[[{]/.test(text));
+  return isJson ? readJson(file, text) : readTable(file, text, options);
 }
 
 function decode(file: string, bytes: Uint8Array): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new FaithSteerError(`${file}: not UTF-8 text. Save it again with the UTF-8 encoding.`);
-  }
-}
-
-function parseLine(line: string, row: number): Row {
-  try {
-    return { row, value: JSON.parse(line) };
-  } catch (error) {
-    return { row, problem: `not valid JSON (${(error as Error).message})` };
+    throw new FaithSteerError(
+      `${file}: not UTF-8 text. Save it as JSON, JSON Lines, CSV or TSV in UTF-8, or as Parquet.`,
+    );
   }
 }

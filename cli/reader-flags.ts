@@ -1,0 +1,51 @@
+import { Flags } from "@oclif/core";
+import { quoted } from "../client/data/printable.js";
+import { COLUMN_ROLES, GLUE_TASKS, type GlueTask, type ReaderOptions } from "../client/data/reader-options.js";
+import { FaithSteerError } from "../client/errors.js";
+
+export const readerFlags = {
+  columns: Flags.string({
+    summary: "Your files' column names, where they are not the usual ones.",
+    description: `The roles are ${COLUMN_ROLES.join(", ")}. Join several columns of options with "+".`,
+    helpValue: "question=prompt,…",
+  }),
+  "answer-base": Flags.option({
+    summary: "The number of the first option, where answers are numbers.",
+    options: ["0", "1"] as const,
+  })(),
+  "glue-task": Flags.option({ summary: "Which GLUE task a file holds, where it does not say.", options: GLUE_TASKS })(),
+};
+
+export const mirrorFlag = Flags.string({
+  summary: "An address or a folder that stands in for the paper suite's publishers.",
+  env: "FAITHSTEER_DATA_MIRROR",
+  helpValue: "URL|DIR",
+});
+
+export function readerOptions(flags: {
+  columns?: string;
+  "answer-base"?: "0" | "1";
+  "glue-task"?: GlueTask;
+}): ReaderOptions {
+  const base = flags["answer-base"];
+  return {
+    columns: flags.columns === undefined ? undefined : parseColumns(flags.columns),
+    answerBase: base === undefined ? undefined : (Number(base) as 0 | 1),
+    glueTask: flags["glue-task"],
+  };
+}
+
+function parseColumns(text: string): ReaderOptions["columns"] {
+  const columns: ReaderOptions["columns"] = {};
+  for (const pair of text.split(",")) {
+    const [, given, name] = /^\s*([^=]*?)\s*=\s*(.*\S)\s*$/.exec(pair) ?? [];
+    const role = COLUMN_ROLES.find((candidate) => candidate === given);
+    if (!role || columns[role]) {
+      throw new FaithSteerError(
+        `--columns: must be ROLE=NAME, once each for ${COLUMN_ROLES.join(", ")}, got ${quoted(pair)}`,
+      );
+    }
+    columns[role] = name;
+  }
+  return columns;
+}

@@ -1,0 +1,13 @@
+/** Spells out control and text-direction characters, so that a file's text cannot drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(
+    /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** A value as a message shows it: quoted, and short. */
+export function quoted(value: unknown): string {
+  const text = JSON.stringify(value, (_, inner) => (typeof inner === "bigint" ? Number(inner) : inner)) ?? "nothing";
+  return printable(text.length > 80 ? `${text.slice(0, 79)}…` : text);
+}

@@ -1,0 +1,22 @@
+import { parquetMetadata, parquetReadObjects } from "hyparquet";
+import { FaithSteerError } from "../errors.js";
+import { printable } from "./printable.js";
+import type { Rows } from "./read-rows.js";
+
+export async function readParquet(name: string, bytes: Uint8Array): Promise<Rows> {
+  try {
+    const file = new Uint8Array(bytes).buffer;
+    const metadata = parquetMetadata(file);
+    const records = await parquetReadObjects({ file, metadata });
+    // The Hub stores a class as a number and its name here. Names say more: for RTE, 0 is "entailment".
+    const hubInfo = metadata.key_value_metadata?.find(({ key }) => key === "huggingface")?.value;
+    const features: Record<string, { names?: string[] }> = JSON.parse(hubInfo ?? "{}").info?.features ?? {};
+    for (const [column, { names }] of Object.entries(features)) {
+      if (!names) continue;
+      for (const record of records) record[column] = names[record[column]] ?? record[column];
+    }
+    return { format: "Parquet", rows: records.map((value, index) => ({ row: index + 1, value })) };
+  } catch (error) {
+    throw new FaithSteerError(`${name}: cannot be read as Parquet (${printable((error as Error).message)})`);
+  }
+}

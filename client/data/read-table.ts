@@ -1,0 +1,99 @@
+import { CsvError, type Options, parse } from "csv-parse/sync";
+import { FaithSteerError } from "../errors.js";
+import { isBlank } from "./cells.js";
+import { findColumns } from "./columns.js";
+import { glueTasksFor } from "./glue.js";
+import { printable, quoted } from "./printable.js";
+import type { Row, Rows } from "./read-rows.js";
+import type { ReaderOptions } from "./reader-options.js";
+
+interface Line {
+  row: number;
+  cells: string[];
+}
+
+/** `row` is 0 for the two published tables that have no header. */
+type Header = Line & { delimiter: string };
+
+const DELIMITERS = [",", "\t", ";", "|"];
+const HEADER_SEARCH_ROWS = 20;
+
+/** Reads CSV or TSV. The delimiter is the one that gives a known header. */
+export function readTable(file: string, text: string, options: ReaderOptions): Rows {
+  const samples = DELIMITERS.map((delimiter) => ({ delimiter, lines: sample(text, delimiter) }));
+  const header =
+    samples.map(({ delimiter, lines }) => findHeader(lines, delimiter, options)).find(Boolean) ?? widest(samples);
+  const twice = header.cells.find((name, index) => name !== "" && header.cells.indexOf(name) < index);
+  if (twice) throw new FaithSteerError(`${file}, line ${header.row}: two columns are named ${quoted(twice)}`);
+  const rows = readLines(file, text, header)
+    .filter(({ row }) => row !== header.row)
+    .map((line) => toRow(line, header));
+  return { format: header.delimiter === "\t" ? "TSV" : "CSV", rows };
+}
+
+function sample(text: string, delimiter: string): Line[] {
+  // Quoting is not known yet, and stray quotes in a TSV would swallow the lines after them.
+  const quoting = delimiter === "\t" ? { quote: false } : { relax_quotes: true, skip_records_with_error: true };
+  const lines = split(text, { delimiter, to: HEADER_SEARCH_ROWS, ...quoting });
+  return lines.map(({ row, cells }) => ({ row, cells: cells.map((cell) => cell.trim().replace(/^"(.*)"$/, "$1")) }));
+}
+
+function findHeader(lines: Line[], delimiter: string, { columns }: ReaderOptions): Header | undefined {
+  const named = lines.find(
+    ({ cells }) => !("problem" in findColumns(cells, columns)) || glueTasksFor(cells).length > 0,
+  );
+  if (named) return { ...named, delimiter };
+  const most = (fits: (cells: string[]) => boolean): boolean =>
+    lines.filter(({ cells }) => fits(cells)).length > lines.length / 2;
+  const hasWidth = (cells: string[], width: number): boolean => cells.findLastIndex(Boolean) === width - 1;
+  const isMmlu = most((cells) => hasWidth(cells, 6) && /^[A-D]$/i.test(cells[5]) && /\p{L}.*\s/su.test(cells[0]));
+  if (isMmlu) return { row: 0, cells: ["question", "A", "B", "C", "D", "answer"], delimiter };
+  const isCola = most((cells) => hasWidth(cells, 4) && /^[01]$/.test(cells[1]) && /^[*?]*$/.test(cells[2]));
+  return isCola ? { row: 0, cells: ["source", "acceptability", "mark", "sentence"], delimiter } : undefined;
+}
+
+/** With no known header, the likeliest one lets the error list the file's columns. */
+function widest(samples: { delimiter: string; lines: Line[] }[]): Header {
+  const firsts = samples.map(({ delimiter, lines: [first = { row: 0, cells: [] }] }) => ({ ...first, delimiter }));
+  return firsts.sort((a, b) => b.cells.length - a.cells.length)[0];
+}
+
+function readLines(file: string, text: string, { delimiter, cells }: Header): Line[] {
+  const isTsv = delimiter === "\t";
+  // GLUE's files have no quoting, and many unpaired quotation marks.
+  if (isTsv && glueTasksFor(cells).length > 0 && !text.startsWith('"')) return split(text, { delimiter, quote: false });
+  try {
+    return split(text, { delimiter, trim: !isTsv });
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    if (isTsv) return split(text, { delimiter, quote: false });
+    throw new FaithSteerError(
+      `${file}, line ${error.lines}: not valid CSV (${printable(error.message)}). ` +
+        'Put a cell with quotation marks in quotes, and double them: "a ""b"" c".',
+    );
+  }
+}
+
+/** Numbers each record by the line on which it starts, and leaves out those with nothing in them. */
+function split(text: string, options: Options): Line[] {
+  let next = 1;
+  return parse(text, { ...options, record_delimiter: "\n", relax_column_count: true })
+    .map((cells) => {
+      const row = next;
+      next += cells.join("").split("\n").length;
+      return { row, cells };
+    })
+    .filter(({ cells }) => !cells.every(isBlank));
+}
+
+function toRow({ row, cells }: Line, header: Header): Row {
+  const names = header.cells;
+  const width = names.findLastIndex(Boolean) + 1;
+  if (row < header.row) return { row, problem: `is above the header, which is on line ${header.row}` };
+  if (names.every((name, index) => name === cells[index]?.trim())) return { row, problem: "repeats the header" };
+  if (cells.length < width || !cells.slice(width).every(isBlank)) {
+    return { row, problem: `must have ${width} cells, got ${cells.length}` };
+  }
+  const entries = names.map((name, index) => [name, cells[index]]).filter(([name]) => name !== "");
+  return { row, value: Object.fromEntries(entries) };
+}
