@@ -1,0 +1,84 @@
+import { countTargets } from "./draw.js";
+import { type Dataset, type Item, itemKey, type SkippedRow } from "./item.js";
+import type { Reading } from "./parse-dataset.js";
+import { LETTERS, renderQuestion, stemOf } from "./question.js";
+
+export interface DatasetCheck extends Reading {
+  file: string;
+  sha256: string;
+  rows: number;
+  items: number;
+  malformed: SkippedRow[];
+  duplicates: SkippedRow[];
+  translated: number;
+  /** Items by their target's letter. */
+  letters: Record<string, number>;
+  /** Among the items that offer a Yes and a No, those keyed each way. */
+  yesNo: { yes: number; no: number };
+  warnings: string[];
+  sample: { row: number; prompt: string; target: string };
+}
+
+/** A test item whose question, or only whose stem, is in the data too. */
+export interface Leak {
+  testRow: number;
+  dataRow: number;
+  shared: "question" | "stem";
+}
+
+/** A count is skewed when it is this far above its even share: from 60:40 on, for two options. */
+const SKEW = 1.2;
+
+export function checkDataset(dataset: Dataset, reading: Reading): DatasetCheck {
+  const { file, sha256, items, malformed, duplicates } = dataset;
+  const targets = [...countTargets(items)].sort(([a], [b]) => a - b);
+  const sides = items.map(yesOrNo);
+  const [yes, no] = ["yes", "no"].map((side) => sides.filter((given) => given === side).length);
+  const warnings = targets
+    .filter(([target, count]) => isSkewed(count, evenShare(items, target)))
+    .map(([target, count]) => `Letter skew: (${LETTERS[target]}) is the target of ${count} of ${items.length} items.`);
+  if (isSkewed(Math.max(yes, no), (yes + no) / 2)) {
+    warnings.push(`Yes/No skew: the target is Yes in ${yes} items and No in ${no}, so a vector may learn that word.`);
+  }
+  const [{ row, question, target }] = items;
+  return {
+    file,
+    sha256,
+    ...reading,
+    rows: items.length + malformed.length + duplicates.length,
+    items: items.length,
+    malformed,
+    duplicates,
+    translated: items.filter(({ translation }) => translation).length,
+    letters: Object.fromEntries(targets.map(([target, count]) => [LETTERS[target], count])),
+    yesNo: { yes, no },
+    warnings,
+    sample: { row, prompt: renderQuestion(question), target: LETTERS[target] },
+  };
+}
+
+export function findLeaks(data: Dataset, test: Dataset): Leak[] {
+  const firstRows = (keyOf: (item: Item) => string): Map<string, number> =>
+    new Map(data.items.toReversed().map((item) => [keyOf(item), item.row]));
+  const [byQuestion, byStem] = [firstRows(itemKey), firstRows(({ question }) => stemOf(question))];
+  return test.items.flatMap((item): Leak[] => {
+    const twin = byQuestion.get(itemKey(item));
+    const dataRow = twin ?? byStem.get(stemOf(item.question));
+    return dataRow ? [{ testRow: item.row, dataRow, shared: twin ? "question" : "stem" }] : [];
+  });
+}
+
+/** How many items would have this target if each chose evenly among its own options. */
+function evenShare(items: Item[], target: number): number {
+  return items.reduce((sum, { question: { options } }) => sum + (target < options.length ? 1 / options.length : 0), 0);
+}
+
+/** An odd number of items cannot split evenly, so one item over is never skew. */
+function isSkewed(count: number, even: number): boolean {
+  return count >= even * SKEW && count > even + 1;
+}
+
+function yesOrNo({ question, target }: Item): string | undefined {
+  const sides = question.options.map(({ text }) => /^(yes|no)\b/i.exec(text)?.[1].toLowerCase());
+  return sides.includes("yes") && sides.includes("no") ? sides[target] : undefined;
+}
