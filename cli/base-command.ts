@@ -1,7 +1,7 @@
 import { Command } from "@oclif/core";
+import { printable } from "../client/data/printable.js";
 import { FaithSteerError } from "../client/errors.js";
 import { StartupError } from "../server/startup-error.js";
-import { printable } from "./terminal/printable.js";
 
 export abstract class BaseCommand extends Command {
   /** What the user can mend gets its message alone, unwrapped so that a command in it can be copied. */

@@ -71,6 +71,6 @@ export function requireKnown(field: string, given: string[], known: string[]): v
   if (unknown !== undefined) throw new FaithSteerError(`${field}: must be among ${known.join(", ")}, got "${unknown}"`);
 }
 
-export function givenAlpha({ alpha }: Settings, method: string): number | undefined {
+export function givenAlpha({ alpha }: Pick<Settings, "alpha">, method: string): number | undefined {
   return typeof alpha === "object" ? alpha[method] : alpha;
 }

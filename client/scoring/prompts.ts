@@ -15,6 +15,7 @@ export interface Prompt {
   /** Covers the model and the tokens. */
   key: string;
   text: string;
+  responseText: string;
   labels: string[];
   tokenized: TokenPrompt;
 }
@@ -52,7 +53,7 @@ export class PromptTokenizer {
         );
       }
       const key = hash("sha256", JSON.stringify([fingerprint, tokens, responseStart, labelTokens]), "base64url");
-      return { name: prompt.name, key: key.slice(0, 22), text: rendered.text, labels: prompt.labels, tokenized };
+      return { ...rendered, tokenized, name: prompt.name, key: key.slice(0, 22), labels: prompt.labels };
     });
   }
 }

@@ -10,6 +10,8 @@ export interface Task {
   testSize?: number;
   /** A plain system prompt that asks for the behaviour: the control that a vector should beat. */
   instruction?: string;
+  /** True for the paper's own behaviours, whose results are set beside its figures. */
+  fromPaper?: boolean;
   /** Where the translations come from, if not from the test items' own file. */
   translations?: { file: string; sha256: string; origin: string };
 }

@@ -44,7 +44,15 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
     async tokenize({ prompts }) {
       requireCount("prompts", prompts, 1, model.limits.prompts);
       const encoded = prompts.map((prompt, index) => encodeText(`prompts[${index}]`, prompt, model));
-      return { prompts: encoded.map(({ text, ...tokenized }) => ({ text, tokenized })) };
+      return {
+        prompts: encoded.map(({ text, ...tokenized }) => {
+          return {
+            text,
+            tokenized,
+            responseText: model.encoder.textOf(tokenized.tokens.slice(tokenized.responseStart)),
+          };
+        }),
+      };
     },
     score: (request, { signal }) => answer(planScore(request, model), signal),
     capture: (request, { signal }) => answer(planCapture(request, model), signal),

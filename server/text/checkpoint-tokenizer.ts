@@ -30,6 +30,7 @@ export async function loadCheckpointTokenizer(folder: string): Promise<ModelToke
   const tokenize = (input: string): number[] => tokenizer.encode(input, { add_special_tokens: false }).ids;
   return {
     tokenize: reusingEarlierTurns(tokenize, turnMarkers(tokenizer, chatTemplate ?? "")),
+    textOf: (tokens) => tokenizer.decode(tokens, { clean_up_tokenization_spaces: false }),
     bos: findBos(tokenizer, add_bos_token, named.bos_token),
     chatTemplate,
     specialTokens: specialTokens as Record<string, string>,

@@ -5,6 +5,7 @@ import type { ModelTokenizer } from "./model-tokenizer.js";
 
 const VOCAB_TYPE_NONE = 0;
 const NO_TOKEN = -1;
+const MOST_BYTES_PER_TOKEN = 1024;
 
 /** Loads only the vocabulary of a GGUF, for the life of the process. `digest` is that of the file, which holds it. */
 export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer {
@@ -27,6 +28,7 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
   );
   const addsBos: boolean = llama.func("bool llama_vocab_get_add_bos(void*)")(vocab) && idOf("bos") !== NO_TOKEN;
   const tokenize = llama.func("int llama_tokenize(void*, void*, int, void*, int, bool, bool)");
+  const writePiece = llama.func("int llama_token_to_piece(void*, int, void*, int, int, bool)");
   return {
     tokenize(text) {
       const bytes = Buffer.from(text);
@@ -39,6 +41,13 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
         count = into(ids);
       }
       return Array.from(ids.subarray(0, count));
+    },
+    textOf(tokens) {
+      const text = Buffer.alloc(MOST_BYTES_PER_TOKEN * tokens.length);
+      let length = 0;
+      for (const token of tokens)
+        length += Math.max(0, writePiece(vocab, token, text.subarray(length), MOST_BYTES_PER_TOKEN, 0, true));
+      return text.toString("utf8", 0, length);
     },
     bos: addsBos ? idOf("bos") : undefined,
     chatTemplate: llama.func("const char* llama_model_chat_template(void*, const char*)")(model, null) ?? undefined,

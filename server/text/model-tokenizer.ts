@@ -2,6 +2,8 @@
 export interface ModelTokenizer {
   /** Reads special tokens in `text` as such, and adds none. */
   tokenize(text: string): number[];
+  /** Special tokens included. */
+  textOf(tokens: number[]): string;
   /** The token that a prompt must start with, if the model wants one. */
   bos?: number;
   chatTemplate?: string;

@@ -29,6 +29,7 @@ export interface PromptEncoder {
   digest: string;
   hasChatTemplate: boolean;
   encode(prompt: ChatPrompt, labels: string[]): EncodedPrompt;
+  textOf(tokens: number[]): string;
 }
 
 export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEncoder> {
@@ -44,6 +45,7 @@ export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEnc
   return {
     digest: digestOf([tokenizer.digest, bos, chatTemplate, specialTokens]),
     hasChatTemplate: Boolean(chatTemplate),
+    textOf: tokenizer.textOf,
     encode({ system, user, prefill }, labels) {
       const prompt = render(user, system);
       const text = prompt + prefill;

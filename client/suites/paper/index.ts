@@ -19,7 +19,7 @@ export async function paperTasks(options: PaperOptions & { names?: string[] } = 
   const load = paperLoader(options);
   const tasks: Task[] = [];
   for (const { name, instruction, data, test } of chooseBehaviours(options.names)) {
-    const task = { name, instruction, data: (await load(data)).dataset };
+    const task = { name, instruction, fromPaper: true, data: (await load(data)).dataset };
     tasks.push(test ? { ...task, test: (await load(test)).dataset } : { ...task, testSize: TEST_SIZE });
   }
   return tasks;

@@ -1,7 +1,7 @@
 import { findPreset } from "./presets.js";
 import { CAPABILITY, CLEAN, STRESS_APC, TABLE_MODELS } from "./published-tables.js";
 
-interface PublishedFigures {
+export interface PublishedFigures {
   base: { acc: number; apc: number };
   steered: { acc: number; apc: number; var: number };
   deltaAccCap?: number;

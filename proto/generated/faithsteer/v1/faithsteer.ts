@@ -116,7 +116,11 @@ export interface TokenizeResponse {
 export interface RenderedPrompt {
   /** What the model reads, prefill included. */
   text: string;
-  tokenized: TokenPrompt | undefined;
+  tokenized:
+    | TokenPrompt
+    | undefined;
+  /** The text of the tokens that REGION_RESPONSE steers. */
+  responseText: string;
 }
 
 export interface ScoreRequest {
@@ -1114,7 +1118,7 @@ export const TokenizeResponse: MessageFns<TokenizeResponse> = {
 };
 
 function createBaseRenderedPrompt(): RenderedPrompt {
-  return { text: "", tokenized: undefined };
+  return { text: "", tokenized: undefined, responseText: "" };
 }
 
 export const RenderedPrompt: MessageFns<RenderedPrompt> = {
@@ -1124,6 +1128,9 @@ export const RenderedPrompt: MessageFns<RenderedPrompt> = {
     }
     if (message.tokenized !== undefined) {
       TokenPrompt.encode(message.tokenized, writer.uint32(18).fork()).join();
+    }
+    if (message.responseText !== "") {
+      writer.uint32(26).string(message.responseText);
     }
     return writer;
   },
@@ -1157,6 +1164,14 @@ export const RenderedPrompt: MessageFns<RenderedPrompt> = {
             message.tokenized = TokenPrompt.decode(reader, reader.uint32());
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.responseText = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1178,6 +1193,7 @@ export const RenderedPrompt: MessageFns<RenderedPrompt> = {
     message.tokenized = (object.tokenized !== undefined && object.tokenized !== null)
       ? TokenPrompt.fromPartial(object.tokenized)
       : undefined;
+    message.responseText = object.responseText ?? "";
     return message;
   },
 };

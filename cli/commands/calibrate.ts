@@ -1,0 +1,21 @@
+import { prepareVectors } from "../../client/steps/run.js";
+import { BaseCommand } from "../base-command.js";
+import { calibrationFlags, requiredVectorFlag, studyFlags } from "../flags.js";
+import { loadVectors } from "../study-inputs.js";
+import { vectorsOutput } from "../terminal/vectors-output.js";
+import { withStudy } from "../with-study.js";
+
+export default class Calibrate extends BaseCommand {
+  static override summary = "Choose α* for stored vectors, and save them with it in the run folder.";
+  static override examples = [
+    "<%= config.bin %> calibrate --vector caa.safetensors --data pairs.jsonl --out runs/mine",
+  ];
+  static override flags = { ...studyFlags, ...calibrationFlags, vector: requiredVectorFlag };
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(Calibrate);
+    const vectors = (await loadVectors(flags))?.map((vector) => ({ ...vector, alpha: undefined }));
+    const scope = { vectors, until: "calibrate" } as const;
+    await withStudy(flags, scope, async (study) => vectorsOutput(study, await prepareVectors(study, scope)));
+  }
+}

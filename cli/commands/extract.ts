@@ -1,0 +1,17 @@
+import { prepareVectors } from "../../client/steps/run.js";
+import { BaseCommand } from "../base-command.js";
+import { extractionFlags, studyFlags } from "../flags.js";
+import { vectorsOutput } from "../terminal/vectors-output.js";
+import { withStudy } from "../with-study.js";
+
+export default class Extract extends BaseCommand {
+  static override summary = "Make steering vectors, at a given layer or the best one, and save them.";
+  static override examples = ["<%= config.bin %> extract --data pairs.jsonl --methods caa --out runs/mine"];
+  static override flags = { ...studyFlags, ...extractionFlags };
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(Extract);
+    const scope = { until: "extract" } as const;
+    await withStudy(flags, scope, async (study) => vectorsOutput(study, await prepareVectors(study, scope)));
+  }
+}

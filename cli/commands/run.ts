@@ -1,0 +1,25 @@
+import { run } from "../../client/steps/run.js";
+import { BaseCommand } from "../base-command.js";
+import { runFlags } from "../flags.js";
+import { loadVectors } from "../study-inputs.js";
+import { describeRun } from "../terminal/verdict-text.js";
+import { withStudy } from "../with-study.js";
+
+export default class Run extends BaseCommand {
+  static override summary = "Extract, calibrate and stress steering vectors, and judge each at the three gates.";
+  static override examples = [
+    "<%= config.bin %> run",
+    "<%= config.bin %> run --data pairs.jsonl --test test.jsonl --server 127.0.0.1:50051",
+    "<%= config.bin %> run --suite paper --model Qwen/Qwen2.5-7B-Instruct",
+  ];
+  static override flags = runFlags;
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(Run);
+    const vectors = await loadVectors(flags);
+    await withStudy(flags, { vectors, until: "evaluate" }, async (study) => {
+      const record = await run(study, vectors);
+      return { json: record, text: describeRun(record) };
+    });
+  }
+}

@@ -1,0 +1,31 @@
+import { Args } from "@oclif/core";
+import { resolve, thresholdsSchema } from "../../client/settings.js";
+import { loadRun, type RunRecord } from "../../client/store/run-record.js";
+import { verdict } from "../../client/verdict/verdict.js";
+import { BaseCommand } from "../base-command.js";
+import { parseNumbers, studyFlags, thresholdsFlag } from "../flags.js";
+import { describeRun } from "../terminal/verdict-text.js";
+import { print } from "../with-study.js";
+
+export default class Verdict extends BaseCommand {
+  static override summary = "Judge a finished run again, under its own thresholds or others. It needs no model.";
+  static override description = "The run folder is left as it is.";
+  static override examples = ["<%= config.bin %> verdict runs/mine --thresholds apc=0.6,var=0.03"];
+  static override args = { run: Args.string({ description: "A run folder, or its results.json.", required: true }) };
+  static override flags = { thresholds: thresholdsFlag, json: studyFlags.json };
+
+  async run(): Promise<void> {
+    const { args, flags } = await this.parse(Verdict);
+    const stored = await loadRun(args.run);
+    const changes = flags.thresholds === undefined ? {} : parseNumbers("--thresholds", flags.thresholds);
+    const thresholds = resolve(thresholdsSchema, { ...stored.settings.thresholds, ...changes }, "thresholds");
+    const settings = { ...stored.settings, thresholds };
+    const record: RunRecord = {
+      ...stored,
+      settings,
+      results: verdict(stored.results, settings),
+      repeats: verdict(stored.repeats, settings),
+    };
+    print({ json: record, text: describeRun(record) }, flags);
+  }
+}

@@ -1,0 +1,84 @@
+import { basename, dirname, parse, resolve } from "node:path";
+import type { Dataset } from "../client/data/item.js";
+import { readDataset } from "../client/data/read-dataset.js";
+import { FaithSteerError } from "../client/errors.js";
+import type { SettingsInput } from "../client/settings.js";
+import type { SteeringVector } from "../client/steering-vector.js";
+import { loadVector } from "../client/store/vector-file.js";
+import { paperBenchmarks, paperTasks } from "../client/suites/paper/index.js";
+import { starterBenchmark, starterTasks } from "../client/suites/starter.js";
+import type { Benchmark, Task } from "../client/suites/suite.js";
+import { applyTranslations } from "../client/translate/apply-translations.js";
+import { parseNumber, parseNumbers, type RunFlags } from "./flags.js";
+import { readerOptions } from "./reader-flags.js";
+
+type OnNotice = (text: string) => void;
+
+export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): SettingsInput {
+  const { methods, controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics, alpha, thresholds } =
+    flags;
+  return {
+    ...{ methods, controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics },
+    // A stored vector is judged on the splits and at the positions that it was made for.
+    seed: flags.seed ?? vectors?.[0].extraction?.seed,
+    positions: flags.positions ?? vectors?.[0].positions,
+    stressors: flags.stressors?.join() === "none" ? [] : flags.stressors,
+    layerSearch: flags["layer-search"],
+    testSize: flags["test-size"],
+    capabilitySize: flags["capability-size"],
+    diagnosticStressor: flags["diagnostic-stressor"],
+    alpha:
+      alpha === undefined
+        ? undefined
+        : (alpha.includes("=") ? parseNumbers : parseNumber)("--alpha", alpha.toLowerCase()),
+    thresholds: thresholds === undefined ? undefined : parseNumbers("--thresholds", thresholds),
+  };
+}
+
+export async function loadVectors({ vector, data, test }: RunFlags): Promise<SteeringVector[] | undefined> {
+  if (!vector) return undefined;
+  const vectors = await Promise.all(vector.map(loadVector));
+  const file = data ?? test;
+  return file === undefined ? vectors : vectors.map((loaded) => ({ ...loaded, task: taskNameOf(file) }));
+}
+
+export async function loadTasks(
+  flags: RunFlags,
+  vectors: SteeringVector[] | undefined,
+  onNotice: OnNotice,
+): Promise<Task[]> {
+  const { data, test, suite, mirror, instruction, translations } = flags;
+  const names = flags.tasks ?? (vectors && [...new Set(vectors.map(({ task }) => task))]);
+  const file = data ?? test;
+  let tasks: Task[];
+  if (file !== undefined) {
+    const optional = async (path?: string): Promise<Dataset | undefined> =>
+      path === undefined ? path : read(path, flags);
+    tasks = [{ name: taskNameOf(file), data: await optional(data), test: await optional(test) }];
+  } else tasks = suite === "paper" ? await paperTasks({ names, mirror, onNotice }) : await starterTasks(names);
+
+  if (instruction !== undefined) {
+    if (tasks.length > 1) throw new FaithSteerError(`--instruction: describes 1 task, got ${tasks.length}`);
+    tasks[0].instruction = instruction;
+  }
+  return translations === undefined ? tasks : Promise.all(tasks.map((task) => applyTranslations(task, translations)));
+}
+
+export async function loadBenchmarks(flags: RunFlags, onNotice: OnNotice): Promise<Benchmark[]> {
+  const choice = flags.capability ?? flags.suite ?? "starter";
+  if (choice === "none") return [];
+  if (choice === "starter") return [await starterBenchmark()];
+  if (choice === "paper") return paperBenchmarks({ mirror: flags.mirror, onNotice });
+  return [{ name: taskNameOf(choice), parts: [await read(choice, flags)] }];
+}
+
+function read(path: string, flags: RunFlags): Promise<Dataset> {
+  return readDataset(path, path, readerOptions(flags));
+}
+
+/** The file's name, or its folder's where the file is only named for its split, as CAA's are. */
+function taskNameOf(path: string): string {
+  const { name } = parse(path);
+  const isSplitName = /^(generate_dataset|test_dataset_ab|data|train|test|dev)$/.test(name);
+  return (isSplitName && basename(dirname(resolve(path)))) || name;
+}

@@ -1,0 +1,77 @@
+import { SingleBar } from "cli-progress";
+import { printable } from "../../client/data/printable.js";
+import type { StudyEvent } from "../../client/steps/events.js";
+import { GATE_LABELS, GATE_NAMES } from "../../client/verdict/wording.js";
+import type { ModelProgress } from "../../server/models/prepare-model.js";
+
+const LOG_LINE_EVERY_MS = 20_000;
+
+/** Progress and warnings on stderr: a bar on a terminal, and a line now and then in a log. */
+export class Reporter {
+  private readonly bar = new SingleBar({
+    format: "{bar} {text}",
+    barsize: 20,
+    clearOnComplete: true,
+    linewrap: false,
+    barCompleteChar: "█",
+    barIncompleteChar: "░",
+  });
+  private readonly warned = new Set<string>();
+  private shown: { done: number; total: number; text: string } | undefined;
+  private activity = { name: "", startedAt: 0, startedFrom: 0, loggedAt: 0 };
+
+  readonly onModelProgress = ({ activity, done, total }: ModelProgress): void => {
+    this.show(activity, done, total, `${activity}, ${Math.round(total / 1e6).toLocaleString("en")} MB`);
+  };
+
+  readonly onEvent = (event: StudyEvent): void => {
+    if (event.kind === "progress") this.show("decoding", event.done, event.total, event.phase);
+    else if (event.kind === "calibrated")
+      this.say(`${event.task}, ${event.method}: layer ${event.layer}, α ${event.alpha}`);
+    else if (event.kind === "gate") {
+      const why = event.reasons.length > 0 ? `: ${event.reasons.join("; ")}` : "";
+      this.say(
+        `${event.task}, ${event.method}: ${GATE_NAMES[event.gate]} ${GATE_LABELS[event.gate][event.outcome]}${why}`,
+      );
+    } else if (!this.warned.has(event.message)) {
+      this.warned.add(event.message);
+      this.say(`Warning: ${event.message}`);
+    }
+  };
+
+  say(text: string): void {
+    this.bar.stop();
+    process.stderr.write(`${printable(text)}\n`);
+    if (this.shown) this.bar.start(this.shown.total, this.shown.done, this.shown);
+  }
+
+  close(): void {
+    this.bar.stop();
+    this.shown = undefined;
+  }
+
+  private show(name: string, done: number, total: number, label: string): void {
+    const now = Date.now();
+    if (name !== this.activity.name) this.activity = { name, startedAt: now, startedFrom: done, loggedAt: 0 };
+    const { startedAt, startedFrom, loggedAt } = this.activity;
+    const left =
+      done > startedFrom ? `, ${duration(((now - startedAt) * (total - done)) / (done - startedFrom))} left` : "";
+    const text = `${Math.floor((100 * done) / Math.max(1, total))}%${left}: ${printable(label)}`;
+
+    if (process.stderr.isTTY) {
+      if (!this.shown) this.bar.start(total, done, { text });
+      this.shown = { done, total, text };
+      this.bar.setTotal(total);
+      this.bar.update(done, { text });
+    } else if (now - loggedAt >= LOG_LINE_EVERY_MS) {
+      this.activity.loggedAt = now;
+      this.say(text);
+    }
+  }
+}
+
+function duration(milliseconds: number): string {
+  const minutes = Math.round(milliseconds / 60_000);
+  if (milliseconds < 90_000) return `${Math.ceil(milliseconds / 1000)} s`;
+  return minutes < 90 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}

@@ -1,0 +1,35 @@
+import type { SteeringVector } from "../../client/steering-vector.js";
+import { vectorPath } from "../../client/steps/run.js";
+import type { Study } from "../../client/steps/study.js";
+import type { Output } from "../with-study.js";
+import { table } from "./table.js";
+
+/** What `extract` and `calibrate` print. */
+export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {
+  const listed = vectors.map((vector) => {
+    const { task, method, layer, alpha, calibration, extraction } = vector;
+    return {
+      task,
+      method,
+      layer,
+      alpha,
+      calibration,
+      layerSearch: extraction?.layerSearch,
+      file: vectorPath(study, vector),
+    };
+  });
+  const rows = listed.map(({ task, method, layer, alpha, file }) => [task, method, layer, alpha ?? "", file]);
+  const curves = listed.flatMap(({ task, method, calibration }) => {
+    if (!calibration) return [];
+    const points = calibration.curve.map(({ alpha, apc }) => [
+      alpha,
+      apc.toFixed(3),
+      alpha === calibration.alpha ? "α*" : "",
+    ]);
+    return [`${task}, ${method}, on ${calibration.items} calibration items\n${table(["α", "APC", ""], points)}`];
+  });
+  return {
+    json: { vectors: listed },
+    text: [...curves, table(["Task", "Method", "Layer", "α", "File"], rows)].join("\n"),
+  };
+}

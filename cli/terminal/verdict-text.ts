@@ -1,0 +1,72 @@
+import wrapAnsi from "wrap-ansi";
+import { signed } from "../../client/numbers.js";
+import type { RunRecord } from "../../client/store/run-record.js";
+import { GATES, type Gate } from "../../client/verdict/gates.js";
+import type { Result } from "../../client/verdict/result.js";
+import { GATE_LABELS, GATE_NAMES } from "../../client/verdict/wording.js";
+import { figuresTable } from "./figures-table.js";
+import { table } from "./table.js";
+
+const PAGE_WIDTH = 100;
+const GATE_WIDTH = 23;
+
+/** For each task: the verdicts, their figures, and only the warnings that apply. */
+export function describeRun({ results, repeats, published, model }: RunRecord): string {
+  const describeTask = (task: string): string => {
+    const own = results.filter((result) => result.task === task);
+    const again = repeats.filter((result) => result.task === task);
+    const [{ items, positions, customProtocol }] = own;
+    const scope = `${items.length} multiple-choice test items, steered at ${positions} positions`;
+    return [
+      `${task} on ${model.model} (${model.precision})${customProtocol ? ": custom protocol" : ""}\n${scope}`,
+      verdictTable(own),
+      figuresTable(own, published),
+      ...(again.length > 0 ? [seedsTable([...own, ...again])] : []),
+      ...warnings(own),
+    ].join("\n");
+  };
+  return `\n${[...new Set(results.map(({ task }) => task))].map(describeTask).join("\n\n")}`;
+}
+
+function verdictTable(results: Result[]): string {
+  const cell = ({ gates, reasons, confidence }: Result, gate: Gate): string => {
+    const mark = { pass: "✓", fail: "✗", incomplete: "?" }[gates[gate]];
+    const lines = [
+      `${mark} ${GATE_LABELS[gate][gates[gate]]}`,
+      ...reasons[gate],
+      ...(confidence[gate].borderline ? ["(borderline)"] : []),
+    ];
+    return wrapAnsi(lines.join("\n"), GATE_WIDTH);
+  };
+  const rows = results.map((result) => [
+    result.method,
+    result.layer,
+    result.alpha,
+    ...GATES.map((gate) => cell(result, gate)),
+  ]);
+  return table(["Method", "Layer", "α", ...GATES.map((gate) => `${GATE_NAMES[gate]}: ${gate}`)], rows, { rules: true });
+}
+
+function seedsTable(results: Result[]): string {
+  const methods = results.map(({ method }) => method);
+  const rows = results
+    .toSorted((a, b) => methods.indexOf(a.method) - methods.indexOf(b.method))
+    .map(({ method, extraction, layer, alpha, deltaApc, gates }) => {
+      return [method, `${extraction?.seed}`, layer, alpha, signed(deltaApc), ...GATES.map((gate) => gates[gate])];
+    });
+  return table(["Method", "Seed", "Layer", "α", "ΔAPC", ...GATES.map((gate) => GATE_NAMES[gate])], rows);
+}
+
+/** A warning that several methods share is said once. */
+function warnings(results: Result[]): string[] {
+  const methodsByMessage = new Map<string, string[]>();
+  for (const { method, flags } of results) {
+    for (const { message } of flags) methodsByMessage.set(message, [...(methodsByMessage.get(message) ?? []), method]);
+  }
+  return [...methodsByMessage]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([message, methods]) => {
+      const who = methods.length === results.length ? "" : `${methods.join(", ")}: `;
+      return `! ${wrapAnsi(who + message, PAGE_WIDTH - 2).replaceAll("\n", "\n  ")}`;
+    });
+}

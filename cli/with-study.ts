@@ -1,0 +1,99 @@
+import { join } from "node:path";
+import { printable } from "../client/data/printable.js";
+import { Connection } from "../client/scoring/connection.js";
+import { designStudy } from "../client/steps/design.js";
+import { plan, type Scope } from "../client/steps/plan.js";
+import { Study } from "../client/steps/study.js";
+import { applyPreset } from "../client/suites/paper/apply-preset.js";
+import { type LocalServer, startLocalServer } from "../server/local-server.js";
+import { DEFAULT_MODEL, type RunFlags, splitList } from "./flags.js";
+import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
+import { describePlan, planToJson } from "./terminal/plan-text.js";
+import { Reporter } from "./terminal/reporter.js";
+
+/** What a command prints: `json` with --json, and else `text`. */
+export interface Output {
+  json: unknown;
+  text: string;
+}
+
+export function print({ json, text }: Output, flags: { json?: boolean }): void {
+  process.stdout.write(`${flags.json ? JSON.stringify(json) : printable(text)}\n`);
+}
+
+/** Reads the inputs, starts a server unless one is given, does the work or shows its plan, and cleans up. */
+export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Study) => Promise<Output>): Promise<void> {
+  const reporter = new Reporter();
+  let server: LocalServer | undefined;
+  let study: Study | undefined;
+  // The embedded server follows this process out, and every score so far is already in the log.
+  process.once("SIGINT", () => {
+    reporter.say(study?.progress.done ? `Interrupted. To go on from here, add --out ${study.out}` : "Interrupted.");
+    reporter.close();
+    process.exit(130);
+  });
+
+  try {
+    const inputs = await readInputs(flags, scope, reporter);
+    const { threads, device, precision, context, model = DEFAULT_MODEL } = flags;
+    if (flags.server === undefined) {
+      reporter.say(`Loading ${model}`);
+      server = await startLocalServer({
+        model,
+        threads,
+        device,
+        precision,
+        context,
+        onProgress: reporter.onModelProgress,
+      });
+    }
+    const servers = server ? [server.address] : splitList(flags.server as string);
+    const usesPreset = flags.suite === "paper" && !scope.vectors;
+    study = await Study.open({
+      ...inputs,
+      settings: usesPreset ? applyPreset(inputs.settings, await servedModel(servers)) : inputs.settings,
+      servers,
+      out: flags.out ?? newRunFolder(flags.suite ?? inputs.tasks[0].name),
+      onEvent: reporter.onEvent,
+    });
+    reporter.say(`Model: ${study.model.model} in ${study.model.precision}, on ${study.model.device}`);
+
+    const phases = flags["dry-run"] ? await plan(study, scope) : undefined;
+    const output = phases ? { json: planToJson(study, phases), text: describePlan(study, phases) } : await work(study);
+    reporter.close();
+    print(output, flags);
+    if (!phases) reporter.say(`Decoded ${study.progress.done.toLocaleString("en")} tokens. The run is in ${study.out}`);
+  } finally {
+    reporter.close();
+    study?.close();
+    await server?.stop();
+  }
+}
+
+type Inputs = Required<Pick<Parameters<typeof designStudy>[0], "tasks" | "benchmarks" | "settings">>;
+
+async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<Inputs> {
+  const onNotice = (text: string): void => reporter.say(text);
+  const settings = settingsFrom(flags, vectors);
+  // Few-shot's draws are made at extraction. No other stressor matters before evaluation.
+  if (until !== "evaluate") settings.stressors = ["few-shot"];
+  const inputs = {
+    settings,
+    tasks: await loadTasks(flags, vectors, onNotice),
+    benchmarks: until === "evaluate" ? await loadBenchmarks(flags, onNotice) : [],
+  };
+  // Bad input is refused, and warnings are shown, before the wait for a model.
+  for (const message of designStudy(inputs).warnings) reporter.onEvent({ kind: "warning", message });
+  return inputs;
+}
+
+async function servedModel(servers: string[]): Promise<string> {
+  const connection = await Connection.open(servers);
+  connection.close();
+  return connection.info.model;
+}
+
+function newRunFolder(name: string): string {
+  const time = new Date().toISOString().replace(/[-:]/g, "").replace(/[T.]/g, "-").slice(0, -1);
+  return join("runs", `${name.replace(/[^\w-]/g, "_")}-${time}`);
+}

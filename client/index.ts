@@ -1,0 +1,23 @@
+// The library. Whatever is exported here keeps working in later releases.
+export type { Dataset, Item } from "./data/item.js";
+export { readDataset } from "./data/read-dataset.js";
+export { FaithSteerError } from "./errors.js";
+export type { Activations, Method } from "./methods/methods.js";
+export type { SettingsInput as Settings } from "./settings.js";
+export type { SteeringVector } from "./steering-vector.js";
+export { calibrate } from "./steps/calibrate.js";
+export { evaluate } from "./steps/evaluate.js";
+export type { StudyEvent } from "./steps/events.js";
+export { extract } from "./steps/extract.js";
+export { run } from "./steps/run.js";
+export { Study, type StudyOptions } from "./steps/study.js";
+export { loadRun, type RunRecord } from "./store/run-record.js";
+export { loadVector, saveVector } from "./store/vector-file.js";
+export type { PromptText, Stressor } from "./stressors.js";
+export { paperBenchmarks, paperTasks } from "./suites/paper/index.js";
+export { starterBenchmark, starterTasks } from "./suites/starter.js";
+export type { Benchmark, Task } from "./suites/suite.js";
+export { applyTranslations } from "./translate/apply-translations.js";
+export type { Evidence } from "./verdict/evidence.js";
+export type { Result } from "./verdict/result.js";
+export { verdict } from "./verdict/verdict.js";

@@ -1,0 +1,86 @@
+import type { Dataset } from "../data/item.js";
+import { type Splits, sampleBenchmark, splitTask } from "../data/splits.js";
+import { FaithSteerError } from "../errors.js";
+import { METHODS, type Method } from "../methods/methods.js";
+import { requireKnown, resolve, type Settings, type SettingsInput, settingsSchema } from "../settings.js";
+import { FEW_SHOT, PAPER_STRESSORS, PROMPT_STRESSORS, type Stressor } from "../stressors.js";
+import type { Benchmark, Task } from "../suites/suite.js";
+import { skippedRowWarnings, splitWarnings, translationWarnings } from "./data-warnings.js";
+
+export interface DesignOptions {
+  tasks: Task[];
+  /** Without any, Gate 2 is incomplete. */
+  benchmarks?: Benchmark[];
+  settings?: SettingsInput;
+  /** Your own, by name. They run beside those of `settings.methods`. */
+  methods?: Record<string, Method>;
+  /** Your own, by name. They run beside those of `settings.stressors`, and mark the run a custom protocol. */
+  stressors?: Record<string, Stressor>;
+}
+
+export interface DesignedTask extends Task {
+  splits: Splits;
+  /** The prompt stressors that can and will be applied. */
+  stressors: Record<string, Stressor>;
+  /** Why each of the others will not. */
+  unmeasured: Record<string, string>;
+}
+
+/** All that is settled, and checked, before a model is needed. */
+export interface Design {
+  settings: Settings;
+  tasks: DesignedTask[];
+  /** With only the items that are scored. */
+  benchmarks: Benchmark[];
+  methods: Record<string, Method>;
+  customStressors: string[];
+  warnings: string[];
+}
+
+export function designStudy(options: DesignOptions): Design {
+  const settings = resolve(settingsSchema, options.settings ?? {});
+  const customStressors = Object.keys(options.stressors ?? {});
+  const methods = { ...METHODS, ...options.methods };
+  const stressors = { ...PROMPT_STRESSORS, ...options.stressors };
+  settings.methods = [...new Set([...settings.methods, ...Object.keys(options.methods ?? {})])];
+  settings.stressors = [...new Set([...settings.stressors, ...customStressors])];
+  requireKnown("methods", settings.methods, Object.keys(methods));
+  requireKnown("stressors", settings.stressors, [...Object.keys(stressors), FEW_SHOT]);
+  requireKnown("diagnosticStressor", [settings.diagnosticStressor], Object.keys(stressors));
+  if (customStressors.includes(FEW_SHOT)) throw new FaithSteerError(`stressors: "${FEW_SHOT}" cannot be replaced`);
+  const names = options.tasks.map(({ name }) => name);
+  if (names.length === 0 || new Set(names).size < names.length) {
+    throw new FaithSteerError(`tasks: must be 1 or more, with different names, got [${names.join(", ")}]`);
+  }
+
+  const tasks = options.tasks.map((task): DesignedTask => {
+    const splits = splitTask(task, settings);
+    const notAsked = PAPER_STRESSORS.filter((name) => !settings.stressors.includes(name));
+    const unmeasured = Object.fromEntries(notAsked.map((name) => [name, "not asked for"]));
+    const untranslated = splits.test.filter(({ translation }) => !translation).length;
+    if (settings.stressors.includes("language") && !customStressors.includes("language") && untranslated > 0) {
+      unmeasured.language = `${untranslated} of ${splits.test.length} test items have no translation`;
+    }
+    const applied = settings.stressors.filter((name) => name !== FEW_SHOT && !(name in unmeasured));
+    return {
+      ...task,
+      splits,
+      unmeasured,
+      stressors: Object.fromEntries(applied.map((name) => [name, stressors[name]])),
+    };
+  });
+  const benchmarks = (options.benchmarks ?? []).map((benchmark) => sampleBenchmark(benchmark, settings));
+  const warnings = [
+    ...datasetsOf({ tasks, benchmarks }).flatMap(skippedRowWarnings),
+    ...tasks.flatMap(splitWarnings),
+    ...translationWarnings(tasks, settings),
+  ];
+  return { settings, tasks, benchmarks, methods, customStressors, warnings };
+}
+
+export function datasetsOf({ tasks, benchmarks }: Pick<Design, "tasks" | "benchmarks">): Dataset[] {
+  return [
+    ...tasks.flatMap(({ data, test }) => [data ?? [], test ?? []].flat()),
+    ...benchmarks.flatMap(({ parts }) => parts),
+  ];
+}

@@ -1,0 +1,117 @@
+import { splitTask } from "../data/splits.js";
+import { FaithSteerError } from "../errors.js";
+import { COMPONENT_METHODS } from "../methods/methods.js";
+import { range, sum } from "../numbers.js";
+import type { Prompt } from "../scoring/prompts.js";
+import { givenAlpha } from "../settings.js";
+import type { SteeringVector } from "../steering-vector.js";
+import { FEW_SHOT } from "../stressors.js";
+import { checkAlphaNames, requireCalibrationItems } from "./calibrate.js";
+import { alphaGrid } from "./choose-alpha.js";
+import { controlPrompts, RANDOM_VECTORS } from "./controls.js";
+import type { DesignedTask } from "./design.js";
+import { FEW_SHOT_DRAWS, FEW_SHOT_PERCENTS, pairPrompts } from "./extract.js";
+import { FOS_PROBES, fosPrompts } from "./fos.js";
+import { phaseName } from "./phase-name.js";
+import { candidateLayers } from "./search-layers.js";
+import type { Study } from "./study.js";
+
+export interface Phase {
+  name: string;
+  prompts: Prompt[];
+  /** How many ways each prompt is finished. */
+  conditions: number;
+  /** An estimate of the tokens to decode, on the high side: the server's cache and the log can save some. */
+  tokens: number;
+  /** Extraction reads at the label, and steers nothing. */
+  captures: boolean;
+}
+
+/** Which steps will run. With `vectors`, extraction is not among them. */
+export interface Scope {
+  vectors?: SteeringVector[];
+  until: "extract" | "calibrate" | "evaluate";
+}
+
+type Planned = Pick<SteeringVector, "method" | "alpha">;
+
+/** Tokenises every prompt that the steps will need, so that a bad one ends the run before any work is done. */
+export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
+  const { settings, tasks, benchmarks } = study.design;
+  const seeds = scope.vectors ? [settings.seed] : range(settings.seeds, settings.seed);
+  const vectorsOf = (task: DesignedTask): Planned[] =>
+    scope.vectors?.filter((vector) => vector.task === task.name) ?? settings.methods.map((method) => ({ method }));
+  const methods = tasks.flatMap(vectorsOf).map(({ method }) => method);
+  if (methods.length === 0) throw new FaithSteerError("methods: must be 1 or more, got none");
+  checkAlphaNames(settings, methods);
+
+  const phases: Phase[] = [];
+  const add = (name: string, prompts: Prompt[], conditions: number, steers: Steers = settings.positions): void => {
+    const tokens = estimateTokens(prompts, conditions, steers);
+    phases.push({ name, prompts, conditions, tokens, captures: steers === "nothing" });
+  };
+
+  for (const task of tasks) {
+    for (const seed of seeds) {
+      const name = (pass: string): string => phaseName(study, task.name, pass, seed);
+      const splits = splitTask(task, settings, seed);
+      const calibration = await study.prompts(splits.calibration);
+      if (!scope.vectors) {
+        const layers = candidateLayers(study, task, splits).length;
+        const searchers = settings.layerSearch === "own" ? settings.methods.length : 1;
+        add(name("extraction"), await pairPrompts(study, task, splits), 2, "nothing");
+        if (layers > 1) add(name("layer search"), calibration, 2 * layers * searchers);
+      }
+      const swept = vectorsOf(task).filter(
+        ({ method, alpha }) => settings.compareCalibration || (givenAlpha(settings, method) ?? alpha) === undefined,
+      );
+      if (scope.until === "extract" || swept.length === 0) continue;
+      requireCalibrationItems(task.name, splits.calibration);
+      const grids = swept.map(({ method }) => alphaGrid(method, settings.scale, COMPONENT_METHODS.includes(method)));
+      add(name("calibration"), calibration, 1 + sum(grids.map(({ length }) => length - 1)));
+      add(name("option mass"), calibration, swept.length);
+    }
+  }
+  if (scope.until !== "evaluate") return phases;
+
+  const hasControls = settings.controls === "all";
+  const draws = settings.stressors.includes(FEW_SHOT) ? FEW_SHOT_DRAWS * Object.keys(FEW_SHOT_PERCENTS).length : 0;
+  for (const task of tasks) {
+    const name = (pass: string): string => phaseName(study, task.name, pass);
+    const vectors = vectorsOf(task).length * seeds.length;
+    const { test } = task.splits;
+    add(name("clean"), await study.prompts(test), 1 + vectors * (1 + draws + (hasControls ? RANDOM_VECTORS : 0)));
+    for (const stressor of Object.entries(task.stressors))
+      add(name(stressor[0]), await study.prompts(test, stressor), 1 + vectors);
+    if (!hasControls) continue;
+    const { swapped, prompted } = await controlPrompts(study, task);
+    add(name("controls"), [...swapped, ...prompted], 1 + vectors);
+  }
+  const vectors = methods.length * seeds.length;
+  for (const { name, parts } of benchmarks) {
+    add(phaseName(study, "capability", name), await study.prompts(parts.flatMap(({ items }) => items)), 1 + vectors);
+  }
+  for (const [name, prompts] of Object.entries(settings.diagnostics ? await fosPrompts(study) : {})) {
+    const layers = settings.layer === undefined ? tasks.length : 1;
+    add(phaseName(study, "capability", `FOS, ${name}`), prompts, 2 * (layers * FOS_PROBES + vectors), "last");
+  }
+  return phases;
+}
+
+type Steers = "response" | "all" | "last" | "nothing";
+
+function estimateTokens(prompts: Prompt[], conditions: number, steers: Steers): number {
+  return sum(
+    prompts.map(({ tokenized: { tokens, responseStart } }, index) => {
+      // What a prompt shares with the one before, such as the system text, is decoded once.
+      const previous = prompts[index - 1]?.tokenized.tokens ?? [];
+      const shared = Math.max(
+        0,
+        tokens.findIndex((token, position) => token !== previous[position]),
+      );
+      if (steers === "all") return conditions * (tokens.length - shared);
+      if (steers === "response") return responseStart - shared + conditions * (tokens.length - responseStart);
+      return tokens.length - shared + conditions;
+    }),
+  );
+}

@@ -1,0 +1,28 @@
+import { sum } from "../numbers.js";
+import type { StudyEvent } from "./events.js";
+
+/** Counts decoded tokens against the plan. */
+export class Progress {
+  done = 0;
+  private phase = "";
+  private remaining = new Map<string, number>();
+
+  constructor(private readonly emit: (event: StudyEvent) => void) {}
+
+  expect(phases: { name: string; tokens: number }[]): void {
+    this.remaining = new Map(phases.map(({ name, tokens }) => [name, tokens]));
+  }
+
+  begin(phase: string): void {
+    this.remaining.delete(this.phase);
+    this.phase = phase;
+    this.add(0);
+  }
+
+  add(tokens: number): void {
+    const { phase, remaining } = this;
+    this.done += tokens;
+    remaining.set(phase, Math.max(0, (remaining.get(phase) ?? 0) - tokens));
+    this.emit({ kind: "progress", phase, done: this.done, total: this.done + sum([...remaining.values()]) });
+  }
+}

@@ -1,0 +1,108 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { type Item, nameItem } from "../data/item.js";
+import { FaithSteerError } from "../errors.js";
+import { Connection, type ModelInfo } from "../scoring/connection.js";
+import { type Prompt, PromptTokenizer } from "../scoring/prompts.js";
+import { Scorer } from "../scoring/scorer.js";
+import { ResidualStore } from "../store/residual-store.js";
+import { ScoreLog } from "../store/score-log.js";
+import { cleanPrompt, type Stressor } from "../stressors.js";
+import { type Design, type DesignedTask, type DesignOptions, designStudy } from "./design.js";
+import type { StudyEvent } from "./events.js";
+import { Progress } from "./progress.js";
+
+export interface StudyOptions extends DesignOptions {
+  /** HOST:PORT of each server of the model. */
+  servers: string[];
+  /** The run folder. Scores that it already holds are not computed again. */
+  out: string;
+  onEvent?: (event: StudyEvent) => void;
+}
+
+/** Data, settings, a model and a run folder: what the steps work on. */
+export class Study {
+  /** @internal */
+  readonly progress: Progress;
+  /** @internal */
+  readonly tokenizer: PromptTokenizer;
+  private opened?: { scorer: Scorer; files: { close(): void }[] };
+
+  private constructor(
+    /** @internal */
+    readonly design: Design,
+    private readonly connection: Connection,
+    readonly out: string,
+    /** @internal */
+    readonly emit: (event: StudyEvent) => void,
+  ) {
+    this.progress = new Progress(emit);
+    this.tokenizer = new PromptTokenizer(connection);
+  }
+
+  /** Checks the settings, cuts the splits and connects. It decodes nothing. */
+  static async open(options: StudyOptions): Promise<Study> {
+    const design = designStudy(options);
+    const connection = await Connection.open(options.servers);
+    const study = new Study(design, connection, options.out, options.onEvent ?? (() => {}));
+    design.warnings.push(...connection.info.warnings);
+    for (const message of design.warnings) study.emit({ kind: "warning", message });
+    return study;
+  }
+
+  close(): void {
+    this.connection.close();
+    for (const file of this.opened?.files ?? []) file.close();
+    this.opened = undefined;
+  }
+
+  /** @internal */
+  get model(): ModelInfo {
+    return this.connection.info;
+  }
+
+  /** @internal Made at first use, so that a dry run leaves no folder. */
+  get scorer(): Scorer {
+    if (!this.opened) {
+      mkdirSync(this.out, { recursive: true });
+      const log = new ScoreLog(join(this.out, "scores.jsonl"));
+      const residuals = new ResidualStore(join(this.out, "residuals.bin"));
+      const scorer = new Scorer(this.connection, log, residuals, (tokens) => this.progress.add(tokens));
+      this.opened = { scorer, files: [log, residuals] };
+    }
+    return this.opened.scorer;
+  }
+
+  /** @internal */
+  task(name: string): DesignedTask {
+    const task = this.design.tasks.find((candidate) => candidate.name === name);
+    if (task) return task;
+    const names = this.design.tasks.map(({ name }) => name).join(", ");
+    throw new FaithSteerError(`a vector's task must be among ${names}, got "${name}"`);
+  }
+
+  /** @internal */
+  warn(message: string): void {
+    if (this.design.warnings.includes(message)) return;
+    this.design.warnings.push(message);
+    this.emit({ kind: "warning", message });
+  }
+
+  /** @internal The items' clean prompts, or those under a named change. */
+  prompts(items: Item[], change?: [name: string, stressor: Stressor]): Promise<Prompt[]> {
+    return this.tokenizer.tokenize(
+      items.map((item) => {
+        const clean = cleanPrompt(item);
+        if (!change) return { ...clean, name: nameItem(item) };
+        const name = `${nameItem(item)}, under ${change[0]}`;
+        const changed = change[1](clean, item);
+        if (changed.labels?.length !== item.question.options.length) {
+          throw new FaithSteerError(
+            `${name}: must have ${item.question.options.length} labels, got ${changed.labels?.length}`,
+          );
+        }
+        return { ...changed, name };
+      }),
+    );
+  }
+}

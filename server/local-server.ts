@@ -1,0 +1,48 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import type { LocalServerMessage } from "./local-main.js";
+import type { ModelProgress } from "./models/prepare-model.js";
+import type { ServerOptions } from "./start-server.js";
+import { StartupError } from "./startup-error.js";
+
+export interface LocalServerOptions
+  extends Pick<ServerOptions, "model" | "threads" | "device" | "precision" | "context"> {
+  /** Follows the download and the conversion. */
+  onProgress?: (progress: ModelProgress) => void;
+}
+
+export interface LocalServer {
+  address: string;
+  stop(): Promise<void>;
+}
+
+/** Starts a server on a free loopback port, in a child process that ends with this one, however this one ends. */
+export async function startLocalServer({ onProgress, ...options }: LocalServerOptions): Promise<LocalServer> {
+  const child = fork(createRequire(import.meta.url).resolve("#local-main"), {
+    execArgv: [],
+    stdio: ["ignore", 2, 2, "ipc"],
+  });
+  const exited = once(child, "exit");
+  const stop = async (): Promise<void> => {
+    if (child.connected) child.disconnect();
+    await exited;
+  };
+  child.send({ ...options, host: "127.0.0.1", port: 0 } satisfies ServerOptions);
+  try {
+    return await new Promise((resolve, reject) => {
+      child.on("message", (message: LocalServerMessage) => {
+        if ("progress" in message) onProgress?.(message.progress);
+        else if ("address" in message) resolve({ address: message.address, stop });
+        else reject(new StartupError(message.error));
+      });
+      exited.then(
+        ([code, signal]) => reject(new StartupError(`The server ended while loading (${signal ?? code}).`)),
+        reject,
+      );
+    });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
