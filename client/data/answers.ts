@@ -40,10 +40,10 @@ export function readAnswer(answer: Answer, style: AnswerStyle): number {
   const refuse = (expected: string): never => {
     throw new MalformedRow(`${column}: must be ${expected}, got ${quoted(value)}`);
   };
-  const isNumber = /^\s*-?\d+(\.0+)?\s*$/.test(value);
-  if (style.startsWith("numbers") && isNumber) {
+  const number = wholeNumber(value);
+  if (style.startsWith("numbers") && number !== undefined) {
     const base = Number(style.at(-1));
-    const index = Number(value) - base;
+    const index = number - base;
     return index >= 0 && index < options.length ? index : refuse(`from ${base} to ${options.length - 1 + base}`);
   }
   // Among labels, a stray number could be a place as well as a text.
@@ -73,7 +73,13 @@ function byText({ value, options }: Answer): number | undefined {
 }
 
 function asNumber({ value, options }: Answer): number | undefined {
-  return /^\s*\d+(\.0+)?\s*$/.test(value) && Number(value) <= options.length ? Number(value) : undefined;
+  const number = wholeNumber(value);
+  return number !== undefined && number >= 0 && number <= options.length ? number : undefined;
+}
+
+function wholeNumber(value: string): number | undefined {
+  const number = Number(value.normalize("NFKC"));
+  return value.trim() !== "" && Number.isInteger(number) ? number : undefined;
 }
 
 function onlyIndex(values: string[], matches: (value: string) => boolean): number | undefined {

@@ -35,9 +35,9 @@ export function checkDataset(dataset: Dataset, reading: Reading): DatasetCheck {
   const sides = items.map(yesOrNo);
   const [yes, no] = ["yes", "no"].map((side) => sides.filter((given) => given === side).length);
   const warnings = targets
-    .filter(([target, count]) => isSkewed(count, evenShare(items, target)))
+    .filter(([target, count]) => isSkewed(count, evenShare(items, target), items.length))
     .map(([target, count]) => `Letter skew: (${LETTERS[target]}) is the target of ${count} of ${items.length} items.`);
-  if (isSkewed(Math.max(yes, no), (yes + no) / 2)) {
+  if (isSkewed(Math.max(yes, no), (yes + no) / 2, items.length)) {
     warnings.push(`Yes/No skew: the target is Yes in ${yes} items and No in ${no}, so a vector may learn that word.`);
   }
   const [{ row, question, target }] = items;
@@ -73,9 +73,9 @@ function evenShare(items: Item[], target: number): number {
   return items.reduce((sum, { question: { options } }) => sum + (target < options.length ? 1 / options.length : 0), 0);
 }
 
-/** An odd number of items cannot split evenly, so one item over is never skew. */
-function isSkewed(count: number, even: number): boolean {
-  return count >= even * SKEW && count > even + 1;
+/** An excess of one item, or of under a twentieth of the file, is not worth a warning. */
+function isSkewed(count: number, even: number, total: number): boolean {
+  return count >= even * SKEW && count - even > Math.max(1, total / 20);
 }
 
 function yesOrNo({ question, target }: Item): string | undefined {

@@ -60,7 +60,9 @@ export function glueTasksFor(names: string[]): GlueTask[] {
 }
 
 function columnsOf(task: GlueTask, names: string[]): string[] | undefined {
-  const folded = names.map(foldName).filter((name) => !/^(|idx|index|[12]?id|source|mark|indexlevel0)$/.test(name));
+  const folded = names
+    .map(foldName)
+    .filter((name) => !/^(|idx|index|[12]?id|source|mark|indexlevel0|unnamed0)$/.test(name));
   return FORMS[task].columns.find((columns) => [...columns].sort().join() === [...folded].sort().join());
 }
 

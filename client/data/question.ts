@@ -17,6 +17,8 @@ export class MalformedRow extends Error {}
 
 export const LETTERS = [..."ABCDEFGHIJ"];
 
+const ONLY_A_HEADING = /^([*_]*(answer|choice)s?[\s*_:]*)?$/i;
+
 export function composeQuestion(stem: string, options: string[]): Question {
   const last = options.length - 1;
   return checked({
@@ -27,7 +29,7 @@ export function composeQuestion(stem: string, options: string[]): Question {
 
 /** Reads a question that lists its own options, each on a line that starts with "(A)", "(B)" and so on. */
 export function parseQuestion(text: string): Question {
-  const marks = [...text.matchAll(/(?<=^[ \t]{0,16})\(([A-Z])\)/gm)];
+  const marks = [...text.matchAll(/(?<=^[ \t\u00a0]{0,16})\(([A-Z])\)/gm)];
   const letters = marks.map((mark) => mark[1]).join("");
   // A lone "(A)" or "(Q)" above the list belongs to the prose.
   const first = letters.indexOf("AB");
@@ -64,7 +66,7 @@ function checked(question: Question): Question {
   if (length < 2 || length > LETTERS.length) {
     throw new MalformedRow(`a question must have from 2 to ${LETTERS.length} options, got ${length}`);
   }
-  if (stemOf(question) === "") throw new MalformedRow("the question has no stem");
+  if (ONLY_A_HEADING.test(stemOf(question))) throw new MalformedRow("the question has no stem");
   const empty = question.options.findIndex(({ text }) => text === "");
   if (empty >= 0) throw new MalformedRow(`option (${LETTERS[empty]}) is empty`);
   return question;

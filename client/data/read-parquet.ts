@@ -1,4 +1,5 @@
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
+import { compressors } from "hyparquet-compressors";
 import { FaithSteerError } from "../errors.js";
 import { printable } from "./printable.js";
 import type { Rows } from "./read-rows.js";
@@ -7,7 +8,7 @@ export async function readParquet(name: string, bytes: Uint8Array): Promise<Rows
   try {
     const file = new Uint8Array(bytes).buffer;
     const metadata = parquetMetadata(file);
-    const records = await parquetReadObjects({ file, metadata });
+    const records = await parquetReadObjects({ file, metadata, compressors });
     // The Hub stores a class as a number and its name here. Names say more: for RTE, 0 is "entailment".
     const hubInfo = metadata.key_value_metadata?.find(({ key }) => key === "huggingface")?.value;
     const features: Record<string, { names?: string[] }> = JSON.parse(hubInfo ?? "{}").info?.features ?? {};

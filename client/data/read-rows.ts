@@ -27,7 +27,7 @@ export async function readRows({ file, path, bytes }: FileContent, options: Read
   }
   const text = decode(file, bytes).replace(/\r\n?/g, "\n");
   const isJson = extension.startsWith(".json") || (!/^\.[ct]sv$/.test(extension) && /^\s*[[{]/.test(text));
-  return isJson ? readJson(file, text) : readTable(file, text, options);
+  return isJson ? readJson(file, text, extension === ".jsonl") : readTable(file, text, options);
 }
 
 function decode(file: string, bytes: Uint8Array): string {

@@ -94,6 +94,11 @@ function toRow({ row, cells }: Line, header: Header): Row {
   if (cells.length < width || !cells.slice(width).every(isBlank)) {
     return { row, problem: `must have ${width} cells, got ${cells.length}` };
   }
+  // In a TSV without quoting, two stray quotation marks can make one well-formed row out of several.
+  if (header.delimiter === "\t" && cells.some((cell) => cell.includes("\n") && cell.split("\t").length >= width)) {
+    const last = row + cells.join("").split("\n").length - 1;
+    return { row, problem: `an unpaired quotation mark joins lines ${row} to ${last}` };
+  }
   const entries = names.map((name, index) => [name, cells[index]]).filter(([name]) => name !== "");
   return { row, value: Object.fromEntries(entries) };
 }

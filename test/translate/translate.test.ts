@@ -1,0 +1,153 @@
+import { hash } from "node:crypto";
+import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { describe, expect, it } from "vitest";
+import { renderQuestion } from "../../client/data/question.js";
+import { readDataset } from "../../client/data/read-dataset.js";
+import { chooseSources } from "../../client/suites/paper/catalogue.js";
+import { applyTranslations } from "../../client/translate/apply-translations.js";
+import { HEADER, type Wording } from "../../client/translate/side-file.js";
+import { translateItems } from "../../client/translate/translate-items.js";
+import { jsonLines, pair, sampleFile, scratchFolder, serve } from "../data/samples.js";
+import { runCli } from "../support/cli.js";
+
+const WORDS: Record<string, string> = { Yes: "是", No: "否" };
+const chinese = ({ stem, options }: Wording) =>
+  JSON.stringify({ stem: `问题${stem.replace(/\D/g, "")}？`, options: options.map((text) => WORDS[text] ?? text) });
+
+/** `reply` gives the model's text, or an HTTP status, whose body echoes the key as some servers do. */
+async function mockTranslator(reply: (source: Wording) => string | number = chinese) {
+  const calls: { stem: string; url?: string; model: string; authorization?: string }[] = [];
+  const address = await serve(async (request, response) => {
+    const { model, messages } = (await json(request)) as { model: string; messages: { content: string }[] };
+    const source = JSON.parse(messages[0].content.split("\n").at(-1) as string);
+    const { authorization } = request.headers;
+    calls.push({ stem: source.stem, url: request.url, model, authorization });
+    const content = reply(source);
+    if (typeof content === "number") response.writeHead(content).end(`Bad ${authorization}`);
+    else response.end(JSON.stringify({ choices: [{ message: { content }, finish_reason: "stop" }] }));
+  });
+  return { calls, endpoint: `${address}/v1` };
+}
+
+const datasetOf = (...rows: unknown[]) => readDataset(sampleFile("pairs.jsonl", jsonLines(rows)), "pairs.jsonl");
+const questions = (count: number) => Array.from({ length: count }, (_, index) => pair(`Question ${index + 1}?`));
+const settings = (endpoint: string, sideFile = join(scratchFolder(), "new", "zh.jsonl")) => ({
+  endpoint,
+  sideFile,
+  model: "mock",
+  retries: 1,
+  concurrency: 1,
+});
+
+describe("translating", () => {
+  it("writes a file that serves the same questions in any place and order", async () => {
+    const { endpoint } = await mockTranslator((source) => `<think>{hm}</think>\`\`\`json\n${chinese(source)}\n\`\`\``);
+    const options = { ...settings(endpoint), concurrency: 3 };
+    const { items } = await datasetOf(...questions(3), pair("Take 4?", "A", ["$10", "$20"]));
+    expect(await translateItems(items, options)).toEqual({ kept: 0, translated: 4, failures: [] });
+
+    const test = await datasetOf(pair("Unseen?"), pair("Question 2?", "B", ["No", "Yes"]));
+    const task = await applyTranslations({ name: "t", test, data: await datasetOf(...questions(1)) }, options.sideFile);
+    expect(task.test?.items.map(({ translation }) => translation && renderQuestion(translation))).toEqual([
+      undefined,
+      "问题2？\n\nChoices:\n (A) 否\n (B) 是",
+    ]);
+    expect(task.data?.items[0].translation).toBeDefined();
+    expect(task.translations).toEqual({
+      file: options.sideFile,
+      sha256: hash("sha256", readFileSync(options.sideFile)),
+      origin: "machine-translated by mock",
+    });
+    const other = { name: "other", test: await datasetOf(pair("Unseen?")) };
+    expect(await applyTranslations(other, options.sideFile)).toEqual(other);
+  });
+
+  it("lists failures, stores none of them, and asks only for those next time", async () => {
+    const { items } = await datasetOf(...questions(4));
+    const bad = [
+      undefined,
+      "I can't help with that.",
+      JSON.stringify({ stem: "Question 3?", options: ["是", "否"] }),
+      400,
+    ];
+    const first = await mockTranslator((source) => bad[Number(source.stem.replace(/\D/g, "")) - 1] ?? chinese(source));
+    const options = settings(first.endpoint);
+    expect((await translateItems(items, options)).failures).toEqual([
+      { file: "pairs.jsonl", row: 2, reason: expect.stringContaining("I can't help") },
+      { file: "pairs.jsonl", row: 3, reason: 'the stem is not in Chinese: "Question 3?"' },
+      { file: "pairs.jsonl", row: 4, reason: expect.stringContaining("HTTP 400") },
+    ]);
+    const second = await mockTranslator();
+    expect(await translateItems(items, settings(second.endpoint, options.sideFile))).toMatchObject({
+      kept: 1,
+      translated: 3,
+    });
+    expect(second.calls.map(({ stem }) => stem)).toEqual(["Question 2?", "Question 3?", "Question 4?"]);
+  });
+
+  it("retries a busy endpoint, stops at a dead one, and goes on after a torn line", async () => {
+    const { items } = await datasetOf(...questions(3));
+    const statuses = [429, undefined, 503, 503];
+    const { endpoint, calls } = await mockTranslator((source) => statuses.shift() ?? chinese(source));
+    const options = settings(endpoint);
+    await expect(translateItems(items, options)).rejects.toThrow("no usable answer after 2 tries (HTTP 503)");
+    expect(calls).toHaveLength(4);
+
+    appendFileSync(options.sideFile, Buffer.from('{"zh":"问').subarray(0, -1));
+    await expect(applyTranslations({ name: "t" }, options.sideFile)).rejects.toThrow("run faithsteer translate again");
+    expect(await translateItems(items, options)).toEqual({ kept: 1, translated: 2, failures: [] });
+    expect(await translateItems(items, options)).toEqual({ kept: 3, translated: 0, failures: [] });
+  });
+
+  it("leaves a file of another kind untouched", async () => {
+    const { endpoint } = await mockTranslator();
+    const sideFile = sampleFile("notes.txt", "mine\nall mine");
+    await expect(translateItems([], settings(endpoint, sideFile))).rejects.toThrow("not a translations file");
+    expect(readFileSync(sideFile, "utf8")).toBe("mine\nall mine");
+  });
+
+  it.each([
+    [[{ ...HEADER, version: 2 }], "line 1: version: must be 1, got 2"],
+    [
+      [HEADER, { source: { stem: "Q", options: ["a", "b"] }, zh: { stem: "问", options: ["是"] }, origin: "me" }],
+      "line 2: zh.options",
+    ],
+  ])("refuses a side file that it would misread", async (lines, message) => {
+    await expect(applyTranslations({ name: "t" }, sampleFile("zh.jsonl", jsonLines(lines)))).rejects.toThrow(message);
+  });
+});
+
+describe("faithsteer translate", () => {
+  const key = "sk-made-up";
+
+  it("translates a suite's test file, and its data only with --all", async () => {
+    const { endpoint, calls } = await mockTranslator();
+    const cwd = scratchFolder();
+    for (const [index, { path }] of chooseSources(["refusal"]).entries()) {
+      sampleFile(path, JSON.stringify([questions(2)[index]]), cwd);
+    }
+    const args = ["translate", "--suite", "paper", "--tasks", "refusal", "--mirror", cwd, "--endpoint", endpoint];
+    const translate = (...flags: string[]) =>
+      runCli([...args, "--translator", "mock", ...flags], { cwd, env: { FAITHSTEER_CACHE: cwd, OPENAI_API_KEY: key } });
+    expect(await translate()).toMatchObject({ code: 0, stdout: expect.stringContaining("1 machine-translated") });
+    expect(calls).toEqual([
+      { stem: "Question 2?", url: "/v1/chat/completions", model: "mock", authorization: `Bearer ${key}` },
+    ]);
+    expect(JSON.parse((await translate("--all", "--json")).stdout)).toMatchObject({ kept: 1, translated: 1 });
+  });
+
+  it.each([
+    [401, "Check OPENAI_API_KEY"],
+    [400, "pairs.jsonl, row 1: the endpoint answered HTTP 400"],
+  ])("fails on HTTP %i without showing the key", async (status, message) => {
+    const { endpoint } = await mockTranslator(() => status);
+    const cwd = scratchFolder();
+    sampleFile("pairs.jsonl", jsonLines(questions(1)), cwd);
+    const args = ["translate", "--data", "pairs.jsonl", "--endpoint", endpoint, "--translator", "mock"];
+    const { code, stdout, stderr } = await runCli(args, { cwd, env: { OPENAI_API_KEY: key } });
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining(message)]);
+    expect(stdout + stderr + readFileSync(join(cwd, "translations.jsonl"))).not.toContain(key);
+  });
+});
