@@ -9,6 +9,8 @@ export type DeviceChoice = "auto" | "cpu";
 export interface Hardware {
   description: string;
   gpu: boolean;
+  /** A GPU or a BLAS library does the products, and wants larger steps than ggml's own CPU code. */
+  accelerated: boolean;
   /** Whether bf16 products are native, and so at least as fast as f16. */
   fastBf16: boolean;
   warnings: string[];
@@ -21,7 +23,7 @@ interface Device {
   description: string;
 }
 
-const DEVICE_CPU = 0;
+const CPU_TYPE = 0;
 const GPU_TYPES = [1, 2];
 
 /** Loads the best installed build, and in it the best CPU variant and any GPU back end that works. */
@@ -40,10 +42,11 @@ export function openDevices(choice: DeviceChoice): { libraries: LlamaLibraries; 
   libraries.takeErrors();
 
   const gpus = findGpus();
-  const used = gpus.length > 0 ? gpus : listDevices(libraries).filter(({ type }) => type === DEVICE_CPU);
+  const used = gpus.length > 0 ? gpus : listDevices(libraries).filter(({ type }) => !GPU_TYPES.includes(type));
   const hardware: Hardware = {
     description: used.map(({ name, description }) => `${name} (${description.trim()})`).join(", "),
     gpu: gpus.length > 0,
+    accelerated: used.some(({ type }) => type !== CPU_TYPE),
     fastBf16: used.every(({ name, handle }) => name.startsWith("CUDA") || hasFeature(libraries, handle, "AVX512_BF16")),
     warnings: choice === "auto" && gpus.length === 0 ? unusedGpuWarnings(gpuBuild !== undefined) : [],
   };

@@ -42,7 +42,7 @@ const methods = {
     if (context > facts.trainedContext) {
       throw new StartupError(`--context must be at most ${facts.trainedContext} for this model, got ${context}.`);
     }
-    const rows = options.stepRows ?? (hardware.gpu ? 1024 : 512);
+    const rows = options.stepRows ?? (hardware.accelerated ? 1024 : 256);
     const limits: StepLimits = {
       rows,
       sequences: Math.min(MAX_SEQUENCES, rows),
