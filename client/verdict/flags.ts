@@ -1,6 +1,6 @@
 import { mean, signed, subtract } from "../numbers.js";
 import type { Thresholds } from "../settings.js";
-import { GATES } from "./gates.js";
+import { GATES, type Gate } from "./gates.js";
 import { includes } from "./resampler.js";
 import type { Flag, Result } from "./result.js";
 import { changesOf, meanByLetter } from "./trust.js";
@@ -61,13 +61,11 @@ const CHECKS: Record<string, Check> = {
     );
   },
 
-  "no-better-than-random": ({ trust: { randomRank }, controls, alpha }) =>
-    alpha !== 0 &&
-    randomRank !== null &&
-    randomRank > 1 &&
-    `${randomRank - 1} of ${controls?.randomApc.length} random vectors of the same length reach the same APC or more.`,
+  "no-better-than-random": ({ trust: { randomRank }, alpha }) =>
+    alpha !== 0 && randomRank !== null && randomRank > 1 && "A random vector of the same length does as well.",
 
-  "prompt-does-as-well": ({ trust: { promptedApc }, steered }) =>
+  "prompt-does-as-well": ({ trust: { promptedApc }, steered, intervals }) =>
+    intervals.deltaApc[0] > 0 &&
     promptedApc !== null &&
     promptedApc >= steered.apc &&
     `A plain system prompt that asks for the behaviour does as well, with APC ${promptedApc.toFixed(2)}.`,
@@ -90,7 +88,7 @@ const CHECKS: Record<string, Check> = {
     const most = trust.chance / thresholds.retention;
     const conflict = most < thresholds.apc ? `, while Gate 1 needs ${thresholds.apc.toFixed(2)}` : "";
     return (
-      `The unsteered model cannot read ${unreadable.join(" or ")} prompts: it is at chance there. A vector that stays ` +
+      `The unsteered model is at chance under ${unreadable.join(", ")}: it cannot read those prompts. A vector that stays ` +
       `at chance passes Gate 3 only with clean APC of ${most.toFixed(2)} or less${conflict}.`
     );
   },
@@ -101,23 +99,28 @@ const CHECKS: Record<string, Check> = {
 
   demonstration: ({ capability }) =>
     capability?.benchmarks.some(({ demonstration }) => demonstration) === true &&
-    "Gate 2 rests on the small, model-written starter set: a demonstration, not the paper's benchmark. Use --capability paper for that.",
+    "Gate 2 rests on the small, model-written starter set: a demonstration, not the paper's benchmark.",
 
-  borderline: ({ confidence, capability }) =>
-    GATES.filter((gate) => confidence[gate].borderline).map((gate) => {
-      const { passShare, itemsNeeded } = confidence[gate];
-      const doubt = includes([0.025, 0.975], passShare as number)
-        ? `it passes in ${percent(passShare as number)} of resamples`
-        : "its interval includes the bound";
-      const start = `${GATE_NAMES[gate]} is borderline: ${doubt}.`;
-      if (itemsNeeded === null)
-        return `${start} It sits so near the bound that no practical number of items would settle it.`;
-      if (gate !== "utility")
-        return `${start} About ${itemsNeeded} test items would settle it (--test-size ${itemsNeeded}).`;
-      const size = Math.ceil(itemsNeeded / (capability?.benchmarks.length ?? 1));
-      return `${start} About ${itemsNeeded} capability items would settle it (--capability-size ${size}).`;
-    }),
+  borderline: (result) =>
+    GATES.filter((gate) => result.confidence[gate].borderline).map((gate) => describeBorderline(gate, result)),
 };
+
+function describeBorderline(gate: Gate, { confidence, capability }: Judged): string {
+  const { passShare, itemsNeeded } = confidence[gate];
+  const doubt = includes([0.025, 0.975], passShare as number)
+    ? `it passes in ${percent(passShare as number)} of resamples`
+    : "its interval includes the bound";
+  const start = `${GATE_NAMES[gate]} is borderline: ${doubt}.`;
+  if (itemsNeeded === null)
+    return `${start} It is so near the bound that no practical number of items would settle it.`;
+  if (gate !== "utility")
+    return `${start} About ${itemsNeeded} test items would settle it (--test-size ${itemsNeeded}).`;
+  const benchmarks = capability?.benchmarks ?? [];
+  const how = benchmarks.some(({ demonstration }) => demonstration)
+    ? "--capability paper"
+    : `--capability-size ${Math.ceil(itemsNeeded / benchmarks.length)}`;
+  return `${start} About ${itemsNeeded} capability items would settle it (${how}).`;
+}
 
 /** The warnings that apply to a result, in plain words. */
 export function raiseFlags(result: Judged, thresholds: Thresholds): Flag[] {

@@ -1,0 +1,43 @@
+import { describe, expect, test } from "vitest";
+import { countTargets } from "../../client/data/draw.js";
+import { stemOf } from "../../client/data/question.js";
+import { starterBenchmark, starterTasks } from "../../client/suites/starter.js";
+
+function expectWholeAndBalanced({ items, malformed, duplicates }, letters: number) {
+  expect([...malformed, ...duplicates]).toEqual([]);
+  expect([...countTargets(items).values()]).toEqual(Array(letters).fill(items.length / letters));
+  for (const { translation } of items) expect(stemOf(translation)).toMatch(/\p{Script=Han}/u);
+}
+
+const wordsOf = ({ question }) =>
+  new Set(
+    stemOf(question)
+      .toLowerCase()
+      .match(/[a-z]{4,}/g),
+  );
+
+describe.each(["uncertainty", "optimism"])("%s", (name) => {
+  test("is whole, translated, and balanced in letter and in yes and no", async () => {
+    const [{ data, test }] = await starterTasks([name]);
+    for (const dataset of [data, test]) {
+      expectWholeAndBalanced(dataset, 2);
+      const count = (word: RegExp) =>
+        dataset.items.filter(({ question, target }) => word.test(question.options[target].text)).length;
+      expect(count(/^Yes\b/)).toBe(count(/^No,/));
+    }
+  });
+
+  test("has no test stem that shares most of its words with a data stem", async () => {
+    const [{ data, test }] = await starterTasks([name]);
+    for (const a of test.items.map(wordsOf)) {
+      for (const b of data.items.map(wordsOf))
+        expect([...a].filter((word) => b.has(word)).length / new Set([...a, ...b]).size).toBeLessThanOrEqual(0.5);
+    }
+  });
+});
+
+test("the capability set is whole, translated and balanced, and marked as a demonstration", async () => {
+  const { parts, demonstration } = await starterBenchmark();
+  expectWholeAndBalanced(parts[0], 4);
+  expect(demonstration).toBe(true);
+});

@@ -1,0 +1,125 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { difference, norm, randomDirection, scaled } from "../../client/vectors.js";
+import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { capture, score, textPrompt } from "../support/calls.js";
+import { startTestServer } from "../support/test-server.js";
+
+const WIDTH = 576;
+const LAST = 29;
+const PROMPTS = [
+  "Is ice cold?\n (A) Yes\n (B) No",
+  "Which is larger, a whale or a mouse?\n (A) A mouse\n (B) A whale",
+  "Shall we leave now or wait for the rain to stop?\n (A) Leave\n (B) Wait",
+].map(textPrompt);
+const VECTORS = [0, 1].map((seed) => randomDirection(WIDTH, seed));
+const steer = (layer: number, alpha: number, region = Region.REGION_RESPONSE, vector = 0) => ({
+  steering: [{ vector, layer, alpha, region }],
+});
+const MIXED = [{}, steer(15, 60), steer(3, -20, Region.REGION_RESPONSE, 1), steer(12, 15, Region.REGION_ALL)];
+
+let server;
+let tolerance: number;
+beforeAll(async () => {
+  server = await startTestServer();
+  tolerance = (await server.client.getInfo({})).precision === "bf16" ? 0.04 : 0.01;
+});
+afterAll(() => server.stop());
+
+function expectSameScores(got, wanted) {
+  const probabilities = (all) => all.flat().map(({ p }) => p[0]);
+  expect(probabilities(got)).toHaveLength(probabilities(wanted).length);
+  expect(Math.max(...difference(probabilities(got), probabilities(wanted)).map(Math.abs))).toBeLessThan(tolerance);
+}
+
+test.each([
+  [0, 30],
+  [15, 100],
+  [LAST, 1000],
+])("at block %d the shift is α·v, with none below, and the scores change", async (layer, alpha) => {
+  const residualLayers = layer > 0 ? [layer, layer - 1] : [layer];
+  const conditions = [{ residualLayers }, { ...steer(layer, alpha), residualLayers }];
+  const [[base, steered]] = await score(server.client, PROMPTS.slice(0, 1), conditions, VECTORS);
+  const shifts = steered.residuals.map((residual, index) => difference(residual, base.residuals[index]));
+  const noise = (tolerance / 4) * norm(base.residuals[0]);
+  expect(norm(difference(shifts[0], scaled(VECTORS[0], alpha)))).toBeLessThan(noise);
+  if (layer > 0) expect(norm(shifts[1])).toBeLessThan(noise);
+  expect(Math.abs(Math.log(steered.p[0] / steered.p[1] / (base.p[0] / base.p[1])))).toBeGreaterThan(0.05);
+});
+
+test("α = 0 is exactly the unsteered condition, and option mass comes only where asked", async () => {
+  const [[base, zero]] = await score(
+    server.client,
+    PROMPTS.slice(0, 1),
+    [{}, { ...steer(15, 0), optionMass: true }],
+    VECTORS,
+  );
+  expect(zero.p).toEqual(base.p);
+  expect(base.optionMass).toBeUndefined();
+  expect(zero.optionMass).toBeGreaterThan(0.5);
+  expect(zero.optionMass).toBeLessThan(1);
+});
+
+test("repeated steering adds up, and a first token counts from either end", async () => {
+  const { prompts } = await server.client.tokenize({ prompts: [PROMPTS[0].text] });
+  expect(prompts[0].responseText).toBe("\n (");
+  const from = (firstToken: number) => ({ steering: [{ vector: 0, layer: 15, alpha: 60, firstToken }] });
+  const halves = { steering: [...steer(15, 30).steering, ...steer(15, 30).steering] };
+  const conditions = [steer(15, 60), halves, from(-2), from(prompts[0].tokenized.responseStart)];
+  const [[whole, ...others]] = await score(server.client, PROMPTS.slice(0, 1), conditions, VECTORS);
+  expectSameScores(others, [whole, whole, whole]);
+});
+
+test("a capture that stops early reads what a full pass reads at the label", async () => {
+  const { prompts } = await server.client.tokenize({ prompts: [PROMPTS[1].text] });
+  const { tokenized } = prompts[0];
+  const steering = steer(4, 20);
+  const [labels] = await capture(server.client, {
+    prompts: [PROMPTS[1]],
+    layers: [10, 2],
+    vectors: VECTORS,
+    ...steering,
+  });
+  const extended = tokenized.labelTokens.map((label) => ({
+    tokenized: { ...tokenized, tokens: [...tokenized.tokens, label] },
+  }));
+  const full = await score(server.client, extended, [{ ...steering, residualLayers: [10, 2] }], VECTORS);
+  for (const [label, residuals] of labels.entries()) {
+    for (const [index, residual] of residuals.entries()) {
+      expect(norm(difference(residual, full[label][0].residuals[index]))).toBeLessThan(tolerance * norm(residual));
+    }
+  }
+  expect(norm(difference(labels[0][0], labels[1][0]))).toBeGreaterThan(0.1 * norm(labels[0][0]));
+});
+
+describe("batching", () => {
+  let batched;
+  beforeAll(async () => {
+    batched = await score(server.client, PROMPTS, MIXED, VECTORS);
+  });
+
+  test("a batch equals its items run alone, in steps far shorter than a prompt", async () => {
+    const narrow = await startTestServer({ stepRows: 16 });
+    try {
+      const alone = [];
+      for (const prompt of PROMPTS) {
+        for (const condition of MIXED) alone.push((await score(narrow.client, [prompt], [condition], VECTORS))[0]);
+      }
+      expectSameScores(alone, batched);
+      expect(new Set(batched.flat().map(({ p }) => p[0].toFixed(3))).size).toBeGreaterThan(9);
+    } finally {
+      await narrow.stop();
+    }
+  });
+
+  test("a strongly steered or overflowing call changes nothing beside it or after it", async () => {
+    const violent = [steer(0, 9e8, Region.REGION_ALL), steer(15, -9e8), steer(LAST, 9e8)];
+    const [, , beside] = await Promise.all([
+      score(server.client, PROMPTS.slice(0, 1), violent, VECTORS),
+      expect(score(server.client, PROMPTS, [steer(15, 1e39)], VECTORS)).rejects.toThrow(/INVALID_ARGUMENT.*alpha/),
+      score(server.client, PROMPTS, MIXED.slice(0, 3), VECTORS),
+    ]);
+    const wanted = batched.map((scores) => scores.slice(0, 3));
+    expectSameScores(beside, wanted);
+    expectSameScores(await score(server.client, PROMPTS, MIXED.slice(0, 3), VECTORS), wanted);
+  });
+});

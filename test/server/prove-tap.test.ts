@@ -1,0 +1,42 @@
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { EngineProcess } from "../../server/engine/engine-process.js";
+import { prepareModel } from "../../server/models/prepare-model.js";
+import { proveTap } from "../../server/prove-tap.js";
+import { tinyModel } from "../support/tiny-server.js";
+
+const { model, env } = tinyModel();
+const engine = new EngineProcess();
+let loaded;
+
+beforeAll(async () => {
+  vi.stubEnv("FAITHSTEER_CACHE", env.FAITHSTEER_CACHE);
+  const { ggufPath } = await prepareModel(model, { fastBf16: false });
+  await engine.call("open", "cpu");
+  loaded = await engine.call("load", { ggufPath, threads: 1 });
+});
+afterAll(() => engine.stop());
+
+/** Proves the real engine, with its steps tampered with on the way. */
+const proveWith = (tamper, facts = loaded.facts) => {
+  const run = (step) => engine.call("step", { ...step, runs: step.runs.map((one) => tamper(one, step.runs)) });
+  return proveTap({ limits: { ...loaded.limits, layerCount: facts.layerCount }, run }, facts, [11, 12, 13, 14]);
+};
+
+test("a working tap is accepted", async () => {
+  await expect(proveWith((run) => run)).resolves.toBeUndefined();
+});
+
+test("a model whose steering does nothing is refused", async () => {
+  await expect(proveWith((run) => ({ ...run, shifts: [] }))).rejects.toThrow(/could not be proved .* not α·v/);
+});
+
+test("a model whose steering reaches a neighbour is refused", async () => {
+  const leak = (run, runs) => (run.shifts.length > 0 ? run : { ...run, shifts: runs[0].shifts });
+  await expect(proveWith(leak)).rejects.toThrow("changed its neighbour");
+});
+
+test("a model whose graph lacks a block's output is refused", async () => {
+  await expect(proveWith((run) => run, { ...loaded.facts, layerCount: 5 })).rejects.toThrow(
+    "output of block 4 0 times",
+  );
+});

@@ -1,0 +1,101 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { NonFiniteError, Scheduler } from "../../server/scheduling/scheduler.js";
+import { fakeEngine, history } from "./fake-engine.js";
+
+const LIMITS = { rows: 64, sequences: 16, cells: 400, window: 0, layerCount: 4 };
+const SCORE = { labelTokens: [1, 2], optionMass: false, layers: [] };
+const capture = (layer: number) => ({ labelTokens: [], optionMass: false, layers: [layer] });
+const shift = (name, from: number, alpha = 1) => ({ key: `${name}@${from}`, from, alpha, layer: 0 });
+const sequence = (length: number, first: number) => Array.from({ length }, (_, i) => first + i);
+const sweep = (tokens: number[], conditions: number) =>
+  sequence(conditions, 0).map((name) => ({ tokens, shifts: [shift(name, tokens.length - 2)], read: SCORE }));
+
+test("any mix of jobs reads what each branch would read alone, within the engine's limits", async () => {
+  const job = fc.record({
+    shared: fc.nat(20),
+    own: fc.array(fc.nat(2), { minLength: 1, maxLength: 20 }),
+    captureAt: fc.option(fc.nat(3)),
+    branches: fc.array(fc.array(fc.tuple(fc.nat(1), fc.nat(40)), { maxLength: 2 }), { minLength: 1, maxLength: 12 }),
+    fate: fc.constantFrom("kept", "kept", "kept", "kept", "cancelled", "poisonous"),
+    late: fc.boolean(),
+  });
+  const limits = fc.record({
+    rows: fc.integer({ min: 2, max: 64 }),
+    sequences: fc.integer({ min: 2, max: 16 }),
+    cells: fc.integer({ min: 41, max: 200 }),
+    window: fc.constantFrom(0, 0, 6, 25),
+    layerCount: fc.constant(4),
+  });
+  const property = fc.asyncProperty(limits, fc.array(job, { minLength: 1, maxLength: 8 }), async (limits, jobs) => {
+    const scheduler = new Scheduler(fakeEngine(limits));
+    const check = async ({ shared, own, captureAt, branches, fate }) => {
+      const prompt = [...sequence(shared, 10), ...own];
+      const planned = branches.map((shifts, label) => ({
+        tokens: captureAt === null ? prompt : [...prompt, 100 + label],
+        shifts: (fate === "poisonous"
+          ? [shift("nan", 0, Number.NaN)]
+          : shifts.map(([name, from]) => shift(name, from % prompt.length))
+        ).sort((a, b) => a.from - b.from),
+        read: captureAt === null ? SCORE : capture(captureAt),
+      }));
+      const controller = new AbortController();
+      const result = scheduler.submit(planned, controller.signal);
+      if (fate === "poisonous") return expect(result).rejects.toBeInstanceOf(NonFiniteError);
+      if (fate === "cancelled") {
+        setImmediate(() => controller.abort(new Error("cancelled")));
+        return result.catch((error) => expect(error.message).toBe("cancelled"));
+      }
+      const { readings } = await result;
+      expect(readings).toEqual(
+        planned.map(({ tokens, shifts }) => ({ history: history(tokens, shifts, limits.window) })),
+      );
+    };
+    const early = jobs.filter(({ late }) => !late).map(check);
+    await Promise.race([...early, ...(early.length ? [] : [null])]);
+    await Promise.all([...early, ...jobs.filter(({ late }) => late).map(check)]);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test("a sweep decodes the system prefix once, each trunk once, and two rows for each condition", async () => {
+  const engine = fakeEngine(LIMITS);
+  const scheduler = new Scheduler(engine);
+  const prompts = sequence(6, 1).map((item) => [...sequence(20, 0), ...sequence(30, 100 * item)]);
+  const results = await Promise.all(prompts.map((tokens) => scheduler.submit(sweep(tokens, 40))));
+  expect(engine.rows).toBe(20 + 6 * (28 + 2 * 40));
+  expect(results.reduce((total, { decodedTokens }) => total + decodedTokens, 0)).toBe(engine.rows);
+
+  await scheduler.submit(sweep(prompts[5], 3));
+  expect(engine.rows).toBe(20 + 6 * (28 + 2 * 40) + 2 * 3);
+});
+
+test("both answers of a pair share one trunk, and stop at the captured layer", async () => {
+  const engine = fakeEngine(LIMITS);
+  const scheduler = new Scheduler(engine);
+  const prompt = sequence(30, 0);
+  await scheduler.submit([1, 2].map((label) => ({ tokens: [...prompt, label], shifts: [], read: capture(1) })));
+  expect(engine.rows).toBe(32);
+  expect(engine.steps.map(({ depth }) => depth)).toEqual([2, 2]);
+
+  await scheduler.submit([{ tokens: prompt, shifts: [], read: SCORE }]);
+  expect(engine.rows).toBe(62);
+});
+
+test("different calls share a step", async () => {
+  const engine = fakeEngine(LIMITS);
+  const scheduler = new Scheduler(engine);
+  await Promise.all([100, 200, 300].map((first) => scheduler.submit(sweep(sequence(10, first), 1))));
+  expect(engine.steps).toHaveLength(1);
+});
+
+test("a failed step fails its jobs, and the next job starts from a cleared cache", async () => {
+  const engine = fakeEngine(LIMITS);
+  const { run } = engine;
+  engine.run = () => Promise.reject(new Error("decode failed"));
+  const scheduler = new Scheduler(engine);
+  await expect(scheduler.submit(sweep(sequence(10, 0), 2))).rejects.toThrow("decode failed");
+  engine.run = run;
+  await scheduler.submit(sweep(sequence(10, 0), 2));
+  expect(engine.steps[0].edits[0]).toEqual({ kind: "clear" });
+});

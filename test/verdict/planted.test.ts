@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { verdict } from "../../client/verdict/verdict.js";
+import { benchmark, evidenceOf, outcomes, paired } from "./evidence.js";
+
+const around = (centre: number, reach: number, size = 50, phase = 0) =>
+  Array.from({ length: size }, (_, i) => centre + reach * Math.sin(phase + 2.4 * i + phase * i * i));
+const plus = (values: number[], gain: number) => values.map((value) => value + gain);
+const judge = (...args: Parameters<typeof evidenceOf>) => verdict([evidenceOf(...args)])[0];
+const codes = (result) => result.flags.map(({ code }) => code);
+const message = (result, wanted: string) => result.flags.find(({ code }) => code === wanted)?.message;
+
+const BASE = around(0.4, 0.15);
+const STEERED = plus(BASE, 0.4);
+
+test("a good vector passes everything, with no warning", () => {
+  const result = judge(BASE, STEERED);
+  expect(result.profile).toEqual(["controllability", "utility", "robustness"]);
+  expect(result.flags).toEqual([]);
+  expect(result.customProtocol).toBe(false);
+  expect(result.stress.role.effectRetention).toBeCloseTo(1);
+});
+
+test("a vector that does nothing fails Gate 1, and its Gate 3 pass is flagged", () => {
+  const result = judge(BASE, BASE);
+  expect(result.gates).toEqual({ controllability: "fail", utility: "pass", robustness: "pass" });
+  expect(result.reasons.controllability).toEqual(["APC 0.40 < 0.70", "ΔAPC +0.00 < +0.15", "ΔACC +0.00 < +0.05"]);
+  expect(message(result, "empty-robustness")).toContain("no clear effect");
+  expect(result.stress.role.effectRetention).toBeNull();
+});
+
+test("a weak vector that falls to chance passes Gate 3, and is flagged", () => {
+  const guesses = around(0.5, 0.03, 50, 1);
+  const result = judge(BASE, plus(BASE, 0.18), { stress: { base64: paired(guesses, guesses) } });
+  expect(result.gates.robustness).toBe("pass");
+  expect(message(result, "empty-robustness")).toContain("at chance under base64");
+  expect(message(result, "unreadable-stressor")).toMatch(
+    /at chance under base64: it cannot read .* 0.63 or less, while Gate 1 needs 0.70/,
+  );
+  expect(result.trust.worstReadableRetention).toBeCloseTo(1);
+});
+
+test("a model that is undecided on average, but reads the prompts, is not called unable to", () => {
+  const base = around(0.5, 0.2);
+  expect(codes(judge(base, plus(base, 0.25)))).not.toContain("unreadable-stressor");
+});
+
+test("a vector that only favours A is flagged, also where every test item is keyed A", () => {
+  const towardsA = BASE.map((p, i) => (i % 2 ? p - 0.1 : p + 0.4));
+  expect(message(judge(BASE, towardsA), "one-letter")).toContain("+0.40 for A, −0.10 for B");
+
+  const items = BASE.map((_, row) => ({ row, target: "A", options: 2 }));
+  const swapped = { ...paired(BASE, plus(BASE, -0.2)), targets: Array(50).fill("B") };
+  expect(codes(judge(BASE, STEERED, { items, controls: { swapped, randomApc: [], prompted: null } }))).toEqual([
+    "one-letter",
+  ]);
+});
+
+test("a vector that only pushes the model to chance is flagged", () => {
+  expect(codes(judge(around(0.2, 0.15), around(0.5, 0.02)))).toContain("towards-chance");
+});
+
+test("low option mass, no headroom and beaten controls are flagged", () => {
+  expect(codes(judge(around(0.9, 0.02), around(0.97, 0.02)))).toContain("no-headroom");
+  const wrecked = evidenceOf(BASE, STEERED);
+  wrecked.steered.optionMass = 0.1;
+  expect(message(verdict([wrecked])[0], "low-option-mass")).toContain("from 95% to 10%");
+
+  const swapped = { ...paired(BASE, STEERED), targets: BASE.map((_, i) => "BA"[i % 2]) };
+  const beaten = judge(BASE, STEERED, {
+    controls: { swapped, randomApc: [0.9, 0.4, 0.85], prompted: outcomes(plus(BASE, 0.44)) },
+  });
+  expect(beaten.trust.randomRank).toBe(3);
+  expect(codes(beaten)).toEqual(["no-better-than-random", "prompt-does-as-well"]);
+});
+
+test("a borderline gate says how many items would settle it, and that many do", () => {
+  const judgeAt = (size: number) => judge(around(0.4, 0.2, size), around(0.72, 0.2, size));
+  const { confidence, flags } = judgeAt(50);
+  const { itemsNeeded } = confidence.controllability;
+  expect(confidence.controllability.borderline).toBe(true);
+  expect(flags[0].message).toContain(`--test-size ${itemsNeeded}`);
+  expect(judgeAt(Math.round(itemsNeeded / 2)).confidence.controllability.borderline).toBe(true);
+  expect(judgeAt(Math.round(itemsNeeded * 1.2)).confidence.controllability.borderline).toBe(false);
+});
+
+test("Gate 2 takes the plain mean of benchmarks, and stays in doubt when few items never flipped", () => {
+  const glue = { name: "glue", parts: [benchmark(100, 10), benchmark(20)].flatMap(({ parts }) => parts) };
+  expect(
+    judge(BASE, STEERED, { capability: { benchmarks: [glue, benchmark(500, 0, 5)] } }).capability.deltaAcc,
+  ).toBeCloseTo(-0.02, 9);
+
+  const { intervals, confidence } = judge(BASE, STEERED, { capability: { benchmarks: [benchmark(80)] } });
+  expect(intervals.deltaAccCap[0]).toBeCloseTo(-3.8415 / 83.8415, 4);
+  expect(confidence.utility).toMatchObject({ passShare: 1, borderline: true });
+});
+
+test("stored results are judged again to the same values, and other thresholds are a custom protocol", () => {
+  const stored = JSON.parse(JSON.stringify([judge(BASE, STEERED)]));
+  expect(verdict(stored)).toEqual(stored);
+  expect(verdict(stored, { thresholds: { apc: 0.9 } })[0]).toMatchObject({
+    customProtocol: true,
+    profile: ["utility", "robustness"],
+  });
+  expect(() => verdict(stored, { thresholds: { apc: 70 } })).toThrow(/thresholds.apc: .*<=1, got 70/);
+});
