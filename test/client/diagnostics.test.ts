@@ -10,7 +10,7 @@ const scratch = scratchFolder();
 const fixture = JSON.parse(readFileSync(new URL("../fixtures/diagnostics.json", import.meta.url), "utf8"));
 
 test("Align and LDC agree with PyTorch within 2%, and FOS with autograd within two standard errors", async () => {
-  const server = await startTestServer();
+  const server = await startTestServer({ precision: "f16" });
   onTestFinished(server.stop);
   const [[{ data }], { parts }] = await Promise.all([starterTasks(), starterBenchmark()]);
   const study = await Study.open({
