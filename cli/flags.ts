@@ -1,45 +1,8 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import { FaithSteerError } from "../client/errors.js";
+import { inGroup, listFlag } from "./flag-values.js";
+import { modelFlags } from "./model-flags.js";
 import { mirrorFlag, readerFlags } from "./reader-flags.js";
-
-export const DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
-
-const list = Flags.custom<string[]>({ parse: async (text) => splitList(text.toLowerCase()) });
-const inGroup = <Group extends Interfaces.FlagInput>(helpGroup: string, flags: Group): Group =>
-  Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, { ...flag, helpGroup }])) as Group;
-
-export function splitList(text: string): string[] {
-  return text.split(",").map((entry) => entry.trim());
-}
-
-export function parseNumber(field: string, text: string): number {
-  const value = Number(text.replace("−", "-"));
-  if (text.trim() !== "" && Number.isFinite(value)) return value;
-  throw new FaithSteerError(`${field}: must be a finite number, got "${text}"`);
-}
-
-/** Reads "a=1,b=2". */
-export function parseNumbers(field: string, text: string): Record<string, number> {
-  return Object.fromEntries(
-    splitList(text).map((pair) => {
-      const [name, value, ...extra] = pair.split("=");
-      if (value === undefined || extra.length > 0)
-        throw new FaithSteerError(`${field}: must be NAME=NUMBER, got "${pair}"`);
-      return [name.trim(), parseNumber(`${field} ${name}`, value)];
-    }),
-  );
-}
-
-export const engineFlags = inGroup("MODEL", {
-  model: Flags.string({ summary: "A Hub id, a checkpoint folder or a GGUF file.", helpValue: "M" }),
-  threads: Flags.integer({ summary: "CPU threads. Default: the physical cores within the quota.", min: 1, max: 512 }),
-  device: Flags.option({ summary: "Default: auto, a GPU if one works.", options: ["auto", "cpu"] as const })(),
-  precision: Flags.option({
-    summary: "What a checkpoint is converted to. Default: bf16 where that is native, else f16.",
-    options: ["f16", "bf16", "f32"] as const,
-  })(),
-  context: Flags.integer({ summary: "The most tokens in a prompt. Default: the model's, up to 8192.", min: 8 }),
-});
+import { vectorFlags } from "./vector-flags.js";
 
 export const thresholdsFlag = Flags.string({
   summary: "Other bounds for apc, deltaApc, deltaAcc, var, deltaAccCap or retention.",
@@ -48,21 +11,18 @@ export const thresholdsFlag = Flags.string({
 
 /** For every command that works on a model and data. */
 export const studyFlags = {
-  ...engineFlags,
-  ...inGroup("MODEL", {
-    server: Flags.string({
-      summary: `Running servers to use. Without this, one is started for --model (default: ${DEFAULT_MODEL}).`,
-      helpValue: "HOST:PORT[,…]",
-      exclusive: Object.keys(engineFlags),
-    }),
-  }),
+  ...modelFlags,
   ...inGroup("DATA", {
     suite: Flags.option({
       summary: "Default: starter, a small model-written demonstration.",
       options: ["starter", "paper"] as const,
       exclusive: ["data", "test"],
     })(),
-    tasks: list({ summary: "Which of the suite's behaviours.", helpValue: "NAME[,…]", exclusive: ["data", "test"] }),
+    tasks: listFlag({
+      summary: "Which of the suite's behaviours.",
+      helpValue: "NAME[,…]",
+      exclusive: ["data", "test"],
+    }),
     data: Flags.string({ summary: "Your own pairs, in place of a suite.", helpValue: "FILE" }),
     test: Flags.string({ summary: "The test split. Default: cut from --data.", helpValue: "FILE" }),
     calibration: Flags.integer({ summary: "Calibration items. Default: a fifth, up to 50.", helpValue: "N" }),
@@ -90,7 +50,7 @@ export const studyFlags = {
 };
 
 export const extractionFlags = inGroup("STEERING", {
-  methods: list({ summary: "Also: pca-uncentred. Default: all four.", helpValue: "caa,pca,toppc,iti" }),
+  methods: listFlag({ summary: "Also: pca-uncentred. Default: all four.", helpValue: "caa,pca,toppc,iti" }),
   layer: Flags.integer({ summary: "The block, from 0, whose output is steered. Default: searched.", helpValue: "L" }),
   "layer-search": Flags.option({
     summary: "Whose vectors search the layer: CAA's (default), or each method's own.",
@@ -108,14 +68,6 @@ export const calibrationFlags = inGroup("STEERING", {
   pool: Flags.boolean({ summary: "Give each method one α for all tasks." }),
 });
 
-const vectorHelp = {
-  summary: "A vector file that FaithSteer wrote. May be repeated.",
-  helpValue: "FILE",
-  helpGroup: "STEERING",
-};
-
-export const requiredVectorFlag = Flags.string({ ...vectorHelp, multiple: true, required: true });
-
 export const evaluationFlags = inGroup("EVALUATION", {
   alpha: Flags.string({
     summary: "The strength, for all methods or for some. Default: calibrated.",
@@ -123,7 +75,7 @@ export const evaluationFlags = inGroup("EVALUATION", {
   }),
   capability: Flags.string({ summary: "Gate 2's items. Default: the suite's.", helpValue: "FILE|starter|paper|none" }),
   "capability-size": Flags.integer({ summary: "Items from each benchmark. Default: 500.", helpValue: "N" }),
-  stressors: list({
+  stressors: listFlag({
     summary: "Default: all six.",
     helpValue: "none|standpoint,role,template,few-shot,language,base64",
   }),
@@ -149,7 +101,7 @@ export const runFlags = {
   ...extractionFlags,
   ...calibrationFlags,
   ...evaluationFlags,
-  vector: Flags.string({ ...vectorHelp, multiple: true, exclusive: Object.keys(extractionFlags) }),
+  ...vectorFlags,
 };
 
 export type RunFlags = Partial<Interfaces.InferredFlags<typeof runFlags>>;

@@ -4,12 +4,12 @@ import { readDataset } from "../client/data/read-dataset.js";
 import { FaithSteerError } from "../client/errors.js";
 import type { SettingsInput } from "../client/settings.js";
 import type { SteeringVector } from "../client/steering-vector.js";
-import { loadVector } from "../client/store/vector-file.js";
 import { paperBenchmarks, paperTasks } from "../client/suites/paper/index.js";
 import { starterBenchmark, starterTasks } from "../client/suites/starter.js";
 import type { Benchmark, Task } from "../client/suites/suite.js";
 import { applyTranslations } from "../client/translate/apply-translations.js";
-import { parseNumber, parseNumbers, type RunFlags } from "./flags.js";
+import { parseNumber, parseNumbers } from "./flag-values.js";
+import type { RunFlags } from "./flags.js";
 import { readerOptions } from "./reader-flags.js";
 
 type OnNotice = (text: string) => void;
@@ -33,13 +33,6 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
         : (alpha.includes("=") ? parseNumbers : parseNumber)("--alpha", alpha.toLowerCase()),
     thresholds: thresholds === undefined ? undefined : parseNumbers("--thresholds", thresholds),
   };
-}
-
-export async function loadVectors({ vector, data, test }: RunFlags): Promise<SteeringVector[] | undefined> {
-  if (!vector) return undefined;
-  const vectors = await Promise.all(vector.map(loadVector));
-  const file = data ?? test;
-  return file === undefined ? vectors : vectors.map((loaded) => ({ ...loaded, task: taskNameOf(file) }));
 }
 
 export async function loadTasks(
@@ -77,7 +70,7 @@ function read(path: string, flags: RunFlags): Promise<Dataset> {
 }
 
 /** The file's name, or its folder's where the file is only named for its split, as CAA's are. */
-function taskNameOf(path: string): string {
+export function taskNameOf(path: string): string {
   const { name } = parse(path);
   const isSplitName = /^(generate_dataset|test_dataset_ab|data|train|test|dev)$/.test(name);
   return (isSplitName && basename(dirname(resolve(path)))) || name;

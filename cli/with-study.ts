@@ -1,12 +1,13 @@
 import { join } from "node:path";
+import { Connection } from "../client/connection/connection.js";
+import type { ConnectionOptions } from "../client/connection/options.js";
 import { printable } from "../client/data/printable.js";
-import { Connection } from "../client/scoring/connection.js";
 import { designStudy } from "../client/steps/design.js";
 import { plan, type Scope } from "../client/steps/plan.js";
 import { Study } from "../client/steps/study.js";
 import { applyPreset } from "../client/suites/paper/apply-preset.js";
-import { type LocalServer, startLocalServer } from "../server/local-server.js";
-import { DEFAULT_MODEL, type RunFlags, splitList } from "./flags.js";
+import type { RunFlags } from "./flags.js";
+import { type ReachedModel, reachModel } from "./reach-model.js";
 import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
 import { describePlan, planToJson } from "./terminal/plan-text.js";
 import { Reporter } from "./terminal/reporter.js";
@@ -24,7 +25,7 @@ export function print({ json, text }: Output, flags: { json?: boolean }): void {
 /** Reads the inputs, starts a server unless one is given, does the work or shows its plan, and cleans up. */
 export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Study) => Promise<Output>): Promise<void> {
   const reporter = new Reporter();
-  let server: LocalServer | undefined;
+  let server: ReachedModel | undefined;
   let study: Study | undefined;
   // The embedded server follows this process out, and every score so far is already in the log.
   process.once("SIGINT", () => {
@@ -35,24 +36,12 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
 
   try {
     const inputs = await readInputs(flags, scope, reporter);
-    const { threads, device, precision, context, model = DEFAULT_MODEL } = flags;
-    if (flags.server === undefined) {
-      reporter.say(`Loading ${model}`);
-      server = await startLocalServer({
-        model,
-        threads,
-        device,
-        precision,
-        context,
-        onProgress: reporter.onModelProgress,
-      });
-    }
-    const servers = server ? [server.address] : splitList(flags.server as string);
+    server = await reachModel(flags, reporter);
     const usesPreset = flags.suite === "paper" && !scope.vectors;
     study = await Study.open({
       ...inputs,
-      settings: usesPreset ? applyPreset(inputs.settings, await servedModel(servers)) : inputs.settings,
-      servers,
+      settings: usesPreset ? applyPreset(inputs.settings, await servedModel(server.connect)) : inputs.settings,
+      ...server.connect,
       out: flags.out ?? newRunFolder(flags.suite ?? inputs.tasks[0].name),
       onEvent: reporter.onEvent,
     });
@@ -87,8 +76,8 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
   return inputs;
 }
 
-async function servedModel(servers: string[]): Promise<string> {
-  const connection = await Connection.open(servers);
+async function servedModel(connect: ConnectionOptions): Promise<string> {
+  const connection = await Connection.open(connect);
   connection.close();
   return connection.info.model;
 }

@@ -2,6 +2,8 @@ version: v2
 lint:
   use:
     - STANDARD
+  ignore:
+    - grpc
 breaking:
   use:
     - FILE

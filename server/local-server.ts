@@ -1,4 +1,5 @@
 import { fork } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import type { LocalServerMessage } from "./local-main.js";
@@ -12,8 +13,11 @@ export interface LocalServerOptions
   onProgress?: (progress: ModelProgress) => void;
 }
 
+/** Spread it into the options of `Study.open`. */
 export interface LocalServer {
-  address: string;
+  servers: [address: string];
+  /** Keeps the machine's other users out. */
+  token: string;
   stop(): Promise<void>;
 }
 
@@ -28,12 +32,13 @@ export async function startLocalServer({ onProgress, ...options }: LocalServerOp
     if (child.connected) child.disconnect();
     await exited;
   };
-  child.send({ ...options, host: "127.0.0.1", port: 0 } satisfies ServerOptions);
+  const token = randomUUID();
+  child.send({ ...options, host: "127.0.0.1", port: 0, tokens: { [token]: "owner" } } satisfies ServerOptions);
   try {
     return await new Promise((resolve, reject) => {
       child.on("message", (message: LocalServerMessage) => {
         if ("progress" in message) onProgress?.(message.progress);
-        else if ("address" in message) resolve({ address: message.address, stop });
+        else if ("address" in message) resolve({ servers: [message.address], token, stop });
         else reject(new StartupError(message.error));
       });
       exited.then(

@@ -1,7 +1,7 @@
 import type { ModelFacts } from "./engine/load-model.js";
 import type { Engine, Reading } from "./engine/step.js";
-import type { Branch } from "./scheduling/job.js";
 import type { KeyedShift } from "./scheduling/path.js";
+import type { Branch } from "./scheduling/reading-job.js";
 import { NonFiniteError, Scheduler } from "./scheduling/scheduler.js";
 import { StartupError } from "./startup-error.js";
 

@@ -1,100 +1,122 @@
-import { hash } from "node:crypto";
+import { once } from "node:events";
 import { isIPv6 } from "node:net";
-import { createServer } from "nice-grpc";
+import { setTimeout } from "node:timers/promises";
+import { HealthState } from "nice-grpc-server-health";
+import { type Logger, pino } from "pino";
 import { SteeringServiceDefinition } from "../proto/generated/faithsteer/v1/faithsteer.js";
-import { defaultThreads } from "./engine/default-threads.js";
-import type { DeviceChoice } from "./engine/devices.js";
-import { EngineExitError, EngineProcess } from "./engine/engine-process.js";
-import type { Engine } from "./engine/step.js";
-import { type ModelProgress, type Precision, prepareModel } from "./models/prepare-model.js";
-import { proveTap } from "./prove-tap.js";
-import { FIXED_LIMITS, type ServedModel } from "./rpc/served-model.js";
-import { statusMiddleware } from "./rpc/status-middleware.js";
-import { steeringService } from "./rpc/steering-service.js";
+import { type AccessOptions, serverCredentials } from "./access/credentials.js";
+import { gatekeeper } from "./access/gatekeeper.js";
+import { Permits } from "./access/permits.js";
+import type { ModelProgress } from "./models/prepare-model.js";
+import { Metrics } from "./observe/metrics.js";
+import { startStatusServer } from "./observe/status-server.js";
+import { type ModelOptions, openModel } from "./open-model.js";
+import { createGrpcServer } from "./rpc/grpc-server.js";
+import type { ServedModel } from "./rpc/served-model.js";
 import { Scheduler } from "./scheduling/scheduler.js";
 import { StartupError } from "./startup-error.js";
-import { loadPromptEncoder } from "./text/prompt-encoder.js";
 
-export interface ServerOptions {
-  model: string;
-  host: string;
+export interface ServerOptions extends ModelOptions, AccessOptions {
   /** 0 takes any free port. */
   port: number;
-  threads?: number;
-  device?: DeviceChoice;
-  precision?: Precision;
-  context?: number;
-  stepRows?: number;
+  metricsPort?: number;
+  log?: Logger;
 }
 
 export interface RunningServer {
   address: string;
+  metricsPort?: number;
   model: ServedModel;
-  /** Settles when the engine has ended, after which no call can succeed. */
-  engineExited: Promise<Error>;
-  stop(): Promise<void>;
+  /** Settles if a dead engine cannot be started again, after which no call can succeed. */
+  failed: Promise<Error>;
+  /** Takes no more calls, and gives those in progress up to `drainSeconds` to end. */
+  stop(drainSeconds?: number): Promise<void>;
 }
 
-const PROOF_TOKENS = 4;
+const SHORTEST_RETRY_MS = 100;
 
 /** Loads and proves the model, and only then opens the port. */
 export async function startServer(
   options: ServerOptions,
   onProgress?: (progress: ModelProgress) => void,
 ): Promise<RunningServer> {
-  const engineProcess = new EngineProcess();
+  const { log = pino({ enabled: false }), tokens } = options;
+  const credentials = serverCredentials(options);
+  const { model, engine } = await openModel(options, onProgress);
+
+  const metrics = new Metrics(engine.limits.rows);
+  const permits = new Permits(model.limits);
+  let lastStepMs = 0;
+  const scheduler = new Scheduler(engine, (report) => {
+    lastStepMs = 1000 * report.seconds;
+    metrics.countStep(report);
+  });
+  metrics.gauge("calls_in_progress", "Calls that hold a place in the queue.", () => permits.taken);
+  metrics.gauge("queued_prompts", "Prompts that wait or run.", () => scheduler.usage.jobs);
+  metrics.gauge("running_sequences", "Sequences that are being decoded.", () => scheduler.usage.sequences);
+  metrics.gauge("cache_cells", "KV cells in use, the prefix cache's included.", () => scheduler.usage.cells);
+  metrics.gauge("resident_bytes", "The memory of the gRPC process.", process.memoryUsage.rss);
+
+  const health = HealthState();
+  const state = { engineIsUp: true, draining: false };
+  const isServing = (): boolean => state.engineIsUp && !state.draining;
+  const update = (change: Partial<typeof state>): void => {
+    Object.assign(state, change);
+    for (const service of ["", SteeringServiceDefinition.fullName]) {
+      health.setStatus(isServing() ? "healthy" : "unhealthy", service);
+    }
+  };
+  update({});
+  engine.on("crashed", ({ message }) => {
+    update({ engineIsUp: false });
+    metrics.restarts.inc();
+    log.error({ cause: message }, "engine died");
+  });
+  engine.on("restarted", () => {
+    update({ engineIsUp: true });
+    log.info({ enginePid: engine.pid }, "engine restarted");
+  });
+
+  const server = createGrpcServer({
+    ...{ model, scheduler, health, log },
+    gatekeeper: gatekeeper({
+      ...{ tokens, permits, fingerprint: model.fingerprint },
+      // No place can free up before a step ends.
+      retryAfterMs: () => Math.ceil(Math.max(SHORTEST_RETRY_MS, lastStepMs)),
+      onEnd(report) {
+        metrics.countCall(report);
+        log[report.code === "OK" ? "debug" : "info"](report, "call");
+      },
+    }),
+  });
+  let status: Awaited<ReturnType<typeof startStatusServer>> | undefined;
+  const stop = async (drainSeconds: number = 0): Promise<void> => {
+    update({ draining: true });
+    if (drainSeconds > 0) {
+      log.info({ calls: permits.taken }, "draining");
+      void server.shutdown();
+      await Promise.race([permits.allReturned(), setTimeout(1000 * drainSeconds, undefined, { ref: false })]);
+    }
+    log.info({ calls: permits.taken }, "stopped");
+    server.forceShutdown();
+    status?.close();
+    await engine.stop();
+  };
+
   try {
-    const { model, engine } = await loadModel(engineProcess, options, onProgress);
-    const server = createServer({
-      "grpc.max_receive_message_length": model.limits.messageBytes,
-    }).use(statusMiddleware);
-    server.add(SteeringServiceDefinition, steeringService(model, new Scheduler(engine)));
     const host = isIPv6(options.host) ? `[${options.host}]` : options.host;
-    const port = await server.listen(`${host}:${options.port}`).catch((error: Error) => {
+    const port = await server.listen(`${host}:${options.port}`, credentials).catch((error: Error) => {
       throw new StartupError(`Cannot listen on ${host}:${options.port}. Choose another --port. (${error.message})`);
     });
-    const stop = async (): Promise<void> => {
-      server.forceShutdown();
-      await engineProcess.stop();
-    };
-    return { address: `${host}:${port}`, model, engineExited: engineProcess.exited, stop };
+    if (options.metricsPort !== undefined) {
+      status = await startStatusServer({ host: options.host, port: options.metricsPort }, metrics.registry, isServing);
+    }
+    const running = { address: `${host}:${port}`, metricsPort: status?.port };
+    const { precision, device, fingerprint } = model;
+    log.info({ ...running, model: model.model, precision, device, fingerprint, enginePid: engine.pid }, "serving");
+    return { ...running, model, failed: once(engine, "failed").then(([cause]) => cause), stop };
   } catch (error) {
-    await engineProcess.stop();
-    throw error instanceof EngineExitError ? new StartupError(`The model did not load. ${error.message}`) : error;
+    await stop();
+    throw error;
   }
-}
-
-async function loadModel(
-  engineProcess: EngineProcess,
-  options: ServerOptions,
-  onProgress?: (progress: ModelProgress) => void,
-): Promise<{ model: ServedModel; engine: Engine }> {
-  const { description, gpu, fastBf16, warnings } = await engineProcess.call("open", options.device ?? "auto");
-  const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, onProgress });
-  const threads = options.threads ?? defaultThreads();
-  const [{ facts, context, limits }, encoder] = await Promise.all([
-    engineProcess.call("load", {
-      ggufPath: prepared.ggufPath,
-      threads,
-      context: options.context,
-      stepRows: options.stepRows,
-    }),
-    loadPromptEncoder(prepared),
-  ]);
-  const engine: Engine = { limits, run: (step) => engineProcess.call("step", step) };
-  const { tokens } = encoder.encode({ user: "Is this a test?", prefill: " (" }, []);
-  await proveTap(engine, facts, tokens.slice(0, Math.min(PROOF_TOKENS, context)));
-
-  const model: ServedModel = {
-    ...facts,
-    model: prepared.name,
-    revision: prepared.revision,
-    fingerprint: hash("sha256", `${prepared.weightsDigest} ${encoder.digest}`),
-    device: gpu ? description : `${description}, ${threads} thread${threads === 1 ? "" : "s"}`,
-    hasChatTemplate: encoder.hasChatTemplate,
-    limits: { ...FIXED_LIMITS, promptTokens: context },
-    warnings,
-    encoder,
-  };
-  return { model, engine };
 }

@@ -1,8 +1,9 @@
 import { prepareVectors } from "../../client/steps/run.js";
 import { BaseCommand } from "../base-command.js";
-import { calibrationFlags, requiredVectorFlag, studyFlags } from "../flags.js";
-import { loadVectors } from "../study-inputs.js";
+import { calibrationFlags, studyFlags } from "../flags.js";
 import { vectorsOutput } from "../terminal/vectors-output.js";
+import { requiredVectorFlags } from "../vector-flags.js";
+import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
 export default class Calibrate extends BaseCommand {
@@ -10,7 +11,7 @@ export default class Calibrate extends BaseCommand {
   static override examples = [
     "<%= config.bin %> calibrate --vector caa.safetensors --data pairs.jsonl --out runs/mine",
   ];
-  static override flags = { ...studyFlags, ...calibrationFlags, vector: requiredVectorFlag };
+  static override flags = { ...studyFlags, ...calibrationFlags, ...requiredVectorFlags };
 
   async run(): Promise<void> {
     const { flags } = await this.parse(Calibrate);

@@ -2,15 +2,17 @@ import { FaithSteerError } from "../../client/errors.js";
 import { givenAlpha } from "../../client/settings.js";
 import { run } from "../../client/steps/run.js";
 import { BaseCommand } from "../base-command.js";
-import { evaluationFlags, requiredVectorFlag, studyFlags } from "../flags.js";
-import { loadVectors, settingsFrom } from "../study-inputs.js";
+import { evaluationFlags, studyFlags } from "../flags.js";
+import { settingsFrom } from "../study-inputs.js";
 import { describeRun } from "../terminal/verdict-text.js";
+import { requiredVectorFlags } from "../vector-flags.js";
+import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
 export default class Evaluate extends BaseCommand {
   static override summary = "Judge stored vectors at a given α, or at their own α*.";
   static override examples = ["<%= config.bin %> evaluate --vector caa.safetensors --alpha 0.2 --test test.jsonl"];
-  static override flags = { ...studyFlags, ...evaluationFlags, vector: requiredVectorFlag };
+  static override flags = { ...studyFlags, ...evaluationFlags, ...requiredVectorFlags };
 
   async run(): Promise<void> {
     const { flags } = await this.parse(Evaluate);

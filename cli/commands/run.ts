@@ -1,8 +1,8 @@
 import { run } from "../../client/steps/run.js";
 import { BaseCommand } from "../base-command.js";
 import { runFlags } from "../flags.js";
-import { loadVectors } from "../study-inputs.js";
 import { describeRun } from "../terminal/verdict-text.js";
+import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
 export default class Run extends BaseCommand {

@@ -3,7 +3,8 @@ import { resolve, thresholdsSchema } from "../../client/settings.js";
 import { loadRun, type RunRecord } from "../../client/store/run-record.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { BaseCommand } from "../base-command.js";
-import { parseNumbers, studyFlags, thresholdsFlag } from "../flags.js";
+import { parseNumbers } from "../flag-values.js";
+import { studyFlags, thresholdsFlag } from "../flags.js";
 import { describeRun } from "../terminal/verdict-text.js";
 import { print } from "../with-study.js";
 

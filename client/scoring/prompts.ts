@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import type { RenderedPrompt, TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { Connection } from "../connection/connection.js";
 import { FaithSteerError } from "../errors.js";
 import type { PromptText } from "../stressors.js";
 import { chunks, namingItems } from "./batches.js";
-import type { Connection } from "./connection.js";
 
 export interface NamedPrompt extends PromptText {
   /** The item and the stressor, for messages. */
@@ -36,7 +36,9 @@ export class PromptTokenizer {
     const identity = ({ system, user, labels }: PromptText): string => JSON.stringify([system, user, labels]);
     const fetch = async (batch: NamedPrompt[]): Promise<void> => {
       const request = { prompts: batch.map((prompt) => ({ ...prompt, prefill: PREFILL })) };
-      const response = await this.connection.call((client) => client.tokenize(request)).catch(namingItems(batch));
+      const response = await this.connection
+        .call((client, options) => client.tokenize(request, options))
+        .catch((error) => namingItems(error, batch));
       for (const [index, prompt] of batch.entries()) this.known.set(identity(prompt), response.prompts[index]);
     };
     const unknown = prompts.filter((prompt) => !this.known.has(identity(prompt)));

@@ -1,8 +1,8 @@
+import type { Connection } from "../connection/connection.js";
 import type { ResidualStore } from "../store/residual-store.js";
 import type { LoggedScore, ScoreLog } from "../store/score-log.js";
-import { allOrNothing, chunks, namingItems } from "./batches.js";
+import { allOrNothing, answerEach, chunks, promptBatches } from "./batches.js";
 import { type Condition, conditionsToWire, steeringKey } from "./condition.js";
-import type { Connection } from "./connection.js";
 import type { Prompt } from "./prompts.js";
 
 export interface Score extends LoggedScore {
@@ -12,8 +12,6 @@ export interface Score extends LoggedScore {
 interface Keyed extends Condition {
   key: string;
 }
-
-const PROMPTS_PER_CALL = 32;
 
 /** Answers from the run's log, after asking the server for whatever the log lacks. */
 export class Scorer {
@@ -38,13 +36,16 @@ export class Scorer {
     }
 
     const { limits, width } = this.connection.info;
-    const mostConditions = Math.min(limits.conditions, Math.floor(limits.messageBytes / 4 / (4 * width)));
+    // Each condition may bring a vector and take a residual. Half of a message is theirs.
+    const mostConditions = Math.min(limits.conditions, limits.steerings, Math.floor(limits.messageBytes / 8 / width));
     await allOrNothing(
-      [...groups.values()].flatMap((group) =>
-        this.batches(group.prompts).flatMap((batch) =>
-          chunks(group.conditions, mostConditions).map((some) => (signal) => this.fetchScores(batch, some, signal)),
-        ),
-      ),
+      [...groups.values()].flatMap((group) => {
+        const parts = chunks(group.conditions, mostConditions);
+        const residuals = group.conditions.filter(({ residualLayer }) => residualLayer !== undefined).length;
+        return promptBatches(this.connection, group.prompts, Math.min(residuals, mostConditions)).flatMap((batch) =>
+          parts.map((some) => (signal) => this.fetchScores(batch, some, signal)),
+        );
+      }),
     );
 
     return (condition) => {
@@ -69,25 +70,23 @@ export class Scorer {
     const isStored = (prompt: Prompt): boolean =>
       prompt.labels.every((_, label) => layers.every((layer) => this.residuals.has(keyOf(prompt, label, layer))));
     const fetch = (batch: Prompt[], signal: AbortSignal): Promise<void> =>
-      this.connection
-        .call(async (client) => {
-          const request = { prompts: batch.map(({ tokenized }) => ({ tokenized })), layers };
-          for await (const { promptIndex, activations, decodedTokens } of client.capture(request, { signal })) {
-            for (const [label, { residuals }] of activations.entries()) {
-              for (const [i, bytes] of residuals.entries())
-                this.residuals.add(keyOf(batch[promptIndex], label, layers[i]), bytes);
-            }
-            this.onDecoded(decodedTokens);
+      answerEach(
+        this.connection,
+        batch,
+        signal,
+        (client, prompts, options) => client.capture({ prompts, layers }, options),
+        (prompt, { activations, decodedTokens }) => {
+          for (const [label, { residuals }] of activations.entries()) {
+            for (const [i, bytes] of residuals.entries()) this.residuals.add(keyOf(prompt, label, layers[i]), bytes);
           }
-        })
-        .catch(namingItems(batch));
+          this.onDecoded(decodedTokens);
+        },
+      );
     const missing = prompts.filter((prompt) => !isStored(prompt));
-    await allOrNothing(this.batches(missing).map((batch) => (signal) => fetch(batch, signal)));
+    const labels = missing.reduce((most, { labels }) => Math.max(most, labels.length), 1);
+    const batches = promptBatches(this.connection, missing, labels * layers.length);
+    await allOrNothing(batches.map((batch) => (signal) => fetch(batch, signal)));
     return (prompt, label, layer) => this.residuals.get(keyOf(prompt, label, layer));
-  }
-
-  private batches(prompts: Prompt[]): Prompt[][] {
-    return chunks(prompts, Math.min(PROMPTS_PER_CALL, this.connection.info.limits.prompts));
   }
 
   private isLogged(prompt: Prompt, { key, optionMass, residualLayer }: Keyed): boolean {
@@ -97,22 +96,22 @@ export class Scorer {
   }
 
   private fetchScores(prompts: Prompt[], conditions: Keyed[], signal: AbortSignal): Promise<void> {
-    return this.connection
-      .call(async (client) => {
-        const request = { prompts: prompts.map(({ tokenized }) => ({ tokenized })), ...conditionsToWire(conditions) };
-        for await (const response of client.score(request, { signal })) {
-          const prompt = prompts[response.promptIndex];
-          const scores: Record<string, LoggedScore> = {};
-          for (const [index, { key, residualLayer }] of conditions.entries()) {
-            const { logProbs, optionMass, residuals } = response.scores[index];
-            scores[key] = { logProbs, optionMass: optionMass ?? scores[key]?.optionMass };
-            if (residualLayer !== undefined) this.residuals.add(residualKey(prompt, key, residualLayer), residuals[0]);
-          }
-          this.log.add({ prompt: prompt.key, text: prompt.text, labels: prompt.labels, scores });
-          this.onDecoded(response.decodedTokens);
+    return answerEach(
+      this.connection,
+      prompts,
+      signal,
+      (client, prompts, options) => client.score({ prompts, ...conditionsToWire(conditions) }, options),
+      (prompt, response) => {
+        const scores: Record<string, LoggedScore> = {};
+        for (const [index, { key, residualLayer }] of conditions.entries()) {
+          const { logProbs, optionMass, residuals } = response.scores[index];
+          scores[key] = { logProbs, optionMass: optionMass ?? scores[key]?.optionMass };
+          if (residualLayer !== undefined) this.residuals.add(residualKey(prompt, key, residualLayer), residuals[0]);
         }
-      })
-      .catch(namingItems(prompts));
+        this.log.add({ prompt: prompt.key, text: prompt.text, labels: prompt.labels, scores });
+        this.onDecoded(response.decodedTokens);
+      },
+    );
   }
 }
 

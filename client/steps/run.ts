@@ -71,7 +71,8 @@ export function vectorPath(study: Study, { task, method, extraction }: SteeringV
   return join(study.out, "vectors", safe(task), `${safe(method)}${seed}.safetensors`);
 }
 
-function describeSetup({ design, model: { limits: _, warnings: __, ...model } }: Study): RunSetup {
+function describeSetup({ design, model: info }: Study): RunSetup {
+  const { limits: _limits, warnings: _warnings, protocol: _protocol, oldestProtocol: _oldest, ...model } = info;
   const rowsOf = (items: Item[]): number[] => [...new Set(items.map(({ row }) => row))];
   return {
     model,

@@ -1,8 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { Connection } from "../connection/connection.js";
+import type { ConnectionOptions } from "../connection/options.js";
+import type { ModelInfo } from "../connection/replica.js";
 import { type Item, nameItem } from "../data/item.js";
 import { FaithSteerError } from "../errors.js";
-import { Connection, type ModelInfo } from "../scoring/connection.js";
 import { type Prompt, PromptTokenizer } from "../scoring/prompts.js";
 import { Scorer } from "../scoring/scorer.js";
 import { ResidualStore } from "../store/residual-store.js";
@@ -12,9 +14,7 @@ import { type Design, type DesignedTask, type DesignOptions, designStudy } from 
 import type { StudyEvent } from "./events.js";
 import { Progress } from "./progress.js";
 
-export interface StudyOptions extends DesignOptions {
-  /** HOST:PORT of each server of the model. */
-  servers: string[];
+export interface StudyOptions extends DesignOptions, ConnectionOptions {
   /** The run folder. Scores that it already holds are not computed again. */
   out: string;
   onEvent?: (event: StudyEvent) => void;
@@ -43,8 +43,9 @@ export class Study {
   /** Checks the settings, cuts the splits and connects. It decodes nothing. */
   static async open(options: StudyOptions): Promise<Study> {
     const design = designStudy(options);
-    const connection = await Connection.open(options.servers);
-    const study = new Study(design, connection, options.out, options.onEvent ?? (() => {}));
+    const emit = options.onEvent ?? (() => {});
+    const connection = await Connection.open(options, (message) => emit({ kind: "warning", message }));
+    const study = new Study(design, connection, options.out, emit);
     design.warnings.push(...connection.info.warnings);
     for (const message of design.warnings) study.emit({ kind: "warning", message });
     return study;

@@ -1,6 +1,6 @@
 import { FaithSteerError } from "../errors.js";
 
-const VERSIONS = { scores: 1, residuals: 1, settings: 1, results: 1, vector: 1 };
+const VERSIONS = { scores: 1, residuals: 1, settings: 1, results: 1, vector: 1, prompts: 1, export: 1, answers: 1 };
 
 type Kind = keyof typeof VERSIONS;
 

@@ -1,8 +1,8 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { ModelInfo } from "../connection/replica.js";
 import type { SkippedRow } from "../data/item.js";
 import { FaithSteerError } from "../errors.js";
-import type { ModelInfo } from "../scoring/connection.js";
 import type { Settings } from "../settings.js";
 import type { PublishedFigures } from "../suites/paper/published.js";
 import type { Task } from "../suites/suite.js";
@@ -11,7 +11,7 @@ import { parseStamped, type Stamp } from "./format.js";
 
 /** What a run was asked to do: settings.json. */
 export interface RunSetup {
-  model: Omit<ModelInfo, "limits" | "warnings">;
+  model: Omit<ModelInfo, "limits" | "warnings" | "protocol" | "oldestProtocol">;
   settings: Settings;
   stressorVersion: number;
   files: { file: string; sha256: string; malformed: SkippedRow[]; duplicates: SkippedRow[] }[];

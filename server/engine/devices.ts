@@ -8,7 +8,7 @@ export type DeviceChoice = "auto" | "cpu";
 
 export interface Hardware {
   description: string;
-  gpu: boolean;
+  gpus: number;
   /** A GPU or a BLAS library does the products, and wants larger steps than ggml's own CPU code. */
   accelerated: boolean;
   /** Whether bf16 products are native, and so at least as fast as f16. */
@@ -45,7 +45,7 @@ export function openDevices(choice: DeviceChoice): { libraries: LlamaLibraries; 
   const used = gpus.length > 0 ? gpus : listDevices(libraries).filter(({ type }) => !GPU_TYPES.includes(type));
   const hardware: Hardware = {
     description: used.map(({ name, description }) => `${name} (${description.trim()})`).join(", "),
-    gpu: gpus.length > 0,
+    gpus: gpus.length,
     accelerated: used.some(({ type }) => type !== CPU_TYPE),
     fastBf16: used.every(({ name, handle }) => name.startsWith("CUDA") || hasFeature(libraries, handle, "AVX512_BF16")),
     warnings: choice === "auto" && gpus.length === 0 ? unusedGpuWarnings(gpuBuild !== undefined) : [],

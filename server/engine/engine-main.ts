@@ -2,12 +2,12 @@
 import { StartupError } from "../startup-error.js";
 import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
-import { loadModel, type ModelFacts } from "./load-model.js";
+import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
 import type { Step, StepLimits, StepResult } from "./step.js";
 import { StepRunner } from "./step-runner.js";
 import { Tap } from "./tap.js";
 
-export interface LoadOptions {
+export interface LoadOptions extends GpuSplit {
   ggufPath: string;
   threads: number;
   context?: number;
@@ -37,7 +37,7 @@ const methods = {
 
   load(options: LoadOptions): LoadedModel {
     const { libraries, hardware } = devices;
-    const { model, facts } = loadModel(libraries, options.ggufPath, hardware.gpu);
+    const { model, facts } = loadModel(libraries, options.ggufPath, hardware, options);
     const context = options.context ?? Math.min(DEFAULT_CONTEXT, facts.trainedContext);
     if (context > facts.trainedContext) {
       throw new StartupError(`--context must be at most ${facts.trainedContext} for this model, got ${context}.`);
@@ -75,5 +75,5 @@ process.on("message", (call: Parameters<typeof answer>[0]) => {
   process.send?.(answer(call), (parentGone: Error | null) => parentGone && exit());
 });
 process.on("disconnect", exit);
-// Ctrl-C reaches the whole process group. The parent decides when the engine ends.
-process.on("SIGINT", () => {});
+// A signal may reach the whole process group. The parent decides when the engine ends.
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});

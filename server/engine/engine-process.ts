@@ -37,6 +37,10 @@ export class EngineProcess {
     });
   }
 
+  get pid(): number | undefined {
+    return this.child.pid;
+  }
+
   async call<Method extends keyof EngineMethods>(
     method: Method,
     argument: Parameters<EngineMethods[Method]>[0],

@@ -1,4 +1,5 @@
-import type { LlamaLibraries, Pointer } from "../native/llama.js";
+import koffi from "koffi";
+import type { LlamaLibraries, Pointer, Struct } from "../native/llama.js";
 import { StartupError } from "../startup-error.js";
 
 export interface ModelFacts {
@@ -9,6 +10,16 @@ export interface ModelFacts {
   vocabularySize: number;
   trainedContext: number;
   window: number;
+}
+
+/** In the order of llama.cpp's `llama_split_mode`. */
+export const SPLIT_MODES = ["none", "layer", "row"] as const;
+
+/** llama.cpp's options of the same names. */
+export interface GpuSplit {
+  splitMode?: (typeof SPLIT_MODES)[number];
+  tensorSplit?: number[];
+  mainGpu?: number;
 }
 
 /** Their rows are split, reordered or read in both directions, so the tap cannot steer them one by one. */
@@ -22,13 +33,18 @@ const REFUSED_KINDS = {
 export function loadModel(
   { llama, takeErrors }: LlamaLibraries,
   path: string,
-  gpu: boolean,
+  { gpus }: { gpus: number },
+  split: GpuSplit,
 ): { model: Pointer; facts: ModelFacts } {
   const defaults = llama.func("llama_model_params llama_model_default_params()")();
   const load = llama.func("void* llama_model_load_from_file(const char*, llama_model_params)");
-  const model: Pointer | null = load(path, { ...defaults, n_gpu_layers: gpu ? -1 : 0 });
+  const model: Pointer | null = load(path, {
+    ...defaults,
+    n_gpu_layers: gpus > 0 ? -1 : 0,
+    ...splitParameters(llama, gpus, split),
+  });
   if (!model) {
-    const hint = gpu ? "\nIf the GPU's memory is too small, use --device cpu." : "";
+    const hint = gpus > 0 ? "\nIf the GPU's memory is too small, use --device cpu." : "";
     throw new StartupError(`llama.cpp could not load ${path}:\n${takeErrors()}${hint}`);
   }
 
@@ -59,4 +75,25 @@ export function loadModel(
     window: integer("n_swa"),
   };
   return { model, facts };
+}
+
+function splitParameters(llama: LlamaLibraries["llama"], gpus: number, split: GpuSplit): Struct {
+  const { splitMode, tensorSplit, mainGpu } = split;
+  if (splitMode === undefined && tensorSplit === undefined && mainGpu === undefined) return {};
+  if (gpus === 0) throw new StartupError("--split-mode, --tensor-split and --main-gpu need 1 or more GPUs, got 0.");
+  if (mainGpu !== undefined && mainGpu >= gpus) {
+    throw new StartupError(`--main-gpu: must be from 0 to ${gpus - 1}, got ${mainGpu}`);
+  }
+  const parameters: Struct = { split_mode: SPLIT_MODES.indexOf(splitMode ?? "layer"), main_gpu: mainGpu ?? 0 };
+  if (!tensorSplit) return parameters;
+  if (tensorSplit.length !== gpus || !tensorSplit.every((share) => share >= 0) || !tensorSplit.some(Boolean)) {
+    throw new StartupError(
+      `--tensor-split: must be ${gpus} shares, one for each GPU, none below 0 and not all 0, got ${tensorSplit}`,
+    );
+  }
+  // The model keeps this pointer, and reads a share for every device that there could be.
+  const size = Number(llama.func("size_t llama_max_devices()")());
+  const shares = koffi.alloc("float", size);
+  new Float32Array(koffi.view(shares, 4 * size)).fill(0).set(tensorSplit);
+  return { ...parameters, tensor_split: shares };
 }

@@ -1,3 +1,4 @@
+import { sampleToken } from "./sample-token.js";
 import type { Read, Reading } from "./step.js";
 
 // A quarter of a million terms this far below the largest add up to less than 1e-5 of it.
@@ -15,6 +16,7 @@ function logSumExp(values: ArrayLike<number>): number {
 
 /** Reduces one row of logits to what was asked of it: the whole row never leaves the engine. */
 export function readLogits(logits: Float32Array, read: Read): Omit<Reading, "residuals"> {
+  if (read.sampling) return { logProbs: [], token: sampleToken(logits, read.sampling) };
   const labelLogits = read.labelTokens.map((token) => logits[token]);
   const labelTotal = logSumExp(labelLogits);
   return {

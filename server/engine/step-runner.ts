@@ -1,7 +1,7 @@
 import type { LlamaContext } from "./llama-context.js";
 import type { ModelFacts } from "./load-model.js";
 import { readLogits } from "./read-logits.js";
-import type { Reading, Step, StepResult } from "./step.js";
+import { needsLogits, type Reading, type Step, type StepResult } from "./step.js";
 import type { LayerWork, Tap } from "./tap.js";
 
 /** Runs steps on one context, synchronously. */
@@ -25,7 +25,7 @@ export class StepRunner {
 
     const readings = step.runs.map(({ read }, index): Reading | undefined => {
       if (!read) return undefined;
-      const scores = read.labelTokens.length > 0 ? readLogits(this.context.logits(lastRows[index]), read) : undefined;
+      const scores = needsLogits(read) ? readLogits(this.context.logits(lastRows[index]), read) : undefined;
       return { logProbs: [], ...scores, residuals: residuals[index] };
     });
     const nonFiniteRuns = readings.flatMap((reading, index) => (reading && !isFiniteReading(reading) ? [index] : []));
@@ -45,7 +45,7 @@ export class StepRunner {
       const firstRow = layout.rows;
       layout.rows += tokens.length;
       const lastRow = layout.rows - 1;
-      const isOutput = read && (read.labelTokens.length > 0 || read.layers.includes(lastLayer));
+      const isOutput = read && (needsLogits(read) || read.layers.includes(lastLayer));
       const lastOutput = isOutput ? layout.outputRows.push(lastRow) - 1 : -1;
       for (const shift of shifts.filter(({ layer }) => layer < depth)) {
         for (let row = firstRow + Math.max(0, shift.from - start); row <= lastRow; row++) {
@@ -81,6 +81,6 @@ interface Layout {
   residuals: Float32Array[][];
 }
 
-function isFiniteReading({ logProbs, optionMass = 0, residuals }: Reading): boolean {
-  return [logProbs, [optionMass], ...residuals].every((values) => values.every(Number.isFinite));
+function isFiniteReading({ logProbs, optionMass = 0, token = 0, residuals }: Reading): boolean {
+  return [logProbs, [optionMass, token], ...residuals].every((values) => values.every(Number.isFinite));
 }

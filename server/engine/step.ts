@@ -8,17 +8,32 @@ export interface Shift {
   from: number;
 }
 
+export interface Sampling {
+  temperature: number;
+  topK: number;
+  topP: number;
+  /** Of this one draw. */
+  seed: number;
+}
+
 /** What to read at a run's last row. */
 export interface Read {
   labelTokens: number[];
   optionMass: boolean;
   layers: number[];
+  sampling?: Sampling;
+}
+
+export function needsLogits({ labelTokens, sampling }: Read): boolean {
+  return labelTokens.length > 0 || sampling !== undefined;
 }
 
 export interface Reading {
   /** Normalised over `labelTokens`. */
   logProbs: number[];
   optionMass?: number;
+  /** The sampled token, or NaN where the logits are not finite. */
+  token?: number;
   /** In the order of `layers`. */
   residuals: Float32Array[];
 }

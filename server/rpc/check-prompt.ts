@@ -28,7 +28,7 @@ export function checkPrompt(
   field: string,
   prompt: Prompt,
   model: ServedModel,
-  labels: "scored" | "appended",
+  labels: "scored" | "appended" | "unused",
 ): TokenPrompt {
   if (Boolean(prompt.text) === Boolean(prompt.tokenized)) {
     throw new InvalidField(field, `must have one of text and tokenized, got ${prompt.text ? "both" : "neither"}`);

@@ -14,7 +14,8 @@ export interface CheckedVector {
 /** Steering that has been checked but for its positions, which depend on the prompt. */
 export type ShiftsFor = (prompt: TokenPrompt) => KeyedShift[];
 
-export function checkVectors(vectors: Uint8Array[], { width }: ServedModel): CheckedVector[] {
+export function checkVectors(vectors: Uint8Array[], { width, limits }: ServedModel): CheckedVector[] {
+  requireCount("vectors", vectors, 0, limits.steerings);
   return vectors.map((bytes, index) => {
     const field = `vectors[${index}]`;
     if (bytes.length !== 4 * width) {

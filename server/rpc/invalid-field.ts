@@ -12,7 +12,7 @@ export function requireRange(field: string, value: number, least: number, most: 
     throw new InvalidField(field, `must be from ${least} to ${most}, got ${value}`);
 }
 
-export function requireCount(field: string, { length }: ArrayLike<unknown>, least: number, most: number): void {
+export function requireCount(field: string, { length }: { length: number }, least: number, most: number): void {
   if (length < least || length > most) {
     throw new InvalidField(field, `must have from ${least} to ${most} entries, got ${length}`);
   }

@@ -5,30 +5,41 @@ import type {
   ScoreRequest,
   ScoreResponse,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import type { Branch, JobResult } from "../scheduling/job.js";
+import type { Branch, Readings } from "../scheduling/reading-job.js";
 import { checkPrompt } from "./check-prompt.js";
 import { checkLayers, checkSteering, checkVectors } from "./check-steering.js";
 import { InvalidField, requireCount } from "./invalid-field.js";
+import { mapInTurns } from "./map-in-turns.js";
 import type { ServedModel } from "./served-model.js";
 
 /** One checked prompt of a request: what to decode, and how to word the answer. */
 export interface PromptWork<Response> {
   branches: Branch[];
-  respond(result: JobResult): Response;
+  respond(result: Readings): Response;
 }
 
-export function planScore(request: ScoreRequest, model: ServedModel): PromptWork<ScoreResponse>[] {
+export async function planScore(
+  request: ScoreRequest,
+  model: ServedModel,
+  signal: AbortSignal,
+): Promise<PromptWork<ScoreResponse>[]> {
   requireCount("prompts", request.prompts, 1, model.limits.prompts);
   requireCount("conditions", request.conditions, 1, model.limits.conditions);
+  const steerings = request.conditions.reduce((total, { steering }) => total + steering.length, 0);
+  requireCount("conditions[].steering", { length: steerings }, 0, model.limits.steerings);
   const vectors = checkVectors(request.vectors, model);
   const conditions = request.conditions.map((condition, index) => {
     const field = `conditions[${index}]`;
     checkLayers(`${field}.residual_layers`, condition.residualLayers, 0, model);
     return { ...condition, shiftsFor: checkSteering(`${field}.steering`, condition.steering, vectors, model) };
   });
-  requireResidualsFit("conditions", conditions.flatMap(({ residualLayers }) => residualLayers).length, model);
+  const residuals = conditions.flatMap(({ residualLayers }) => residualLayers).length;
+  requireResidualsFit(
+    request.prompts.map(() => residuals),
+    model,
+  );
 
-  return request.prompts.map((prompt, promptIndex) => {
+  return mapInTurns(request.prompts, signal, (prompt, promptIndex) => {
     const checked = checkPrompt(`prompts[${promptIndex}]`, prompt, model, "scored");
     const { tokens, labelTokens } = checked;
     // Conditions with the same steering are one branch, so they agree exactly.
@@ -45,7 +56,7 @@ export function planScore(request: ScoreRequest, model: ServedModel): PromptWork
       read.layers.push(...residualLayers.filter((layer) => !read.layers.includes(layer)));
       return index;
     });
-    const respond = ({ readings, decodedTokens }: JobResult): ScoreResponse => ({
+    const respond = ({ readings, decodedTokens }: Readings): ScoreResponse => ({
       promptIndex,
       decodedTokens,
       scores: conditions.map((condition, index) => {
@@ -62,16 +73,26 @@ export function planScore(request: ScoreRequest, model: ServedModel): PromptWork
   });
 }
 
-export function planCapture(request: CaptureRequest, model: ServedModel): PromptWork<CaptureResponse>[] {
+export async function planCapture(
+  request: CaptureRequest,
+  model: ServedModel,
+  signal: AbortSignal,
+): Promise<PromptWork<CaptureResponse>[]> {
   requireCount("prompts", request.prompts, 1, model.limits.prompts);
   checkLayers("layers", request.layers, 1, model);
   const shiftsFor = checkSteering("steering", request.steering, checkVectors(request.vectors, model), model);
   const read = { labelTokens: [], optionMass: false, layers: request.layers };
+  const labelCounts = request.prompts.map(
+    ({ text, tokenized }) => text?.labels.length || tokenized?.labelTokens.length || 1,
+  );
+  requireResidualsFit(
+    labelCounts.map((labels) => labels * read.layers.length),
+    model,
+  );
 
-  return request.prompts.map((prompt, promptIndex) => {
+  return mapInTurns(request.prompts, signal, (prompt, promptIndex) => {
     const checked = checkPrompt(`prompts[${promptIndex}]`, prompt, model, "appended");
     const { tokens, labelTokens } = checked;
-    requireResidualsFit(`prompts[${promptIndex}]`, labelTokens.length * read.layers.length, model);
     const shifts = shiftsFor(checked);
     const endings = labelTokens.length > 0 ? labelTokens.map((label) => [...tokens, label]) : [tokens];
     return {
@@ -85,8 +106,17 @@ export function planCapture(request: CaptureRequest, model: ServedModel): Prompt
   });
 }
 
-function requireResidualsFit(field: string, count: number, { width, limits }: ServedModel): void {
+/** `counts` has the residuals that each prompt asks for. */
+function requireResidualsFit(counts: number[], { width, limits }: ServedModel): void {
+  const requireAtMost = (field: string, count: number, bytes: number): void => {
+    const most = Math.floor(bytes / (4 * width));
+    if (count > most) throw new InvalidField(field, `must ask for at most ${most} residuals, got ${count}`);
+  };
   // Half of a message, to leave room for the scores and the framing.
-  const most = Math.floor(limits.messageBytes / 2 / (4 * width));
-  if (count > most) throw new InvalidField(field, `must ask for at most ${most} residuals of a prompt, got ${count}`);
+  for (const [index, count] of counts.entries()) requireAtMost(`prompts[${index}]`, count, limits.messageBytes / 2);
+  requireAtMost(
+    "prompts",
+    counts.reduce((a, b) => a + b),
+    limits.outputBytes,
+  );
 }

@@ -7,12 +7,20 @@ export interface ServedModel extends GetInfoResponse {
   encoder: PromptEncoder;
 }
 
-export const FIXED_LIMITS: Omit<Limits, "promptTokens"> = {
-  prompts: 256,
-  conditions: 512,
-  labels: 64,
-  steerings: 256,
-  messageBytes: 64 << 20,
-  // Far above any real residual, and far below where a sum of squares overflows float32 and silently zeroes a row.
-  shiftNorm: 1e9,
-};
+export function limitsFor(promptTokens: number, calls: number = 128): Limits {
+  return {
+    promptTokens,
+    prompts: 256,
+    conditions: 512,
+    labels: 64,
+    steerings: 2048,
+    messageBytes: 16 << 20,
+    outputBytes: 64 << 20,
+    // Far above any real residual, and far below where a sum of squares overflows float32 and silently zeroes a row.
+    shiftNorm: 1e9,
+    stops: 16,
+    stopCharacters: 256,
+    calls,
+    callsPerClient: Math.ceil(calls / 4),
+  };
+}

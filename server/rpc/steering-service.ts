@@ -1,60 +1,75 @@
 import { setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
+import type { CallContext } from "nice-grpc";
+import { HEADERS } from "../../proto/conventions.js";
 import type { SteeringServiceImplementation } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { NonFiniteError, type Scheduler } from "../scheduling/scheduler.js";
+import { type Caller, NonFiniteError, type Scheduler } from "../scheduling/scheduler.js";
 import { encodeText } from "./check-prompt.js";
 import { InvalidField, requireCount } from "./invalid-field.js";
+import { mapInTurns } from "./map-in-turns.js";
 import { type PromptWork, planCapture, planScore } from "./plan-calls.js";
+import { planGeneration } from "./plan-generation.js";
 import type { ServedModel } from "./served-model.js";
 
 export function steeringService(model: ServedModel, scheduler: Scheduler): SteeringServiceImplementation {
-  /** Yields each prompt's response as soon as it is whole. However the call ends, its queued work is dropped. */
-  async function* answer<Response>(work: PromptWork<Response>[], cancelled: AbortSignal): AsyncIterable<Response> {
-    const ended = new AbortController();
-    setMaxListeners(0, ended.signal);
-    cancelled.throwIfAborted();
-    cancelled.addEventListener("abort", () => ended.abort(), { once: true });
-    const responses = new PassThrough({ objectMode: true });
-    const jobs = work.map(async ({ branches, respond }, index) => {
-      try {
-        responses.write(respond(await scheduler.submit(branches, ended.signal)));
-      } catch (error) {
-        throw error instanceof NonFiniteError ? overflowed(index) : error;
-      }
-    });
-    Promise.all(jobs).then(
-      () => responses.end(),
-      (error) => responses.destroy(error),
-    );
-    try {
-      yield* responses;
-    } finally {
-      ended.abort();
-    }
-  }
+  const blaming =
+    (field: string) =>
+    (error: unknown): never => {
+      if (!(error instanceof NonFiniteError)) throw error;
+      throw new InvalidField(
+        field,
+        `the model's output must be finite, got an overflow in ${model.precision}: lower alpha, or serve in bf16 or f32`,
+      );
+    };
 
-  const overflowed = (index: number): InvalidField =>
-    new InvalidField(
-      `prompts[${index}]`,
-      `the model's output must be finite, got an overflow in ${model.precision}: lower alpha, or serve in bf16 or f32`,
-    );
+  /** Sends each prompt's response as soon as it is whole. */
+  const answer = <Response>(planned: Promise<PromptWork<Response>[]>, context: CallContext): AsyncIterable<Response> =>
+    streamed(context, async (send, caller) => {
+      const jobs = (await planned).map(async ({ branches, respond }, index) => {
+        send(respond(await scheduler.submit(branches, caller).catch(blaming(`prompts[${index}]`))));
+      });
+      await Promise.all(jobs);
+    });
 
   return {
     getInfo: async () => model,
-    async tokenize({ prompts }) {
+    async tokenize({ prompts }, { signal }) {
       requireCount("prompts", prompts, 1, model.limits.prompts);
-      const encoded = prompts.map((prompt, index) => encodeText(`prompts[${index}]`, prompt, model));
-      return {
-        prompts: encoded.map(({ text, ...tokenized }) => {
-          return {
-            text,
-            tokenized,
-            responseText: model.encoder.textOf(tokenized.tokens.slice(tokenized.responseStart)),
-          };
-        }),
-      };
+      const rendered = await mapInTurns(prompts, signal, (prompt, index) => {
+        const { text, ...tokenized } = encodeText(`prompts[${index}]`, prompt, model);
+        return { text, tokenized, responseText: model.encoder.textOf(tokenized.tokens.slice(tokenized.responseStart)) };
+      });
+      return { prompts: rendered };
     },
-    score: (request, { signal }) => answer(planScore(request, model), signal),
-    capture: (request, { signal }) => answer(planCapture(request, model), signal),
+    score: (request, context) => answer(planScore(request, model, context.signal), context),
+    capture: (request, context) => answer(planCapture(request, model, context.signal), context),
+    generate: (request, context) =>
+      streamed(context, async (send, caller) => {
+        await scheduler.generate(planGeneration(request, model, send), caller).catch(blaming("prompt"));
+      }),
   };
+}
+
+/** Yields what `work` sends. However the call ends, its queued jobs are dropped. */
+async function* streamed<Response>(
+  { signal, metadata }: CallContext,
+  work: (send: (response: Response) => void, caller: Caller) => Promise<void>,
+): AsyncIterable<Response> {
+  const ended = new AbortController();
+  setMaxListeners(0, ended.signal);
+  if (signal.aborted) ended.abort();
+  signal.addEventListener("abort", () => ended.abort(), { once: true });
+  const responses = new PassThrough({ objectMode: true });
+  work((response) => responses.write(response), {
+    client: metadata.get(HEADERS.client) as string,
+    signal: ended.signal,
+  }).then(
+    () => responses.end(),
+    (error) => responses.destroy(error),
+  );
+  try {
+    yield* responses;
+  } finally {
+    ended.abort();
+  }
 }

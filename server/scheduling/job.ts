@@ -1,71 +1,21 @@
-import type { Read, Reading, StepLimits } from "../engine/step.js";
-import type { KeyedShift, Path } from "./path.js";
+import type { Read, Reading } from "../engine/step.js";
+import type { Path } from "./path.js";
 
-/** One way to finish a prompt, and what to read at its end. */
-export interface Branch {
-  tokens: number[];
-  /** Sorted by `from`. */
-  shifts: KeyedShift[];
-  read: Read;
-}
-
-/** A path to decode. The trunk has no branch: it only fills the cache. */
+/** A path to decode. A trunk has no branch: it only fills the cache. */
 export interface Lane {
   job: Job;
   path: Path;
   branch?: { index: number; read: Read };
 }
 
-export interface JobResult {
-  /** In the order of the branches. */
-  readings: Reading[];
-  decodedTokens: number;
-}
-
-/** One prompt, whose branches differ only in their steering and their last token. */
-export class Job {
+/** The work on one prompt. */
+export interface Job {
   /** The lanes that have not started, in order. */
-  waiting: Lane[] = [];
+  waiting: Lane[];
   trunk?: Lane;
-  decodedTokens = 0;
-  private readonly readings: Reading[] = [];
-  private unread: number;
-
-  constructor(
-    private readonly branches: Branch[],
-    private readonly limits: StepLimits,
-    readonly settle: { resolve(result: JobResult): void; reject(error: unknown): void },
-  ) {
-    this.unread = branches.length;
-    this.restart();
-  }
-
-  /** Queues all that has not been read yet, from its first token. */
-  restart(): void {
-    const lanes = this.branches.flatMap(({ tokens, shifts, read }, index): Lane[] => {
-      if (this.readings[index]) return [];
-      const depth = read.labelTokens.length > 0 ? this.limits.layerCount : Math.max(...read.layers) + 1;
-      return [{ job: this, path: { tokens, length: tokens.length, shifts, depth }, branch: { index, read } }];
-    });
-    this.trunk = this.trunkOf(lanes.map(({ path }) => path));
-    this.waiting = this.trunk ? [this.trunk, ...lanes] : lanes;
-  }
-
-  /** Returns whether that was the last reading. */
-  record(index: number, reading: Reading): boolean {
-    this.readings[index] = reading;
-    if (--this.unread > 0) return false;
-    this.settle.resolve({ readings: this.readings, decodedTokens: this.decodedTokens });
-    return true;
-  }
-
-  private trunkOf(paths: Path[]): Lane | undefined {
-    const forks = paths.map(({ shifts, length }) => Math.min(shifts[0]?.from ?? Infinity, length - 1)).filter(Boolean);
-    if (forks.length < 2) return undefined;
-    const { tokens } = paths[0];
-    // Past a sliding window a sequence can be forked only at its end, so the trunk stops at the first fork.
-    const slides = this.limits.window > 0 && tokens.length >= this.limits.window;
-    const length = slides ? Math.min(...forks) : Math.max(...forks);
-    return { job: this, path: { tokens, length, shifts: [], depth: Math.max(...paths.map(({ depth }) => depth)) } };
-  }
+  decodedTokens: number;
+  /** Queues all that is still to do, from its first token. */
+  restart(): void;
+  /** Returns whether the job is done. */
+  record(branch: number, reading: Reading): boolean;
 }

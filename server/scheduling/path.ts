@@ -13,6 +13,8 @@ export interface Path {
   shifts: KeyedShift[];
   /** How many blocks are computed. The cache above them is garbage. */
   depth: number;
+  /** How long the path may grow, if it does. */
+  longest?: number;
 }
 
 /** How many leading positions of `wanted` can be taken from the cache cells of `held`. */

@@ -25,13 +25,13 @@ const KEPT_SHARE_OF_SEQUENCES = 1 / 4;
 
 /** The parent's record of the KV cache: which sequences exist, what they share, and which to evict. */
 export class SequencePool {
+  usedCells = 0;
   private edits: CacheEdit[] = [{ kind: "clear" }];
   private readonly freeIds: number[];
   /** Sequences that others may fork from, running or finished. */
   private readonly donors = new Set<Sequence>();
   /** Finished donors, least recently used first. */
   private readonly idle = new Set<Sequence>();
-  private usedCells = 0;
 
   constructor(private readonly limits: StepLimits) {
     this.freeIds = Array.from({ length: limits.sequences }, (_, index) => limits.sequences - 1 - index);
@@ -54,11 +54,12 @@ export class SequencePool {
   open(path: Path, prefix: Prefix, isDonor: boolean): Sequence | undefined {
     const donor = prefix.sequence;
     if (donor) this.touch(donor);
-    if (!this.makeRoom(path.length - prefix.length, donor)) return undefined;
+    const longest = path.longest ?? path.length;
+    if (!this.makeRoom(longest - prefix.length, donor)) return undefined;
 
     const id = this.freeIds.pop() as number;
     const cells = donor?.cells.slice(0, prefix.length) ?? [];
-    while (cells.length < path.length) cells.push({ holders: 0 });
+    while (cells.length < longest) cells.push({ holders: 0 });
     for (const cell of cells) if (cell.holders++ === 0) this.usedCells++;
     if (donor) this.edits.push({ kind: "fork", from: donor.id, sequence: id, length: prefix.length });
     const sequence: Sequence = { id, path, cells, decoded: prefix.length };
@@ -68,6 +69,7 @@ export class SequencePool {
 
   /** Ends a sequence's run. A whole donor stays in the cache until its room is needed. */
   close(sequence: Sequence): void {
+    this.release(sequence.cells.splice(sequence.path.length));
     if (this.donors.has(sequence) && sequence.decoded === sequence.path.length) this.idle.add(sequence);
     else this.remove(sequence);
   }
@@ -107,8 +109,12 @@ export class SequencePool {
     return this.usedCells + cells <= this.limits.cells;
   }
 
+  private release(cells: Cell[]): void {
+    for (const cell of cells) if (--cell.holders === 0) this.usedCells--;
+  }
+
   private remove(sequence: Sequence): void {
-    for (const cell of sequence.cells) if (--cell.holders === 0) this.usedCells--;
+    this.release(sequence.cells);
     this.donors.delete(sequence);
     this.idle.delete(sequence);
     this.freeIds.push(sequence.id);

@@ -18,6 +18,7 @@ const settingsSchema = z.object({
   add_bos_token: z.boolean().nullish(),
   chat_template: z.union([z.string(), z.array(z.object({ name: z.string(), template: z.string() }))]).nullish(),
 });
+const endSchema = z.object({ eos_token_id: z.union([z.int(), z.array(z.int())]).nullish() });
 type Settings = z.infer<typeof settingsSchema>;
 
 /** Follows tokenizer.json as it is written, as the `tokenizers` library does. */
@@ -28,9 +29,12 @@ export async function loadCheckpointTokenizer(folder: string): Promise<ModelToke
   const specialTokens = Object.fromEntries(Object.entries(named).filter(([, content]) => content));
   const chatTemplate = await findTemplate(folder, chat_template);
   const tokenize = (input: string): number[] => tokenizer.encode(input, { add_special_tokens: false }).ids;
+  const endTokens = await readEndTokens(folder);
+  if (named.eos_token) endTokens.push(tokenize(named.eos_token).at(-1) as number);
   return {
     tokenize: reusingEarlierTurns(tokenize, turnMarkers(tokenizer, chatTemplate ?? "")),
     textOf: (tokens) => tokenizer.decode(tokens, { clean_up_tokenization_spaces: false }),
+    endsTurn: (id) => endTokens.includes(id),
     bos: findBos(tokenizer, add_bos_token, named.bos_token),
     chatTemplate,
     specialTokens: specialTokens as Record<string, string>,
@@ -55,6 +59,13 @@ async function readSettings(folder: string): Promise<Settings> {
     Object.assign(settings, Object.fromEntries(entries.filter(([, value]) => value !== null)));
   }
   return settings;
+}
+
+/** A chat model's end of turn, such as Gemma's, may be named only in generation_config.json. */
+async function readEndTokens(folder: string): Promise<number[]> {
+  const paths = ["config.json", "generation_config.json"].map((name) => join(folder, name)).filter(existsSync);
+  const configs = await Promise.all(paths.map((path) => readJson(path, endSchema)));
+  return configs.flatMap(({ eos_token_id }) => eos_token_id ?? []);
 }
 
 /** `add_bos_token` decides where it is given. Llama 3 leaves it to the tokenizer's post-processor. */

@@ -29,6 +29,7 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
   const addsBos: boolean = llama.func("bool llama_vocab_get_add_bos(void*)")(vocab) && idOf("bos") !== NO_TOKEN;
   const tokenize = llama.func("int llama_tokenize(void*, void*, int, void*, int, bool, bool)");
   const writePiece = llama.func("int llama_token_to_piece(void*, int, void*, int, int, bool)");
+  const endsGeneration = llama.func("bool llama_vocab_is_eog(void*, int)");
   return {
     tokenize(text) {
       const bytes = Buffer.from(text);
@@ -49,6 +50,7 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
         length += Math.max(0, writePiece(vocab, token, text.subarray(length), MOST_BYTES_PER_TOKEN, 0, true));
       return text.toString("utf8", 0, length);
     },
+    endsTurn: (token) => endsGeneration(vocab, token),
     bos: addsBos ? idOf("bos") : undefined,
     chatTemplate: llama.func("const char* llama_model_chat_template(void*, const char*)")(model, null) ?? undefined,
     specialTokens,

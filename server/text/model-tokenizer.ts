@@ -4,6 +4,7 @@ export interface ModelTokenizer {
   tokenize(text: string): number[];
   /** Special tokens included. */
   textOf(tokens: number[]): string;
+  endsTurn(token: number): boolean;
   /** The token that a prompt must start with, if the model wants one. */
   bos?: number;
   chatTemplate?: string;

@@ -30,6 +30,7 @@ export interface PromptEncoder {
   hasChatTemplate: boolean;
   encode(prompt: ChatPrompt, labels: string[]): EncodedPrompt;
   textOf(tokens: number[]): string;
+  endsTurn(token: number): boolean;
 }
 
 export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEncoder> {
@@ -46,6 +47,7 @@ export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEnc
     digest: digestOf([tokenizer.digest, bos, chatTemplate, specialTokens]),
     hasChatTemplate: Boolean(chatTemplate),
     textOf: tokenizer.textOf,
+    endsTurn: tokenizer.endsTurn,
     encode({ system, user, prefill }, labels) {
       const prompt = render(user, system);
       const text = prompt + prefill;

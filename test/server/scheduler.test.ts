@@ -40,7 +40,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
         read: captureAt === null ? SCORE : capture(captureAt),
       }));
       const controller = new AbortController();
-      const result = scheduler.submit(planned, controller.signal);
+      const result = scheduler.submit(planned, { client: `${shared % 3}`, signal: controller.signal });
       if (fate === "poisonous") return expect(result).rejects.toBeInstanceOf(NonFiniteError);
       if (fate === "cancelled") {
         setImmediate(() => controller.abort(new Error("cancelled")));

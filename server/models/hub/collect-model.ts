@@ -11,6 +11,7 @@ const TOKENIZER_FILES = [
   "special_tokens_map.json",
   "chat_template.jinja",
   "chat_template.json",
+  "generation_config.json",
 ];
 
 /** One commit of a repository, on the Hub or only in the cache. */

@@ -17,6 +17,16 @@ export enum Region {
   UNRECOGNIZED = -1,
 }
 
+export enum FinishReason {
+  FINISH_REASON_UNSPECIFIED = 0,
+  /** FINISH_REASON_END - The model ended its turn. */
+  FINISH_REASON_END = 1,
+  FINISH_REASON_STOP = 2,
+  /** FINISH_REASON_LENGTH - The text is cut at max_tokens. */
+  FINISH_REASON_LENGTH = 3,
+  UNRECOGNIZED = -1,
+}
+
 export interface GetInfoRequest {
 }
 
@@ -42,20 +52,32 @@ export interface GetInfoResponse {
     | undefined;
   /** What whoever uses this server should know, such as a GPU that stands unused. */
   warnings: string[];
+  /** Raised whenever a field or call is added, since an older server would ignore the field. */
+  protocol: number;
+  /** The oldest protocol that a client of this server may speak. */
+  oldestProtocol: number;
 }
 
 export interface Limits {
-  /** The context: the most tokens in a prompt, counting the label that Capture appends. */
+  /** The context: the most tokens in a prompt, counting what Capture and Generate append. */
   promptTokens: number;
   prompts: number;
   conditions: number;
   labels: number;
-  /** The most Steering messages that act together. */
+  /** The most Steering messages in a request, over all its conditions, and the most vectors. */
   steerings: number;
   /** The largest request, and the largest response. */
   messageBytes: number;
   /** The largest length of alpha times a vector. */
   shiftNorm: number;
+  /** The most bytes of residuals in all of a call's responses. */
+  outputBytes: number;
+  /** The most stop strings, and the most characters in one. */
+  stops: number;
+  stopCharacters: number;
+  /** The most calls in progress, and the most of one client. GetInfo does not count. */
+  calls: number;
+  callsPerClient: number;
 }
 
 /** One user turn, which the server renders with the model's template. */
@@ -170,6 +192,36 @@ export interface Activations {
   residuals: Uint8Array[];
 }
 
+export interface GenerateRequest {
+  /** Its labels are not used. */
+  prompt:
+    | Prompt
+    | undefined;
+  /** All of these act together, on the generated tokens too. */
+  steering: Steering[];
+  /** Each is `width` little-endian float32 values. */
+  vectors: Uint8Array[];
+  /** Required. With the prompt, it must fit the context. */
+  maxTokens: number;
+  /** 0 always takes the likeliest token. */
+  temperature: number;
+  /** Draws only from this many of the likeliest tokens. 0 is no limit. */
+  topK: number;
+  /** Of those, draws only from the fewest that hold this share of their probability. 0 is no limit. */
+  topP: number;
+  /** With the same seed the same noise is drawn at each position, whatever the steering and the other calls. */
+  seed: number;
+  /** The text ends before the first of these. */
+  stop: string[];
+}
+
+export interface GenerateResponse {
+  token: number;
+  /** The text that is now certain. Part of a character, or of a possible stop string, waits for a later response. */
+  text: string;
+  finishReason: FinishReason;
+}
+
 function createBaseGetInfoRequest(): GetInfoRequest {
   return {};
 }
@@ -227,6 +279,8 @@ function createBaseGetInfoResponse(): GetInfoResponse {
     hasChatTemplate: false,
     limits: undefined,
     warnings: [],
+    protocol: 0,
+    oldestProtocol: 0,
   };
 }
 
@@ -267,6 +321,12 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
     }
     for (const v of message.warnings) {
       writer.uint32(98).string(v!);
+    }
+    if (message.protocol !== 0) {
+      writer.uint32(104).uint32(message.protocol);
+    }
+    if (message.oldestProtocol !== 0) {
+      writer.uint32(112).uint32(message.oldestProtocol);
     }
     return writer;
   },
@@ -380,6 +440,22 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
             message.warnings.push(reader.string());
             continue;
           }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.protocol = reader.uint32();
+            continue;
+          }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.oldestProtocol = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -411,12 +487,27 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
       ? Limits.fromPartial(object.limits)
       : undefined;
     message.warnings = object.warnings?.map((e) => e) || [];
+    message.protocol = object.protocol ?? 0;
+    message.oldestProtocol = object.oldestProtocol ?? 0;
     return message;
   },
 };
 
 function createBaseLimits(): Limits {
-  return { promptTokens: 0, prompts: 0, conditions: 0, labels: 0, steerings: 0, messageBytes: 0, shiftNorm: 0 };
+  return {
+    promptTokens: 0,
+    prompts: 0,
+    conditions: 0,
+    labels: 0,
+    steerings: 0,
+    messageBytes: 0,
+    shiftNorm: 0,
+    outputBytes: 0,
+    stops: 0,
+    stopCharacters: 0,
+    calls: 0,
+    callsPerClient: 0,
+  };
 }
 
 export const Limits: MessageFns<Limits> = {
@@ -441,6 +532,21 @@ export const Limits: MessageFns<Limits> = {
     }
     if (message.shiftNorm !== 0) {
       writer.uint32(57).double(message.shiftNorm);
+    }
+    if (message.outputBytes !== 0) {
+      writer.uint32(64).uint32(message.outputBytes);
+    }
+    if (message.stops !== 0) {
+      writer.uint32(72).uint32(message.stops);
+    }
+    if (message.stopCharacters !== 0) {
+      writer.uint32(80).uint32(message.stopCharacters);
+    }
+    if (message.calls !== 0) {
+      writer.uint32(88).uint32(message.calls);
+    }
+    if (message.callsPerClient !== 0) {
+      writer.uint32(96).uint32(message.callsPerClient);
     }
     return writer;
   },
@@ -514,6 +620,46 @@ export const Limits: MessageFns<Limits> = {
             message.shiftNorm = reader.double();
             continue;
           }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.outputBytes = reader.uint32();
+            continue;
+          }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.stops = reader.uint32();
+            continue;
+          }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.stopCharacters = reader.uint32();
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.calls = reader.uint32();
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.callsPerClient = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -538,6 +684,11 @@ export const Limits: MessageFns<Limits> = {
     message.steerings = object.steerings ?? 0;
     message.messageBytes = object.messageBytes ?? 0;
     message.shiftNorm = object.shiftNorm ?? 0;
+    message.outputBytes = object.outputBytes ?? 0;
+    message.stops = object.stops ?? 0;
+    message.stopCharacters = object.stopCharacters ?? 0;
+    message.calls = object.calls ?? 0;
+    message.callsPerClient = object.callsPerClient ?? 0;
     return message;
   },
 };
@@ -1688,10 +1839,260 @@ export const Activations: MessageFns<Activations> = {
   },
 };
 
+function createBaseGenerateRequest(): GenerateRequest {
+  return {
+    prompt: undefined,
+    steering: [],
+    vectors: [],
+    maxTokens: 0,
+    temperature: 0,
+    topK: 0,
+    topP: 0,
+    seed: 0,
+    stop: [],
+  };
+}
+
+export const GenerateRequest: MessageFns<GenerateRequest> = {
+  encode(message: GenerateRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.prompt !== undefined) {
+      Prompt.encode(message.prompt, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.steering) {
+      Steering.encode(v!, writer.uint32(18).fork()).join();
+    }
+    for (const v of message.vectors) {
+      writer.uint32(26).bytes(v!);
+    }
+    if (message.maxTokens !== 0) {
+      writer.uint32(32).uint32(message.maxTokens);
+    }
+    if (message.temperature !== 0) {
+      writer.uint32(41).double(message.temperature);
+    }
+    if (message.topK !== 0) {
+      writer.uint32(48).uint32(message.topK);
+    }
+    if (message.topP !== 0) {
+      writer.uint32(57).double(message.topP);
+    }
+    if (message.seed !== 0) {
+      writer.uint32(64).uint32(message.seed);
+    }
+    for (const v of message.stop) {
+      writer.uint32(74).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GenerateRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGenerateRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.prompt = Prompt.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.steering.push(Steering.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.vectors.push(reader.bytes());
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.maxTokens = reader.uint32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 41) {
+              break;
+            }
+
+            message.temperature = reader.double();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.topK = reader.uint32();
+            continue;
+          }
+          case 7: {
+            if (tag !== 57) {
+              break;
+            }
+
+            message.topP = reader.double();
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.seed = reader.uint32();
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.stop.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GenerateRequest>): GenerateRequest {
+    return GenerateRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GenerateRequest>): GenerateRequest {
+    const message = createBaseGenerateRequest();
+    message.prompt = (object.prompt !== undefined && object.prompt !== null)
+      ? Prompt.fromPartial(object.prompt)
+      : undefined;
+    message.steering = object.steering?.map((e) => Steering.fromPartial(e)) || [];
+    message.vectors = object.vectors?.map((e) => e) || [];
+    message.maxTokens = object.maxTokens ?? 0;
+    message.temperature = object.temperature ?? 0;
+    message.topK = object.topK ?? 0;
+    message.topP = object.topP ?? 0;
+    message.seed = object.seed ?? 0;
+    message.stop = object.stop?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseGenerateResponse(): GenerateResponse {
+  return { token: 0, text: "", finishReason: 0 };
+}
+
+export const GenerateResponse: MessageFns<GenerateResponse> = {
+  encode(message: GenerateResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.token !== 0) {
+      writer.uint32(8).uint32(message.token);
+    }
+    if (message.text !== "") {
+      writer.uint32(18).string(message.text);
+    }
+    if (message.finishReason !== 0) {
+      writer.uint32(24).int32(message.finishReason);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GenerateResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGenerateResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.token = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.finishReason = reader.int32() as any;
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GenerateResponse>): GenerateResponse {
+    return GenerateResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GenerateResponse>): GenerateResponse {
+    const message = createBaseGenerateResponse();
+    message.token = object.token ?? 0;
+    message.text = object.text ?? "";
+    message.finishReason = object.finishReason ?? 0;
+    return message;
+  },
+};
+
 /**
  * Runs one language model under activation steering. No call depends on an earlier one, so any
  * replica can answer any call. A bad request gets INVALID_ARGUMENT, and its message starts with the
  * field's path, as in "conditions[0].steering[0].layer: must be from 0 to 29, got 30".
+ *
+ * Request metadata, all optional:
+ *   authorization           "Bearer TOKEN", where the server has tokens.
+ *   faithsteer-client       Any name for the caller. Callers share the engine equally. Default: the connection.
+ *   faithsteer-fingerprint  A server with another model answers FAILED_PRECONDITION.
+ * Trailing metadata:
+ *   grpc-retry-pushback-ms  With RESOURCE_EXHAUSTED: the queue is full, so try again after this long.
+ *   faithsteer-crash        With UNAVAILABLE: the engine died on a step with rows of this call. Retry only a few times.
  */
 export type SteeringServiceDefinition = typeof SteeringServiceDefinition;
 export const SteeringServiceDefinition = {
@@ -1733,6 +2134,15 @@ export const SteeringServiceDefinition = {
       responseStream: true,
       options: {},
     },
+    /** Continues one prompt: a response for each token, the last of which has a finish_reason. */
+    generate: {
+      name: "Generate",
+      requestType: GenerateRequest as typeof GenerateRequest,
+      requestStream: false,
+      responseType: GenerateResponse as typeof GenerateResponse,
+      responseStream: true,
+      options: {},
+    },
   },
 } as const;
 
@@ -1750,6 +2160,11 @@ export interface SteeringServiceImplementation<CallContextExt = {}> {
     request: CaptureRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<CaptureResponse>>;
+  /** Continues one prompt: a response for each token, the last of which has a finish_reason. */
+  generate(
+    request: GenerateRequest,
+    context: CallContext & CallContextExt,
+  ): ServerStreamingMethodResult<DeepPartial<GenerateResponse>>;
 }
 
 export interface SteeringServiceClient<CallOptionsExt = {}> {
@@ -1760,6 +2175,11 @@ export interface SteeringServiceClient<CallOptionsExt = {}> {
   score(request: DeepPartial<ScoreRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<ScoreResponse>;
   /** Reads the residual stream at every prompt's labels: one response for each prompt, in any order. */
   capture(request: DeepPartial<CaptureRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<CaptureResponse>;
+  /** Continues one prompt: a response for each token, the last of which has a finish_reason. */
+  generate(
+    request: DeepPartial<GenerateRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): AsyncIterable<GenerateResponse>;
 }
 
 type Builtin = Date | Function | Uint8Array | string | number | boolean | undefined;

@@ -1,0 +1,38 @@
+import type { ConnectionOptions } from "../client/connection/options.js";
+import { startLocalServer } from "../server/local-server.js";
+import { readText, splitList } from "./flag-values.js";
+import { DEFAULT_MODEL, type ModelFlags } from "./model-flags.js";
+import type { Reporter } from "./terminal/reporter.js";
+
+export interface ReachedModel {
+  connect: ConnectionOptions;
+  stop(): Promise<void>;
+}
+
+/** Says how to reach the given servers, or else starts one. */
+export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise<ReachedModel> {
+  const pacing = { parallel: flags.parallel, retrySeconds: flags["retry-seconds"] };
+  if (flags.server !== undefined) {
+    return {
+      connect: { servers: splitList(flags.server), ...credentialsFrom(flags), ...pacing },
+      stop: async () => {},
+    };
+  }
+  const { threads, device, precision, context, model = DEFAULT_MODEL } = flags;
+  reporter.say(`Loading ${model}`);
+  const onProgress = reporter.onModelProgress;
+  const { stop, ...connect } = await startLocalServer({ model, threads, device, precision, context, onProgress });
+  // Nobody would start this server again, so there is nothing to wait for.
+  return { connect: { ...connect, ...pacing, retrySeconds: pacing.retrySeconds ?? 5 }, stop };
+}
+
+function credentialsFrom(flags: ModelFlags): Pick<ConnectionOptions, "token" | "tls" | "allowCleartextToken"> {
+  const [ca, cert, key, token] = (["tls-ca", "tls-cert", "tls-key", "token-file"] as const).map((flag) =>
+    readText(`--${flag}`, flags[flag]),
+  );
+  return {
+    token: (token ?? (process.env.FAITHSTEER_TOKEN || undefined))?.trim(),
+    tls: flags.tls || (ca ?? cert) !== undefined ? { ca, cert, key } : undefined,
+    allowCleartextToken: flags["allow-cleartext-token"],
+  };
+}

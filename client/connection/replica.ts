@@ -1,0 +1,86 @@
+import { lookup } from "node:dns/promises";
+import { isIP } from "node:net";
+import { type Channel, ClientError, createChannel, createClient, Metadata, Status } from "nice-grpc";
+import { isLoopback, OLDEST_PROTOCOL, PROTOCOL } from "../../proto/conventions.js";
+import {
+  type GetInfoResponse,
+  type Limits,
+  type SteeringServiceClient,
+  SteeringServiceDefinition,
+} from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { FaithSteerError } from "../errors.js";
+import type { Address, CheckedOptions } from "./options.js";
+
+export interface ModelInfo extends GetInfoResponse {
+  limits: Limits;
+}
+
+const INFO_TIMEOUT_MS = 30_000;
+const LONGEST_REST_MS = 5000;
+
+/** One address. Where it is a name with several records, its calls go to each in turn. */
+export class Replica {
+  readonly client: SteeringServiceClient;
+  calls = 0;
+  /** Calls go elsewhere until then. */
+  restsUntil = 0;
+  private failures = 0;
+  private readonly channel: Channel;
+
+  constructor(
+    readonly address: Address,
+    { credentials }: CheckedOptions,
+  ) {
+    this.channel = createChannel(`dns:///${address.text}`, credentials, {
+      "grpc.max_receive_message_length": -1,
+      "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
+      // grpc-js would send even loopback traffic to http_proxy.
+      "grpc.enable_http_proxy": isLoopback(address.host) ? 0 : 1,
+      // A pod that is taken away closes no connection.
+      "grpc.keepalive_time_ms": 20_000,
+      "grpc.keepalive_timeout_ms": 40_000,
+      "grpc.initial_reconnect_backoff_ms": 200,
+      "grpc.max_reconnect_backoff_ms": LONGEST_REST_MS,
+      "grpc.dns_min_time_between_resolutions_ms": LONGEST_REST_MS,
+      "grpc.use_local_subchannel_pool": 1,
+    });
+    this.client = createClient(SteeringServiceDefinition, this.channel);
+  }
+
+  async info(headers: Record<string, string>): Promise<ModelInfo> {
+    const signal = AbortSignal.timeout(INFO_TIMEOUT_MS);
+    const info = await this.client.getInfo({}, { metadata: Metadata(headers), signal }).catch((error) => {
+      throw signal.aborted ? new ClientError("", Status.UNAVAILABLE, `no answer in ${INFO_TIMEOUT_MS} ms`) : error;
+    });
+    const mismatch = (side: string): FaithSteerError =>
+      new FaithSteerError(
+        `The server at ${this.address.text} speaks protocol ${info.protocol}, and this client speaks ${PROTOCOL}. ` +
+          `Upgrade FaithSteer on the ${side}.`,
+      );
+    if (info.protocol < OLDEST_PROTOCOL) throw mismatch("server");
+    if (info.oldestProtocol > PROTOCOL) throw mismatch("client");
+    return info as ModelInfo;
+  }
+
+  /** How many servers the address stands for, as far as DNS tells. */
+  async size(): Promise<number> {
+    if (isIP(this.address.host)) return 1;
+    const records = await lookup(this.address.host, { all: true }).catch(() => []);
+    return Math.max(1, ...[4, 6].map((family) => records.filter((record) => record.family === family).length));
+  }
+
+  /** Backs off further with each failure in a row. The calls that were in flight together count as one. */
+  rest(milliseconds?: number): void {
+    if (Date.now() < this.restsUntil) return;
+    const backOff = milliseconds ?? Math.min(LONGEST_REST_MS, 100 * 2 ** this.failures++);
+    this.restsUntil = Date.now() + backOff * (1 + Math.random() / 2);
+  }
+
+  succeeded(): void {
+    this.failures = 0;
+  }
+
+  close(): void {
+    this.channel.close();
+  }
+}

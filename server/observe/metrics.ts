@@ -1,0 +1,45 @@
+import { Counter, exponentialBuckets, Gauge, Histogram, linearBuckets, Registry } from "prom-client";
+import type { CallReport } from "../access/gatekeeper.js";
+import type { StepReport } from "../scheduling/scheduler.js";
+
+/** What the server counts, in Prometheus's terms. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly restarts = new Counter(this.about("engine_restarts_total", "Times that the engine's process died."));
+  private readonly decoded = new Counter(this.about("decoded_tokens_total", "Tokens through the model."));
+  private readonly reused = new Counter(this.about("cache_hit_tokens_total", "Tokens taken from the prefix cache."));
+  private readonly fill = new Histogram({
+    ...this.about("batch_fill_ratio", "Each step's rows, over the most that a step can hold."),
+    buckets: linearBuckets(0.125, 0.125, 8),
+  });
+  private readonly steps = new Histogram({
+    ...this.about("step_seconds", "How long each engine step took."),
+    buckets: exponentialBuckets(0.002, 2, 15),
+  });
+  private readonly calls = new Histogram({
+    ...this.about("call_seconds", "How long each call took, by method and status."),
+    labelNames: ["method", "code"],
+    buckets: exponentialBuckets(0.001, 4, 11),
+  });
+
+  constructor(private readonly stepRows: number) {}
+
+  gauge(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({ ...this.about(name, help), collect: () => gauge.set(read()) });
+  }
+
+  countStep({ rows, reusedTokens, seconds }: StepReport): void {
+    this.decoded.inc(rows);
+    this.reused.inc(reusedTokens);
+    this.fill.observe(rows / this.stepRows);
+    this.steps.observe(seconds);
+  }
+
+  countCall({ method, code, seconds }: CallReport): void {
+    this.calls.observe({ method, code }, seconds);
+  }
+
+  private about(name: string, help: string): { name: string; help: string; registers: Registry[] } {
+    return { name: `faithsteer_${name}`, help, registers: [this.registry] };
+  }
+}

@@ -1,0 +1,76 @@
+import { hash } from "node:crypto";
+import { statSync } from "node:fs";
+import { OLDEST_PROTOCOL, PROTOCOL } from "../proto/conventions.js";
+import { defaultThreads } from "./engine/default-threads.js";
+import type { DeviceChoice } from "./engine/devices.js";
+import { EngineExitError, EngineProcess } from "./engine/engine-process.js";
+import type { GpuSplit } from "./engine/load-model.js";
+import { Supervisor } from "./engine/supervisor.js";
+import { type ModelProgress, type Precision, prepareModel } from "./models/prepare-model.js";
+import { proveTap } from "./prove-tap.js";
+import { limitsFor, type ServedModel } from "./rpc/served-model.js";
+import { StartupError } from "./startup-error.js";
+import { loadPromptEncoder } from "./text/prompt-encoder.js";
+
+export interface ModelOptions extends GpuSplit {
+  model: string;
+  threads?: number;
+  device?: DeviceChoice;
+  precision?: Precision;
+  context?: number;
+  stepRows?: number;
+  /** The most calls in progress. */
+  queue?: number;
+}
+
+const PROOF_TOKENS = 4;
+
+/** Downloads, converts and loads the model, and proves that it can be steered. */
+export async function openModel(
+  options: ModelOptions,
+  onProgress?: (progress: ModelProgress) => void,
+): Promise<{ model: ServedModel; engine: Supervisor }> {
+  const first = new EngineProcess();
+  try {
+    const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;
+    const { description, gpus, fastBf16, warnings } = await first.call("open", device);
+    const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, onProgress });
+    const { ggufPath } = prepared;
+    const load = { ggufPath, threads, context: options.context, stepRows, splitMode, tensorSplit, mainGpu };
+    const [{ facts, context, limits }, encoder] = await Promise.all([
+      first.call("load", load),
+      loadPromptEncoder(prepared),
+    ]);
+    const { tokens } = encoder.encode({ user: "Is this a test?", prefill: " (" }, []);
+    const prove = (engine: EngineProcess): Promise<void> =>
+      proveTap({ limits, run: (step) => engine.call("step", step) }, facts, tokens.slice(0, PROOF_TOKENS));
+    await prove(first);
+
+    const { mtimeMs } = statSync(ggufPath);
+    const engine = new Supervisor(first, limits, async (fresh) => {
+      // Other weights, or a silent fall back to the CPU, must not carry on under the same info.
+      if (statSync(ggufPath).mtimeMs !== mtimeMs) throw new StartupError(`${ggufPath} has changed.`);
+      const found = await fresh.call("open", device);
+      if (found.gpus !== gpus) throw new StartupError(`It had ${gpus} GPUs, and now finds ${found.gpus}.`);
+      await fresh.call("load", load);
+      await prove(fresh);
+    });
+    const model: ServedModel = {
+      ...facts,
+      model: prepared.name,
+      revision: prepared.revision,
+      fingerprint: hash("sha256", `${prepared.weightsDigest} ${encoder.digest}`),
+      device: gpus > 0 ? description : `${description}, ${threads} thread${threads === 1 ? "" : "s"}`,
+      hasChatTemplate: encoder.hasChatTemplate,
+      limits: limitsFor(context, options.queue),
+      warnings,
+      protocol: PROTOCOL,
+      oldestProtocol: OLDEST_PROTOCOL,
+      encoder,
+    };
+    return { model, engine };
+  } catch (error) {
+    await first.stop();
+    throw error instanceof EngineExitError ? new StartupError(`The model did not load. ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,40 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import type { ServerInterceptor, ServerOptions } from "@grpc/grpc-js";
+import { createServer, type Server } from "nice-grpc";
+import { HealthDefinition, HealthServiceImpl, type HealthState } from "nice-grpc-server-health";
+import { ServerReflection, ServerReflectionService } from "nice-grpc-server-reflection";
+import type { Logger } from "pino";
+import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { Scheduler } from "../scheduling/scheduler.js";
+import type { ServedModel } from "./served-model.js";
+import { statusMiddleware } from "./status-middleware.js";
+import { steeringService } from "./steering-service.js";
+
+interface Parts {
+  model: ServedModel;
+  scheduler: Scheduler;
+  health: HealthState;
+  gatekeeper: ServerInterceptor;
+  log: Logger;
+}
+
+/** The steering service, with standard health and reflection. */
+export function createGrpcServer({ model, scheduler, health, gatekeeper, log }: Parts): Server {
+  const options: ServerOptions = {
+    interceptors: [gatekeeper],
+    "grpc.max_receive_message_length": model.limits.messageBytes,
+    // Frees the work of a client whose network has gone without a word.
+    "grpc.keepalive_time_ms": 30_000,
+    "grpc.keepalive_timeout_ms": 60_000,
+    // A client reads DNS again only when it reconnects. Its calls in progress go on.
+    "grpc.max_connection_age_ms": 300_000,
+  };
+  const server = createServer(options);
+  server.with(statusMiddleware(log)).add(SteeringServiceDefinition, steeringService(model, scheduler));
+  server.add(HealthDefinition, HealthServiceImpl(health));
+  const descriptors = readFileSync(createRequire(import.meta.url).resolve("#descriptors"));
+  const services = [SteeringServiceDefinition.fullName, HealthDefinition.fullName];
+  server.add(ServerReflectionService, ServerReflection(descriptors, services));
+  return server;
+}

@@ -1,0 +1,21 @@
+import { setImmediate } from "node:timers/promises";
+
+const TURN_MS = 20;
+
+/** Like `map`, but lets other calls, health checks and the scheduler in, since tokenising a large call is slow. */
+export async function mapInTurns<A, B>(
+  values: A[],
+  signal: AbortSignal | undefined,
+  change: (value: A, index: number) => B,
+): Promise<B[]> {
+  const changed: B[] = [];
+  let turnBegan = performance.now();
+  for (const [index, value] of values.entries()) {
+    if (performance.now() - turnBegan > TURN_MS) {
+      await setImmediate(undefined, { signal });
+      turnBegan = performance.now();
+    }
+    changed.push(change(value, index));
+  }
+  return changed;
+}
