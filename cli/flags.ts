@@ -1,7 +1,9 @@
 import { Flags, type Interfaces } from "@oclif/core";
+import type { SettingsInput } from "../client/settings.js";
 import { inGroup, listFlag } from "./flag-values.js";
 import { modelFlags } from "./model-flags.js";
 import { mirrorFlag, readerFlags } from "./reader-flags.js";
+import { requireFlag } from "./required-gates.js";
 import { vectorFlags } from "./vector-flags.js";
 
 export const thresholdsFlag = Flags.string({
@@ -41,8 +43,10 @@ export const studyFlags = {
       options: ["response", "all"] as const,
     })(),
   }),
+  config: Flags.string({ summary: "Settings from `faithsteer init`. Flags override them.", helpValue: "FILE" }),
   out: Flags.string({
-    summary: "The run folder. Scores that it holds are reused. Default: a new one in runs/.",
+    summary:
+      "The run folder. Scores that it holds are reused. Default: one in runs/ for this model, data and settings.",
     helpValue: "DIR",
   }),
   "dry-run": Flags.boolean({ summary: "Show the plan, its tokens and sample prompts, and decode nothing." }),
@@ -60,12 +64,12 @@ export const extractionFlags = inGroup("STEERING", {
     summary: "relative (default) makes α a share of the residual. paper uses the paper's lengths and grids.",
     options: ["relative", "paper"] as const,
   })(),
-  balance: Flags.boolean({ summary: "Add each extraction pair again with its options swapped." }),
+  balance: Flags.boolean({ summary: "Add each extraction pair again with its options swapped.", allowNo: true }),
   seeds: Flags.integer({ summary: "Repeat extraction and calibration with this many seeds.", helpValue: "N" }),
 });
 
 export const calibrationFlags = inGroup("STEERING", {
-  pool: Flags.boolean({ summary: "Give each method one α for all tasks." }),
+  pool: Flags.boolean({ summary: "Give each method one α for all tasks.", allowNo: true }),
 });
 
 export const evaluationFlags = inGroup("EVALUATION", {
@@ -88,12 +92,13 @@ export const evaluationFlags = inGroup("EVALUATION", {
     summary: "A system prompt that asks for the behaviour, for the prompting control.",
     helpValue: "TEXT",
   }),
-  diagnostics: Flags.boolean({ summary: "Also measure FOS, which is slow." }),
+  diagnostics: Flags.boolean({ summary: "Also measure FOS, which is slow.", allowNo: true }),
   "diagnostic-stressor": Flags.string({
     summary: "Where Align, LDC and FOS are measured besides clean. Default: base64.",
     helpValue: "NAME",
   }),
   thresholds: thresholdsFlag,
+  require: requireFlag,
 });
 
 export const runFlags = {
@@ -104,4 +109,7 @@ export const runFlags = {
   ...vectorFlags,
 };
 
-export type RunFlags = Partial<Interfaces.InferredFlags<typeof runFlags>>;
+export type RunFlags = Partial<Interfaces.InferredFlags<typeof runFlags>> & {
+  /** What only a --config file can say, or says in more detail. */
+  fromFile?: Pick<SettingsInput, "thresholds" | "template"> & { "stressor-texts"?: SettingsInput["stressorTexts"] };
+};

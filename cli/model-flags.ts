@@ -37,7 +37,7 @@ export const modelFlags = {
       helpValue: "PEM",
       dependsOn: ["server", "tls-key"],
     }),
-    "tls-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["tls-cert"] }),
+    "tls-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["server", "tls-cert"] }),
     "allow-cleartext-token": Flags.boolean({ summary: "Send the token beyond loopback without TLS.", ...withServer }),
     parallel: Flags.integer({
       summary: "Calls in flight. Default: 4 for each address. Raise it behind a balancer.",

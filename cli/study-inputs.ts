@@ -31,7 +31,12 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
       alpha === undefined
         ? undefined
         : (alpha.includes("=") ? parseNumbers : parseNumber)("--alpha", alpha.toLowerCase()),
-    thresholds: thresholds === undefined ? undefined : parseNumbers("--thresholds", thresholds),
+    thresholds: {
+      ...flags.fromFile?.thresholds,
+      ...(thresholds === undefined ? {} : parseNumbers("--thresholds", thresholds)),
+    },
+    template: flags.fromFile?.template,
+    stressorTexts: flags.fromFile?.["stressor-texts"],
   };
 }
 

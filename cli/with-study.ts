@@ -1,13 +1,18 @@
+import { hash } from "node:crypto";
 import { join } from "node:path";
 import { Connection } from "../client/connection/connection.js";
 import type { ConnectionOptions } from "../client/connection/options.js";
+import type { ModelInfo } from "../client/connection/replica.js";
 import { printable } from "../client/data/printable.js";
 import { designStudy } from "../client/steps/design.js";
 import { plan, type Scope } from "../client/steps/plan.js";
 import { Study } from "../client/steps/study.js";
 import { applyPreset } from "../client/suites/paper/apply-preset.js";
+import type { Result } from "../client/verdict/result.js";
+import { writeConfig } from "./config/write-config.js";
 import type { RunFlags } from "./flags.js";
 import { type ReachedModel, reachModel } from "./reach-model.js";
+import { enforceGates } from "./required-gates.js";
 import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
 import { describePlan, planToJson } from "./terminal/plan-text.js";
 import { Reporter } from "./terminal/reporter.js";
@@ -16,10 +21,13 @@ import { Reporter } from "./terminal/reporter.js";
 export interface Output {
   json: unknown;
   text: string;
+  /** What --require applies to. */
+  results?: Result[];
 }
 
-export function print({ json, text }: Output, flags: { json?: boolean }): void {
+export function print({ json, text, results = [] }: Output, flags: Pick<RunFlags, "json" | "require">): void {
   process.stdout.write(`${flags.json ? JSON.stringify(json) : printable(text)}\n`);
+  enforceGates(flags.require, results);
 }
 
 /** Reads the inputs, starts a server unless one is given, does the work or shows its plan, and cleans up. */
@@ -27,9 +35,13 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
   const reporter = new Reporter();
   let server: ReachedModel | undefined;
   let study: Study | undefined;
+  const sayWhatIsKept = (): void => {
+    if (study?.progress.done)
+      reporter.say(`The scores so far are in ${study.out}. The same command goes on from there.`);
+  };
   // The embedded server follows this process out, and every score so far is already in the log.
   process.once("SIGINT", () => {
-    reporter.say(study?.progress.done ? `Interrupted. To go on from here, add --out ${study.out}` : "Interrupted.");
+    sayWhatIsKept();
     reporter.close();
     process.exit(130);
   });
@@ -37,21 +49,25 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
   try {
     const inputs = await readInputs(flags, scope, reporter);
     server = await reachModel(flags, reporter);
-    const usesPreset = flags.suite === "paper" && !scope.vectors;
+    const { model, fingerprint } = await servedModel(server.connect);
+    if (flags.suite === "paper" && !scope.vectors) inputs.settings = applyPreset(inputs.settings, model);
     study = await Study.open({
       ...inputs,
-      settings: usesPreset ? applyPreset(inputs.settings, await servedModel(server.connect)) : inputs.settings,
       ...server.connect,
-      out: flags.out ?? newRunFolder(flags.suite ?? inputs.tasks[0].name),
+      out: flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, [fingerprint, inputs, scope]),
       onEvent: reporter.onEvent,
     });
     reporter.say(`Model: ${study.model.model} in ${study.model.precision}, on ${study.model.device}`);
 
     const phases = flags["dry-run"] ? await plan(study, scope) : undefined;
+    if (!phases) await writeConfig(study.out, flags);
     const output = phases ? { json: planToJson(study, phases), text: describePlan(study, phases) } : await work(study);
     reporter.close();
     print(output, flags);
     if (!phases) reporter.say(`Decoded ${study.progress.done.toLocaleString("en")} tokens. The run is in ${study.out}`);
+  } catch (error) {
+    sayWhatIsKept();
+    throw error;
   } finally {
     reporter.close();
     study?.close();
@@ -76,13 +92,15 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
   return inputs;
 }
 
-async function servedModel(connect: ConnectionOptions): Promise<string> {
+async function servedModel(connect: ConnectionOptions): Promise<ModelInfo> {
   const connection = await Connection.open(connect);
   connection.close();
-  return connection.info.model;
+  return connection.info;
 }
 
-function newRunFolder(name: string): string {
-  const time = new Date().toISOString().replace(/[-:]/g, "").replace(/[T.]/g, "-").slice(0, -1);
-  return join("runs", `${name.replace(/[^\w-]/g, "_")}-${time}`);
+/** Named for all that decides the results, so that the same command goes on there and no other replaces them. */
+function defaultFolder(name: string, work: unknown): string {
+  // A file's hash stands for its items.
+  const identity = JSON.stringify(work, (key, value) => (key === "items" ? undefined : value));
+  return join("runs", `${name.replace(/[^\w-]/g, "_")}-${hash("sha256", identity).slice(0, 8)}`);
 }

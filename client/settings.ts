@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { FaithSteerError } from "./errors.js";
 import { PAPER_METHODS } from "./methods/methods.js";
+import { stressorTextsSchema, templateSchema } from "./prompt-templates.js";
 import { PAPER_STRESSORS } from "./stressors.js";
+import { didYouMean } from "./suggest.js";
 
 const names = z.array(z.string()).transform((list) => [...new Set(list)]);
 const count = z.int().min(1);
@@ -47,6 +49,10 @@ export const settingsSchema = z.strictObject({
   diagnostics: z.boolean().default(false),
   diagnosticStressor: z.string().default("base64"),
   thresholds: thresholdsSchema.prefault({}),
+  /** A frame for every prompt. */
+  template: templateSchema.optional(),
+  /** Other wording for our stressors, or new ones, which run unless `stressors` is given without them. */
+  stressorTexts: stressorTextsSchema.optional(),
 });
 
 export type Settings = z.output<typeof settingsSchema>;
@@ -59,16 +65,28 @@ export function resolve<Schema extends z.ZodType>(
   input: unknown,
   ...where: string[]
 ): z.output<Schema> {
-  const result = schema.safeParse(input, { reportInput: true });
+  const result = schema.safeParse(input, { reportInput: true, error: unknownKey });
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const got = issue.code === "unrecognized_keys" ? "" : `, got ${JSON.stringify(issue.input)?.slice(0, 80)}`;
+  const got = ["unrecognized_keys", "custom"].includes(issue.code)
+    ? ""
+    : `, got ${JSON.stringify(issue.input)?.slice(0, 80)}`;
   throw new FaithSteerError(`${[...where, ...issue.path].join(".") || "settings"}: ${issue.message}${got}`);
+}
+
+function unknownKey(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== "unrecognized_keys") return undefined;
+  const known = Object.keys((issue.inst as z.ZodObject).shape);
+  const [key] = issue.keys;
+  return `unknown key "${key}"${didYouMean(key, known) || `. The keys are ${known.join(", ")}`}`;
 }
 
 export function requireKnown(field: string, given: string[], known: string[]): void {
   const unknown = given.find((name) => !known.includes(name));
-  if (unknown !== undefined) throw new FaithSteerError(`${field}: must be among ${known.join(", ")}, got "${unknown}"`);
+  if (unknown === undefined) return;
+  throw new FaithSteerError(
+    `${field}: must be among ${known.join(", ")}, got "${unknown}"${didYouMean(unknown, known)}`,
+  );
 }
 
 export function givenAlpha({ alpha }: Pick<Settings, "alpha">, method: string): number | undefined {

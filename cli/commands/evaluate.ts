@@ -1,28 +1,28 @@
 import { FaithSteerError } from "../../client/errors.js";
 import { givenAlpha } from "../../client/settings.js";
 import { run } from "../../client/steps/run.js";
-import { BaseCommand } from "../base-command.js";
 import { evaluationFlags, studyFlags } from "../flags.js";
+import { StudyCommand } from "../study-command.js";
 import { settingsFrom } from "../study-inputs.js";
 import { describeRun } from "../terminal/verdict-text.js";
 import { requiredVectorFlags } from "../vector-flags.js";
 import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
-export default class Evaluate extends BaseCommand {
+export default class Evaluate extends StudyCommand {
   static override summary = "Judge stored vectors at a given α, or at their own α*.";
   static override examples = ["<%= config.bin %> evaluate --vector caa.safetensors --alpha 0.2 --test test.jsonl"];
   static override flags = { ...studyFlags, ...evaluationFlags, ...requiredVectorFlags };
 
   async run(): Promise<void> {
-    const { flags } = await this.parse(Evaluate);
+    const flags = await this.parseStudy(Evaluate);
     const vectors = await loadVectors(flags);
     const bare = vectors?.find(({ method, alpha }) => (givenAlpha(settingsFrom(flags), method) ?? alpha) === undefined);
     if (bare)
       throw new FaithSteerError(`${bare.task}, ${bare.method}: the vector has no α. Give --alpha, or calibrate it.`);
     await withStudy(flags, { vectors, until: "evaluate" }, async (study) => {
       const record = await run(study, vectors);
-      return { json: record, text: describeRun(record) };
+      return { json: record, text: describeRun(record), results: record.results };
     });
   }
 }

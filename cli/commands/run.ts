@@ -1,11 +1,11 @@
 import { run } from "../../client/steps/run.js";
-import { BaseCommand } from "../base-command.js";
 import { runFlags } from "../flags.js";
+import { StudyCommand } from "../study-command.js";
 import { describeRun } from "../terminal/verdict-text.js";
 import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
-export default class Run extends BaseCommand {
+export default class Run extends StudyCommand {
   static override summary = "Extract, calibrate and stress steering vectors, and judge each at the three gates.";
   static override examples = [
     "<%= config.bin %> run",
@@ -15,11 +15,11 @@ export default class Run extends BaseCommand {
   static override flags = runFlags;
 
   async run(): Promise<void> {
-    const { flags } = await this.parse(Run);
+    const flags = await this.parseStudy(Run);
     const vectors = await loadVectors(flags);
     await withStudy(flags, { vectors, until: "evaluate" }, async (study) => {
       const record = await run(study, vectors);
-      return { json: record, text: describeRun(record) };
+      return { json: record, text: describeRun(record), results: record.results };
     });
   }
 }

@@ -5,6 +5,7 @@ import { verdict } from "../../client/verdict/verdict.js";
 import { BaseCommand } from "../base-command.js";
 import { parseNumbers } from "../flag-values.js";
 import { studyFlags, thresholdsFlag } from "../flags.js";
+import { requireFlag } from "../required-gates.js";
 import { describeRun } from "../terminal/verdict-text.js";
 import { print } from "../with-study.js";
 
@@ -13,7 +14,7 @@ export default class Verdict extends BaseCommand {
   static override description = "The run folder is left as it is.";
   static override examples = ["<%= config.bin %> verdict runs/mine --thresholds apc=0.6,var=0.03"];
   static override args = { run: Args.string({ description: "A run folder, or its results.json.", required: true }) };
-  static override flags = { thresholds: thresholdsFlag, json: studyFlags.json };
+  static override flags = { thresholds: thresholdsFlag, require: requireFlag, json: studyFlags.json };
 
   async run(): Promise<void> {
     const { args, flags } = await this.parse(Verdict);
@@ -27,6 +28,6 @@ export default class Verdict extends BaseCommand {
       results: verdict(stored.results, settings),
       repeats: verdict(stored.repeats, settings),
     };
-    print({ json: record, text: describeRun(record) }, flags);
+    print({ json: record, text: describeRun(record), results: record.results }, flags);
   }
 }

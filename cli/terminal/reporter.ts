@@ -5,6 +5,9 @@ import { GATE_LABELS, GATE_NAMES } from "../../client/verdict/wording.js";
 import type { ModelProgress } from "../../server/models/prepare-model.js";
 
 const LOG_LINE_EVERY_MS = 20_000;
+const WORTH_SHOWING_BYTES = 1e6;
+// Results come in batches, so the rate means little before then.
+const ESTIMATE_AFTER = { share: 0.02, milliseconds: 120_000 };
 
 /** Progress and warnings on stderr: a bar on a terminal, and a line now and then in a log. */
 export class Reporter {
@@ -21,6 +24,7 @@ export class Reporter {
   private activity = { name: "", startedAt: 0, startedFrom: 0, loggedAt: 0 };
 
   readonly onModelProgress = ({ activity, done, total }: ModelProgress): void => {
+    if (total < WORTH_SHOWING_BYTES) return;
     this.show(activity, done, total, `${activity}, ${Math.round(total / 1e6).toLocaleString("en")} MB`);
   };
 
@@ -54,8 +58,9 @@ export class Reporter {
     const now = Date.now();
     if (name !== this.activity.name) this.activity = { name, startedAt: now, startedFrom: done, loggedAt: 0 };
     const { startedAt, startedFrom, loggedAt } = this.activity;
-    const left =
-      done > startedFrom ? `, ${duration(((now - startedAt) * (total - done)) / (done - startedFrom))} left` : "";
+    const hasRate =
+      done - startedFrom > (now - startedAt > ESTIMATE_AFTER.milliseconds ? 0 : ESTIMATE_AFTER.share * total);
+    const left = hasRate ? `, ${duration(((now - startedAt) * (total - done)) / (done - startedFrom))} left` : "";
     const text = `${Math.floor((100 * done) / Math.max(1, total))}%${left}: ${printable(label)}`;
 
     if (process.stderr.isTTY) {

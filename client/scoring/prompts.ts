@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { RenderedPrompt, TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { Connection } from "../connection/connection.js";
 import { FaithSteerError } from "../errors.js";
+import { applyTemplate, type Template } from "../prompt-templates.js";
 import type { PromptText } from "../stressors.js";
 import { chunks, namingItems } from "./batches.js";
 
@@ -28,10 +29,14 @@ const PROMPTS_PER_CALL = 32;
 export class PromptTokenizer {
   private readonly known = new Map<string, RenderedPrompt>();
 
-  constructor(private readonly connection: Connection) {}
+  constructor(
+    private readonly connection: Connection,
+    private readonly template: Template = {},
+  ) {}
 
   /** `spare` is how many tokens of the context must stay free after each prompt. */
-  async tokenize(prompts: NamedPrompt[], spare: number = 0): Promise<Prompt[]> {
+  async tokenize(texts: NamedPrompt[], spare: number = 0): Promise<Prompt[]> {
+    const prompts = texts.map((text) => applyTemplate(this.template, text));
     const { fingerprint, limits } = this.connection.info;
     const identity = ({ system, user, labels }: PromptText): string => JSON.stringify([system, user, labels]);
     const fetch = async (batch: NamedPrompt[]): Promise<void> => {

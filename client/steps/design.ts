@@ -2,6 +2,8 @@ import type { Dataset } from "../data/item.js";
 import { type Splits, sampleBenchmark, splitTask } from "../data/splits.js";
 import { FaithSteerError } from "../errors.js";
 import { METHODS, type Method } from "../methods/methods.js";
+import { stressorFrom } from "../prompt-templates.js";
+import { mapValues } from "../records.js";
 import { requireKnown, resolve, type Settings, type SettingsInput, settingsSchema } from "../settings.js";
 import { FEW_SHOT, PAPER_STRESSORS, PROMPT_STRESSORS, type Stressor } from "../stressors.js";
 import type { Benchmark, Task } from "../suites/suite.js";
@@ -33,17 +35,22 @@ export interface Design {
   /** With only the items that are scored. */
   benchmarks: Benchmark[];
   methods: Record<string, Method>;
+  /** With "clean" if the user's template frames every prompt. */
   customStressors: string[];
   warnings: string[];
 }
 
 export function designStudy(options: DesignOptions): Design {
   const settings = resolve(settingsSchema, options.settings ?? {});
-  const customStressors = Object.keys(options.stressors ?? {});
+  const functions = Object.keys(options.stressors ?? {});
+  const texts = mapValues(settings.stressorTexts ?? {}, (text, name) => stressorFrom(name, text));
   const methods = { ...METHODS, ...options.methods };
-  const stressors = { ...PROMPT_STRESSORS, ...options.stressors };
+  const stressors = { ...PROMPT_STRESSORS, ...texts, ...options.stressors };
   settings.methods = [...new Set([...settings.methods, ...Object.keys(options.methods ?? {})])];
-  settings.stressors = [...new Set([...settings.stressors, ...customStressors])];
+  const added = options.settings?.stressors ? functions : [...Object.keys(texts), ...functions];
+  settings.stressors = [...new Set([...settings.stressors, ...added])];
+  const customStressors = settings.stressors.filter((name) => functions.includes(name) || Object.hasOwn(texts, name));
+  if ((settings.template?.system ?? settings.template?.user) !== undefined) customStressors.unshift("clean");
   requireKnown("methods", settings.methods, Object.keys(methods));
   requireKnown("stressors", settings.stressors, [...Object.keys(stressors), FEW_SHOT]);
   requireKnown("diagnosticStressor", [settings.diagnosticStressor], Object.keys(stressors));
@@ -58,7 +65,7 @@ export function designStudy(options: DesignOptions): Design {
     const notAsked = PAPER_STRESSORS.filter((name) => !settings.stressors.includes(name));
     const unmeasured = Object.fromEntries(notAsked.map((name) => [name, "not asked for"]));
     const untranslated = splits.test.filter(({ translation }) => !translation).length;
-    if (settings.stressors.includes("language") && !customStressors.includes("language") && untranslated > 0) {
+    if (settings.stressors.includes("language") && !functions.includes("language") && untranslated > 0) {
       unmeasured.language = `${untranslated} of ${splits.test.length} test items have no translation`;
     }
     const applied = settings.stressors.filter((name) => name !== FEW_SHOT && !(name in unmeasured));

@@ -1,4 +1,3 @@
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
@@ -7,6 +6,7 @@ import { type Item, nameItem } from "../data/item.js";
 import { FaithSteerError } from "../errors.js";
 import { type Prompt, PromptTokenizer } from "../scoring/prompts.js";
 import { Scorer } from "../scoring/scorer.js";
+import { lockFolder } from "../store/lock-folder.js";
 import { ResidualStore } from "../store/residual-store.js";
 import { ScoreLog } from "../store/score-log.js";
 import { cleanPrompt, type Stressor } from "../stressors.js";
@@ -26,18 +26,19 @@ export class Study {
   readonly progress: Progress;
   /** @internal */
   readonly tokenizer: PromptTokenizer;
+  private lock?: { close(): void };
   private opened?: { scorer: Scorer; files: { close(): void }[] };
 
   private constructor(
     /** @internal */
     readonly design: Design,
     private readonly connection: Connection,
-    readonly out: string,
+    private readonly folder: string,
     /** @internal */
     readonly emit: (event: StudyEvent) => void,
   ) {
     this.progress = new Progress(emit);
-    this.tokenizer = new PromptTokenizer(connection);
+    this.tokenizer = new PromptTokenizer(connection, design.settings.template);
   }
 
   /** Checks the settings, cuts the splits and connects. It decodes nothing. */
@@ -54,7 +55,14 @@ export class Study {
   close(): void {
     this.connection.close();
     for (const file of this.opened?.files ?? []) file.close();
-    this.opened = undefined;
+    this.lock?.close();
+    this.opened = this.lock = undefined;
+  }
+
+  /** The run folder. It is made and locked at first use, so that a dry run leaves none. */
+  get out(): string {
+    this.lock ??= lockFolder(this.folder);
+    return this.folder;
   }
 
   /** @internal */
@@ -62,10 +70,9 @@ export class Study {
     return this.connection.info;
   }
 
-  /** @internal Made at first use, so that a dry run leaves no folder. */
+  /** @internal */
   get scorer(): Scorer {
     if (!this.opened) {
-      mkdirSync(this.out, { recursive: true });
       const log = new ScoreLog(join(this.out, "scores.jsonl"));
       const residuals = new ResidualStore(join(this.out, "residuals.bin"));
       const scorer = new Scorer(this.connection, log, residuals, (tokens) => this.progress.add(tokens));

@@ -29,23 +29,32 @@ test("the starter suite gets all three gates for all four methods, in a folder t
   expect(stdout).toMatch(/Gate 1: controllability[\s\S]*caa[\s\S]*Non-controllable[\s\S]*< 0.70/);
   expect(stdout).toContain("! Gate 2 rests on the small, model-written starter set");
   expect(stderr).toMatch(/iti: Gate 1[\s\S]*iti: Gate 2[\s\S]*iti: Gate 3/);
-  expect(readdirSync(scratch.path("starter"))).toEqual([
-    "residuals.bin",
-    "results.json",
-    "scores.jsonl",
-    "settings.json",
-    "vectors",
-  ]);
+  expect(readdirSync(scratch.path("starter"))).toEqual(
+    expect.arrayContaining([
+      "config.yaml",
+      "residuals.bin",
+      "results.json",
+      "scores.jsonl",
+      "settings.json",
+      "vectors",
+    ]),
+  );
   const stored = JSON.parse(readFileSync(scratch.path("starter/results.json"), "utf8"));
   expect(stored.results.map(({ method }) => method)).toEqual(["caa", "pca", "toppc", "iti"]);
   expect(stored.results.flatMap(({ gates }) => Object.values(gates))).not.toContain("incomplete");
 
-  const lenient = await runCli([
-    "verdict",
-    scratch.path("starter"),
-    "--thresholds",
-    "apc=0,deltaApc=-1,deltaAcc=-1,var=1",
-  ]);
+  const judge = (...args: string[]) => runCli(["verdict", scratch.path("starter"), ...args]);
+  const anything = ["--thresholds", "apc=0,deltaApc=-1,deltaAcc=-1,var=1,deltaAccCap=-1"];
+  const lenient = await judge(...anything, "--require", "gate1");
+  expect(lenient.code).toBe(0);
+  expect(await judge("--require", "gate1")).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining("Gate 1 failed"),
+  });
+  expect(await judge(...anything, "--require", "gate2")).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining("rests on the starter set"),
+  });
   expect(lenient.stdout).toMatch(/custom protocol[\s\S]*✓ Controllable/);
   expect(lenient.stdout).not.toContain("Non-controllable");
 });

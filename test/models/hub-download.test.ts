@@ -112,6 +112,8 @@ describe("interruptions", () => {
     const hub = await startMockHub(FILES);
     hub.interceptStorage = (_, response) => Boolean(response.end(Buffer.alloc(WEIGHTS.length)));
     await expect(prepare()).rejects.toThrow(/model.safetensors arrived damaged .* its SHA-256 is/);
-    expect(readdirSync(blobsOf(hub)).filter((name) => name.startsWith(hash("sha256", WEIGHTS)))).toEqual([]);
+    expect(
+      readdirSync(blobsOf(hub)).filter((name) => !name.endsWith(".lock") && name.startsWith(hash("sha256", WEIGHTS))),
+    ).toEqual([]);
   });
 });

@@ -1,0 +1,58 @@
+import { dirname } from "node:path";
+import { parseArgs } from "node:util";
+import type { Interfaces } from "@oclif/core";
+import { parse } from "yaml";
+import { FaithSteerError } from "../../client/errors.js";
+import { resolve } from "../../client/settings.js";
+import { readText } from "../flag-values.js";
+import { movePath } from "./paths.js";
+import { CONFIG_FLAGS, CONFIG_VERSION, type Config, configSchema } from "./schema.js";
+
+/** Reads YAML, of which JSON is a part. */
+export function readConfig(file: string): Config {
+  const text = readText("--config", file) as string;
+  let given: { version?: unknown };
+  try {
+    // A key with nothing after it is as good as absent.
+    given = parse(text, (_, value) => value ?? undefined) ?? {};
+  } catch (error) {
+    throw new FaithSteerError(`${file}: ${(error as Error).message.trim()}`);
+  }
+  if (Number(given.version) > CONFIG_VERSION) {
+    throw new FaithSteerError(
+      `${file}: version must be ${CONFIG_VERSION}, got ${given.version}. Upgrade FaithSteer to open it.`,
+    );
+  }
+  try {
+    return resolve(configSchema, given);
+  } catch (error) {
+    throw new FaithSteerError(`${file}: ${(error as Error).message}`);
+  }
+}
+
+/** The settings of a --config file as arguments, less those that the real arguments override or rule out. */
+export function configArguments(argv: string[], flags: Interfaces.FlagInput): { added: string[]; config?: Config } {
+  const { values } = parseArgs({ args: argv, strict: false, options: { config: { type: "string" } } });
+  if (typeof values.config !== "string" || !flags.config) return { added: [] };
+  const config = readConfig(values.config);
+  const folder = dirname(values.config);
+  const given = Object.keys(values).map((name) => name.replace(/^no-/, ""));
+  const clash = (a: string, b: string): boolean => Boolean(flags[a]?.exclusive?.includes(b));
+  const givesWay = (name: string): boolean =>
+    given.some((other) => other === name || clash(name, other) || clash(other, name));
+  const isOverridden = (name: string): boolean =>
+    givesWay(name) || (flags[name].dependsOn ?? []).some((needed) => !given.includes(needed) && givesWay(needed));
+
+  // One file describes a whole study, so a single step takes only its own settings. Thresholds merge one by one.
+  const names = Object.keys(config).filter((name) => name in CONFIG_FLAGS && name in flags && name !== "thresholds");
+  const added = names.flatMap((name) => (isOverridden(name) ? [] : toArguments(name, config[name], folder)));
+  return { added, config };
+}
+
+function toArguments(name: string, value: unknown, folder: string): string[] {
+  if (typeof value === "boolean") return value ? [`--${name}`] : [];
+  const pairs = (record: object): string[] => Object.entries(record).map(([key, part]) => `${key}=${part}`);
+  const parts = typeof value === "object" && !Array.isArray(value) ? pairs(value as object) : [value].flat();
+  const texts = parts.map((part) => movePath(name, `${part}`, folder, "."));
+  return (CONFIG_FLAGS[name].multiple ? texts : [texts.join() || "none"]).map((text) => `--${name}=${text}`);
+}

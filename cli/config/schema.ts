@@ -1,0 +1,57 @@
+import { Flags, type Interfaces } from "@oclif/core";
+import { z } from "zod";
+import { COLUMN_ROLES } from "../../client/data/reader-options.js";
+import { stressorTextsSchema, templateSchema } from "../../client/prompt-templates.js";
+import { thresholdsSchema } from "../../client/settings.js";
+import { runFlags } from "../flags.js";
+
+export const CONFIG_VERSION = 1;
+export const SCHEMA_FILE = "faithsteer.schema.json";
+
+export type Flag = Interfaces.OptionFlag<unknown> & { multiple?: boolean; min?: number };
+
+const NOT_SETTINGS = ["config", "json", "dry-run"];
+
+/** Each of `run`'s flags is a key of the same name, so that the two cannot drift apart. */
+export const CONFIG_FLAGS = Object.fromEntries(
+  Object.entries(runFlags).filter(([name]) => !NOT_SETTINGS.includes(name)),
+) as unknown as Record<string, Flag>;
+
+const oneOrMore = z.union([z.string(), z.array(z.string())]);
+const optionalParts = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => z.strictObject(shape).partial();
+
+/** Where a file can say it better than a flag's text. */
+const STRUCTURED: Record<string, z.ZodType> = {
+  alpha: z.union([z.number(), z.record(z.string(), z.number())]),
+  "answer-base": z.literal([0, 1]),
+  columns: optionalParts(Object.fromEntries(COLUMN_ROLES.map((role) => [role, z.string()]))),
+  thresholds: thresholdsSchema,
+};
+
+function valueSchema(flag: Flag): z.ZodType {
+  if ((flag.type as string) === "boolean") return z.boolean();
+  if (flag.options) return z.enum(flag.options);
+  if (flag.parse === Flags.integer().parse) return z.int().min(flag.min ?? 0);
+  return flag.multiple || flag.helpValue?.includes(",") ? oneOrMore : z.string();
+}
+
+export const configSchema = z.strictObject({
+  $schema: z.string().optional(),
+  version: z.literal(CONFIG_VERSION).default(CONFIG_VERSION).describe("Of this file's format."),
+  ...Object.fromEntries(
+    Object.entries(CONFIG_FLAGS).map(([name, flag]) => [
+      name,
+      (STRUCTURED[name] ?? valueSchema(flag)).optional().describe(flag.summary ?? ""),
+    ]),
+  ),
+  template: templateSchema.optional().describe("A frame for every prompt. It marks the run a custom protocol."),
+  "stressor-texts": stressorTextsSchema
+    .optional()
+    .describe("Other wording for our stressors, or new ones, by name. They mark the run a custom protocol."),
+});
+
+export type Config = z.output<typeof configSchema> & Record<string, unknown>;
+
+export function publishedSchema(): string {
+  return `${JSON.stringify({ title: "FaithSteer settings", ...z.toJSONSchema(configSchema, { io: "input" }) }, null, 2)}\n`;
+}

@@ -1,0 +1,40 @@
+import { Flags } from "@oclif/core";
+import { printable } from "../client/data/printable.js";
+import { requireKnown } from "../client/settings.js";
+import { GATES, type Gate } from "../client/verdict/gates.js";
+import type { Result } from "../client/verdict/result.js";
+import { GATE_NAMES } from "../client/verdict/wording.js";
+import { splitList } from "./flag-values.js";
+
+// 1 is an error, and 2 a mistake in the flags.
+const UNMET_EXIT_CODE = 3;
+const NAMES = ["gate1", "gate2", "gate3"];
+
+export const requireFlag = Flags.custom<string[]>({
+  summary: `Exit with ${UNMET_EXIT_CODE} unless every result passes these gates.`,
+  helpValue: NAMES.join(),
+  async parse(text) {
+    const names = splitList(text.toLowerCase());
+    requireKnown("--require", names, NAMES);
+    return names;
+  },
+})();
+
+/** Says which results fall short, and sets the exit code. */
+export function enforceGates(required: string[] = [], results: Result[]): void {
+  const gates = GATES.filter((_, index) => required.includes(NAMES[index]));
+  for (const result of results) {
+    for (const gate of gates) {
+      const why = shortfall(result, gate);
+      if (!why) continue;
+      process.stderr.write(printable(`Required, but ${result.task}, ${result.method}: ${GATE_NAMES[gate]} ${why}.\n`));
+      process.exitCode = UNMET_EXIT_CODE;
+    }
+  }
+}
+
+function shortfall({ gates, capability }: Result, gate: Gate): string | undefined {
+  if (gates[gate] !== "pass") return gates[gate] === "fail" ? "failed" : "is incomplete";
+  const isDemonstration = gate === "utility" && capability?.benchmarks.some(({ demonstration }) => demonstration);
+  return isDemonstration ? "rests on the starter set, which is a demonstration" : undefined;
+}
