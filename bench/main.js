@@ -1,0 +1,56 @@
+import { DEFAULT_MODEL } from "../dist/cli/model-flags.js";
+import { BenchError } from "./bench-error.js";
+import { generation } from "./parts/generation.js";
+import { latency } from "./parts/latency.js";
+import { scaling } from "./parts/scaling.js";
+import { sweep } from "./parts/sweep.js";
+import { wholeRun } from "./parts/whole-run.js";
+import { openBench, runBench } from "./set-up.js";
+import { requirePython } from "./sides/python.js";
+
+const host = async (options) => (await import("./host.js")).host(options);
+const PARTS = { sweep, behaviour: wholeRun, limit: wholeRun, generation, latency, scaling, host };
+const FLAGS = {
+  model: "text",
+  data: "text",
+  test: "text",
+  items: "count",
+  "new-tokens": "count",
+  "replica-items": "count",
+  "scaling-items": "count",
+};
+
+/** Sizes at which each model takes about 12 minutes on two cores. Any other model gets the default one's. */
+const SMALL = {
+  model: "HuggingFaceTB/SmolLM2-135M-Instruct",
+  parts: Object.keys(PARTS),
+  ...{ repeats: 3, longRepeats: 2, sweepPrompts: 6, newTokens: 64, replicaItems: 8, scalingItems: 3 },
+  behaviourTarget: 1.3,
+};
+const DEFAULT = {
+  model: DEFAULT_MODEL,
+  parts: ["sweep", "behaviour", "limit", "generation"],
+  ...{ repeats: 2, longRepeats: 1, sweepPrompts: 2, items: 4, newTokens: 24, replicaItems: 4, scalingItems: 2 },
+  behaviourTarget: 1,
+  generationTarget: 0.9,
+};
+
+const usage = `Usage: node bench/main.js [${Object.keys(PARTS).join("|")}]… [--model small|default|M]`;
+await runBench(usage, FLAGS, async ({ model = "small", ...given }, named) => {
+  const unknown = named.find((name) => !Object.hasOwn(PARTS, name));
+  if (unknown) throw new BenchError(`The parts are ${Object.keys(PARTS).join(", ")}, got "${unknown}"`);
+  const preset = { small: SMALL, default: DEFAULT }[model] ?? { ...DEFAULT, model };
+  const parts = named.length > 0 ? named : preset.parts;
+  const options = { ...preset, ...given, parts, longRepeats: given.repeats ?? preset.longRepeats };
+  if (parts.includes("sweep") || parts.includes("behaviour")) requirePython(options.python);
+
+  const bench = parts.every((name) => name === "host") ? options : await openBench(options);
+  for (const part of new Set(parts.map((name) => PARTS[name]))) {
+    // A part whose check fails gives no figures, but the others still can.
+    await part(bench).catch((error) => {
+      if (!(error instanceof BenchError)) throw error;
+      console.log(`**No figures:** ${error.message}\n`);
+      process.exitCode = 1;
+    });
+  }
+});

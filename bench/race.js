@@ -1,0 +1,38 @@
+import { checkAgreement } from "./agreement.js";
+import { interleave, summarise } from "./measure.js";
+import { against, figure, withSpread } from "./report.js";
+import { PEER_TITLES } from "./sides/peers.js";
+import { sendPasses } from "./sides/send-passes.js";
+import { withServer } from "./sides/server.js";
+import { cutIntoCalls } from "./synthetic.js";
+
+/** Times passes through gRPC, and the peers that `targets` names on the same work. */
+export async function race(bench, peers, passes, targets, repeats) {
+  const calls = passes.map(cutIntoCalls);
+  const FaithSteer = () => withServer(bench, (server) => sendPasses(server, calls));
+  const theirs = await peers.sidesFor(calls.flat(), Object.keys(targets));
+  const samples = await interleave({ FaithSteer, ...theirs }, repeats);
+  return { samples, table: raceTable(samples, peers, targets) };
+}
+
+/** Checks every run of every peer against our scores, and only then gives ratios. */
+export function raceTable(samples, { precision }, targets) {
+  const ours = summarise(samples.FaithSteer);
+  const tokensOf = (side) => figure(summarise(samples[side], "tokens").median);
+  const peerRows = Object.entries(targets).map(([peer, target]) => {
+    const gaps = samples[peer].map((run) => checkAgreement(peer, run, precision));
+    const theirs = summarise(samples[peer]);
+    return [
+      `${PEER_TITLES[peer]} (${precision}, batches of ${figure(samples[peer][0].batch)} tokens)`,
+      withSpread(theirs),
+      tokensOf(peer),
+      ...against(theirs.median / ours.median, target),
+      ["widest", "mean"].map((kind) => summarise(gaps, kind).most.toFixed(3)).join(", "),
+    ];
+  });
+  return [
+    ["Side", "Seconds", "Tokens", "Its time over ours", "Target", "Gap in p: widest, mean"],
+    ["FaithSteer", withSpread(ours), tokensOf("FaithSteer")],
+    ...peerRows,
+  ];
+}
