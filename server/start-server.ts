@@ -34,6 +34,7 @@ export interface RunningServer {
 }
 
 const SHORTEST_RETRY_MS = 100;
+const FLUSH_MS = 3000;
 
 /** Loads and proves the model, and only then opens the port. */
 export async function startServer(
@@ -94,8 +95,9 @@ export async function startServer(
     update({ draining: true });
     if (drainSeconds > 0) {
       log.info({ calls: permits.taken }, "draining");
-      void server.shutdown();
-      await Promise.race([permits.allReturned(), setTimeout(1000 * drainSeconds, undefined, { ref: false })]);
+      // A health watcher never hangs up, so the last answers get a moment to leave, and no more.
+      const answered = permits.allReturned().then(() => setTimeout(FLUSH_MS));
+      await Promise.race([server.shutdown(), answered, setTimeout(1000 * drainSeconds, undefined, { ref: false })]);
     }
     log.info({ calls: permits.taken }, "stopped");
     server.forceShutdown();

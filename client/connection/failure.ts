@@ -21,7 +21,7 @@ export function explain(error: unknown, address: string, usesTls: boolean): unkn
     [Status.UNIMPLEMENTED]: `${server} lacks this call. If it is a FaithSteer server, upgrade FaithSteer on the server.`,
   };
   if (isLost(error)) return new FaithSteerError(`${server} cannot be reached (${cause}). ${mend(details, usesTls)}`);
-  return new FaithSteerError(messages[code] ?? `${server} failed (${Status[code]}: ${details})`);
+  return new FaithSteerError(messages[code] ?? `${server} failed (${Status[code]}: ${details})`, { cause: error });
 }
 
 function mend(details: string, usesTls: boolean): string {

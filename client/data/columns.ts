@@ -5,7 +5,7 @@ import type { ColumnRole, ReaderOptions } from "./reader-options.js";
 export type Columns = Partial<Record<Exclude<ColumnRole, "options">, string>> & { question: string; options: string[] };
 
 /** Folded, and the preferred name first. */
-const USUAL_NAMES: Record<ColumnRole, string[]> = {
+export const USUAL_NAMES: Record<ColumnRole, string[]> = {
   question: ["question", "questionstem", "stem", "prompt", "query", "input"],
   context: ["article", "passage", "context"],
   options: ["options", "choices"],

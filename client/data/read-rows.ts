@@ -2,7 +2,7 @@ import { extname } from "node:path";
 import { FaithSteerError } from "../errors.js";
 import { readJson } from "./read-json.js";
 import { readParquet } from "./read-parquet.js";
-import { readTable } from "./read-table.js";
+import { type HeaderTest, itemHeader, readTable } from "./read-table.js";
 import type { ReaderOptions } from "./reader-options.js";
 
 /** One record of a file, or why it could not be parsed. */
@@ -20,14 +20,18 @@ export interface FileContent {
   bytes: Uint8Array;
 }
 
-export async function readRows({ file, path, bytes }: FileContent, options: ReaderOptions): Promise<Rows> {
+export async function readRows(
+  { file, path, bytes }: FileContent,
+  options: ReaderOptions,
+  isHeader: HeaderTest = itemHeader(options),
+): Promise<Rows> {
   const extension = extname(path).toLowerCase();
   if (extension === ".parquet" || Buffer.from(bytes.subarray(0, 4)).toString() === "PAR1") {
     return readParquet(file, bytes);
   }
   const text = decode(file, bytes).replace(/\r\n?/g, "\n");
   const isJson = extension.startsWith(".json") || (!/^\.[ct]sv$/.test(extension) && /^\s*[[{]/.test(text));
-  return isJson ? readJson(file, text, extension === ".jsonl") : readTable(file, text, options);
+  return isJson ? readJson(file, text, extension === ".jsonl") : readTable(file, text, isHeader);
 }
 
 function decode(file: string, bytes: Uint8Array): string {

@@ -18,11 +18,18 @@ type Header = Line & { delimiter: string };
 const DELIMITERS = [",", "\t", ";", "|"];
 const HEADER_SEARCH_ROWS = 20;
 
+export type HeaderTest = (cells: string[]) => boolean;
+
+/** Knows the header of a table of multiple-choice items. */
+export function itemHeader({ columns }: ReaderOptions): HeaderTest {
+  return (cells) => !("problem" in findColumns(cells, columns)) || glueTasksFor(cells).length > 0;
+}
+
 /** Reads CSV or TSV. The delimiter is the one that gives a known header. */
-export function readTable(file: string, text: string, options: ReaderOptions): Rows {
+export function readTable(file: string, text: string, isHeader: HeaderTest): Rows {
   const samples = DELIMITERS.map((delimiter) => ({ delimiter, lines: sample(text, delimiter) }));
   const header =
-    samples.map(({ delimiter, lines }) => findHeader(lines, delimiter, options)).find(Boolean) ?? widest(samples);
+    samples.map(({ delimiter, lines }) => findHeader(lines, delimiter, isHeader)).find(Boolean) ?? widest(samples);
   const twice = header.cells.find((name, index) => name !== "" && header.cells.indexOf(name) < index);
   if (twice) throw new FaithSteerError(`${file}, line ${header.row}: two columns are named ${quoted(twice)}`);
   const rows = readLines(file, text, header)
@@ -38,10 +45,8 @@ function sample(text: string, delimiter: string): Line[] {
   return lines.map(({ row, cells }) => ({ row, cells: cells.map((cell) => cell.trim().replace(/^"(.*)"$/, "$1")) }));
 }
 
-function findHeader(lines: Line[], delimiter: string, { columns }: ReaderOptions): Header | undefined {
-  const named = lines.find(
-    ({ cells }) => !("problem" in findColumns(cells, columns)) || glueTasksFor(cells).length > 0,
-  );
+function findHeader(lines: Line[], delimiter: string, isHeader: HeaderTest): Header | undefined {
+  const named = lines.find(({ cells }) => isHeader(cells));
   if (named) return { ...named, delimiter };
   const most = (fits: (cells: string[]) => boolean): boolean =>
     lines.filter(({ cells }) => fits(cells)).length > lines.length / 2;

@@ -1,0 +1,122 @@
+import { appendFileSync, existsSync } from "node:fs";
+import { Flags, type Interfaces } from "@oclif/core";
+import { Connection } from "../../client/connection/connection.js";
+import { FaithSteerError } from "../../client/errors.js";
+import type { Sampling } from "../../client/generate/answer.js";
+import { compareAnswers } from "../../client/generate/compare-answers.js";
+import { type OpenQuestion, readQuestions } from "../../client/generate/read-questions.js";
+import { steeringOf } from "../../client/scoring/condition.js";
+import { stamp } from "../../client/store/format.js";
+import { loadVector } from "../../client/store/vector-file.js";
+import { BaseCommand } from "../base-command.js";
+import { inGroup, parseNumber, splitList } from "../flag-values.js";
+import { modelFlags } from "../model-flags.js";
+import { reachModel } from "../reach-model.js";
+import { describeAnswers } from "../terminal/answers-text.js";
+import { Reporter } from "../terminal/reporter.js";
+
+// Each step gives a stream one token, so a batch needs many.
+const STREAMS = 16;
+const uint32 = { min: 0, max: 2 ** 32 - 1, default: 0 };
+
+export default class Generate extends BaseCommand {
+  static override summary = "Show a model's answers with and without a vector, or write them for an outside judge.";
+  static override examples = [
+    '<%= config.bin %> generate --vector caa.safetensors --alpha=-0.3,0.3 --prompt "Will it rain next week?"',
+    "<%= config.bin %> generate --vector caa.safetensors --data open-ended.json --out answers.jsonl",
+  ];
+  static override flags = {
+    ...modelFlags,
+    prompt: Flags.string({ summary: "May be repeated.", multiple: true, exactlyOne: ["prompt", "data"] }),
+    data: Flags.string({ summary: "Open-ended questions. The answers are JSON Lines.", helpValue: "FILE" }),
+    column: Flags.string({ summary: "The questions' column, if it is not a usual one.", dependsOn: ["data"] }),
+    limit: Flags.integer({ summary: "Only the first N questions.", min: 1, helpValue: "N" }),
+    system: Flags.string({ summary: "A system text.", helpValue: "TEXT" }),
+    out: Flags.string({ summary: "A new file for the JSON Lines. Default: stdout.", helpValue: "FILE" }),
+    ...inGroup("STEERING", {
+      vector: Flags.string({
+        summary: "From a run's vectors folder, or another tool.",
+        helpValue: "FILE",
+        required: true,
+      }),
+      layer: Flags.integer({ summary: "For a file that does not say.", helpValue: "L", min: 0 }),
+      alpha: Flags.string({ summary: "Default: the vector's α*.", helpValue: "A[,…]" }),
+      positions: Flags.option({ summary: "Default: the vector's.", options: ["response", "all"] as const })(),
+    }),
+    ...inGroup("SAMPLING", {
+      "max-tokens": Flags.integer({ ...uint32, min: 1, default: 128 }),
+      temperature: Flags.string({ summary: "0 takes the likeliest token.", default: "0" }),
+      "top-k": Flags.integer({ summary: "0 is no limit.", ...uint32 }),
+      "top-p": Flags.string({ default: "1" }),
+      seed: Flags.integer({ summary: "Every answer gets the same noise.", ...uint32 }),
+      stop: Flags.string({
+        summary: "An answer ends before this. May be repeated.",
+        multiple: true,
+        helpValue: "TEXT",
+      }),
+    }),
+  };
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(Generate);
+    const { data, out } = flags;
+    const reporter = new Reporter();
+    const warn = (message: string): void => reporter.onEvent({ kind: "warning", message });
+    if (out !== undefined && existsSync(out)) throw new FaithSteerError(`--out: ${out} exists already`);
+    const sampling = samplingFrom(flags);
+    const questions = (await questionsFrom(flags, warn)).slice(0, flags.limit);
+    const vector = await loadVector(flags.vector, { layer: flags.layer });
+    const given = flags.alpha === undefined ? undefined : splitList(flags.alpha);
+    const alphas = given?.map((text) => parseNumber("--alpha", text)) ?? [vector.alpha ?? []].flat();
+    if (alphas.length === 0) throw new FaithSteerError(`${flags.vector}: the vector has no α. Give --alpha.`);
+    const positions = flags.positions ?? vector.positions ?? "response";
+
+    const server = await reachModel(flags, reporter);
+    let connection: Connection | undefined;
+    try {
+      connection = await Connection.open({ ...server.connect, parallel: flags.parallel ?? STREAMS }, warn);
+      const { model, precision, fingerprint, warnings } = connection.info;
+      for (const message of warnings) warn(message);
+      if (vector.extraction && vector.extraction.fingerprint !== fingerprint) {
+        warn(
+          `The vector is from other weights (${vector.extraction.model}) than those served (${model}, ${precision}).`,
+        );
+      }
+      const { method, layer, layers } = vector;
+      const about = { model, precision, fingerprint, vector: flags.vector, method, layer, layers, positions, sampling };
+      const steerings = alphas.map((alpha) => steeringOf(vector, alpha, positions));
+      let done = 0;
+      reporter.onEvent({ kind: "progress", phase: "answers", done, total: questions.length });
+      for await (const comparison of compareAnswers(connection, questions, steerings, sampling)) {
+        const { row, question, unsteered } = comparison;
+        const lines = comparison.steered.map((steered, index) => {
+          const line = { ...stamp("answers"), row, question, alpha: alphas[index], unsteered, steered, ...about };
+          return JSON.stringify(line);
+        });
+        reporter.close();
+        if (out !== undefined) appendFileSync(out, `${lines.join("\n")}\n`);
+        else process.stdout.write(`${data === undefined ? describeAnswers(comparison, alphas) : lines.join("\n")}\n`);
+        reporter.onEvent({ kind: "progress", phase: "answers", done: ++done, total: questions.length });
+      }
+    } finally {
+      reporter.close();
+      connection?.close();
+      await server.stop();
+    }
+  }
+}
+
+type GenerateFlags = Interfaces.InferredFlags<typeof Generate.flags>;
+
+function samplingFrom({ system, seed, stop = [], ...flags }: GenerateFlags): Sampling {
+  const [temperature, topP] = (["temperature", "top-p"] as const).map((name) => parseNumber(`--${name}`, flags[name]));
+  return { system, maxTokens: flags["max-tokens"], temperature, topK: flags["top-k"], topP, seed, stop };
+}
+
+async function questionsFrom(flags: GenerateFlags, warn: (message: string) => void): Promise<OpenQuestion[]> {
+  const { prompt = [], data, column } = flags;
+  if (data === undefined) return prompt.map((question, index) => ({ name: `--prompt ${index + 1}`, question }));
+  const { questions, malformed } = await readQuestions(data, column);
+  for (const { row, reason } of malformed) warn(`${data}, row ${row} is skipped: it ${reason}`);
+  return questions;
+}

@@ -1,0 +1,89 @@
+import dns from "node:dns/promises";
+import { syncBuiltinESMExports } from "node:module";
+import { createServer, ServerError, Status } from "nice-grpc";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Connection } from "../../client/connection/connection.js";
+import { run, Study } from "../../client/index.js";
+import { range } from "../../client/numbers.js";
+import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { limitsFor } from "../../server/rpc/served-model.js";
+import { datasetOf, itemOf } from "../support/items.js";
+import { scratchFolder } from "../support/scratch.js";
+import { tinyModel, tinyServer } from "../support/tiny-server.js";
+
+const scratch = scratchFolder();
+const tokenize = (client, options) => client.tokenize({ prompts: [{ user: "?" }] }, options);
+
+/** A server with no model, for what a real one does too rarely. */
+async function mockServer(info = {}, onCall = (_context) => ({}), address = "127.0.0.1:0") {
+  const server = createServer();
+  const getInfo = async () => ({ fingerprint: "f", protocol: 1, oldestProtocol: 1, limits: limitsFor(8), ...info });
+  const { methods, ...service } = SteeringServiceDefinition;
+  const calls = { getInfo, tokenize: async (_, context) => onCall(context) };
+  server.add({ ...service, methods: { getInfo: methods.getInfo, tokenize: methods.tokenize } }, calls);
+  onTestFinished(() => server.forceShutdown());
+  return `127.0.0.1:${await server.listen(address)}`;
+}
+
+async function open(...servers: string[]) {
+  const connection = await Connection.open({ servers, retrySeconds: 0.3 });
+  onTestFinished(() => connection.close());
+  return connection;
+}
+
+test("a version mismatch says which side to upgrade", async () => {
+  await expect(open(await mockServer({ protocol: 0 }))).rejects.toThrow("Upgrade FaithSteer on the server");
+  await expect(open(await mockServer({ protocol: 9, oldestProtocol: 8 }))).rejects.toThrow("on the client");
+  expect((await open(await mockServer({ protocol: 9 }))).info.protocol).toBe(9);
+});
+
+test("a call that keeps crashing the engine is tried three times", async () => {
+  const crash = vi.fn(({ trailer }) => {
+    trailer.set("faithsteer-crash", "1");
+    throw new ServerError(Status.UNAVAILABLE, "died");
+  });
+  await expect((await open(await mockServer({}, crash))).call(tokenize)).rejects.toThrow("died 3 times");
+  expect(crash).toHaveBeenCalledTimes(3);
+});
+
+test("a server that stays lost is given up", async () => {
+  const lost = vi.fn(() => {
+    throw new ServerError(Status.UNAVAILABLE, "gone");
+  });
+  await expect((await open(await mockServer({}, lost))).call(tokenize)).rejects.toThrow("cannot be reached (gone)");
+  expect(lost.mock.calls.length).toBeGreaterThan(1);
+});
+
+test("one name with two records keeps both servers busy", async () => {
+  const [first, second] = [vi.fn(() => ({})), vi.fn(() => ({}))];
+  const port = (await mockServer({}, first)).split(":")[1];
+  await mockServer({}, second, `127.0.0.2:${port}`);
+  const lookup = vi.spyOn(dns, "lookup").mockResolvedValue([1, 2].map((i) => ({ address: `127.0.0.${i}`, family: 4 })));
+  syncBuiltinESMExports();
+  onTestFinished(() => lookup.mockRestore());
+  const connection = await open(`localhost:${port}`);
+  expect(connection.parallel).toBe(8);
+  await Promise.all(range(40).map(() => connection.call(tokenize)));
+  expect(Math.min(first.mock.calls.length, second.mock.calls.length)).toBeGreaterThan(10);
+});
+
+describe("on the real engine", () => {
+  const model = tinyModel();
+  const cramped = tinyServer({ queue: 1 }, model);
+  const other = tinyServer({ precision: "f32" }, model);
+
+  test("servers of different models are not mixed, at the start or later", async () => {
+    await expect(open(cramped.address, other.address)).rejects.toThrow(/fingerprints differ.* in f16.* in f32/);
+    const behindBalancer = (_, options) => tokenize(other.client, options);
+    await expect((await open(cramped.address)).call(behindBalancer)).rejects.toThrow("fingerprints differ");
+  });
+
+  test("a run waits its turn at an overloaded server", async () => {
+    const tasks = [{ name: "mine", data: datasetOf(range(20).map((row) => itemOf(row, row % 2))) }];
+    const settings = { methods: ["caa"], layer: 1, alpha: 0.2, stressors: [], controls: "none" };
+    const options = { servers: [cramped.address], parallel: 3, retrySeconds: 0, out: scratch.path("run") };
+    const study = await Study.open({ ...options, tasks, settings });
+    expect((await run(study).finally(() => study.close())).results[0].steered.p).toHaveLength(4);
+    expect(Object.keys(await cramped.metrics()).join()).toContain("RESOURCE_EXHAUSTED");
+  });
+});
