@@ -39,7 +39,7 @@ export const studyFlags = {
   }),
   ...inGroup("STEERING", {
     positions: Flags.option({
-      summary: "Which tokens are steered. Default: response.",
+      summary: "Which tokens are steered. Default: response, or a given vector's own.",
       options: ["response", "all"] as const,
     })(),
   }),
@@ -54,8 +54,16 @@ export const studyFlags = {
 };
 
 export const extractionFlags = inGroup("STEERING", {
-  methods: listFlag({ summary: "Also: pca-uncentred. Default: all four.", helpValue: "caa,pca,toppc,iti" }),
-  layer: Flags.integer({ summary: "The block, from 0, whose output is steered. Default: searched.", helpValue: "L" }),
+  methods: listFlag({ summary: "Also: pca-uncentred, or none. Default: all four.", helpValue: "caa,pca,toppc,iti" }),
+  "method-folder": Flags.string({
+    summary: "Your own method's vectors, made from `export activations`. May be repeated.",
+    helpValue: "DIR",
+    multiple: true,
+  }),
+  layer: Flags.integer({
+    summary: "The block, from 0, whose output is steered. Default: searched, or the vector file's.",
+    helpValue: "L",
+  }),
   "layer-search": Flags.option({
     summary: "Whose vectors search the layer: CAA's (default), or each method's own.",
     options: ["caa", "own"] as const,

@@ -3,7 +3,7 @@ import type { Dataset } from "../client/data/item.js";
 import { readDataset } from "../client/data/read-dataset.js";
 import { FaithSteerError } from "../client/errors.js";
 import type { SettingsInput } from "../client/settings.js";
-import type { SteeringVector } from "../client/steering-vector.js";
+import { EVERY_TASK, type SteeringVector } from "../client/steering-vector.js";
 import { paperBenchmarks, paperTasks } from "../client/suites/paper/index.js";
 import { starterBenchmark, starterTasks } from "../client/suites/starter.js";
 import type { Benchmark, Task } from "../client/suites/suite.js";
@@ -18,10 +18,11 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
   const { methods, controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics, alpha, thresholds } =
     flags;
   return {
-    ...{ methods, controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics },
-    // A stored vector is judged on the splits and at the positions that it was made for.
-    seed: flags.seed ?? vectors?.[0].extraction?.seed,
-    positions: flags.positions ?? vectors?.[0].positions,
+    ...{ controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics },
+    // A stored vector is judged on the splits that it was made for.
+    seed: flags.seed ?? (vectors?.[0].extraction ?? vectors?.[0].calibratedOn)?.seed,
+    positions: flags.positions,
+    methods: methods?.join() === "none" ? [] : methods,
     stressors: flags.stressors?.join() === "none" ? [] : flags.stressors,
     layerSearch: flags["layer-search"],
     testSize: flags["test-size"],
@@ -46,7 +47,8 @@ export async function loadTasks(
   onNotice: OnNotice,
 ): Promise<Task[]> {
   const { data, test, suite, mirror, instruction, translations } = flags;
-  const names = flags.tasks ?? (vectors && [...new Set(vectors.map(({ task }) => task))]);
+  const named = new Set(vectors?.map(({ task }) => task).filter((task) => task !== EVERY_TASK));
+  const names = flags.tasks ?? (named.size > 0 ? [...named] : undefined);
   const file = data ?? test;
   let tasks: Task[];
   if (file !== undefined) {

@@ -1,11 +1,31 @@
 import { Flags } from "@oclif/core";
 import { inGroup } from "./flag-values.js";
 
-const vectorHelp = { summary: "A vector file that FaithSteer wrote. May be repeated.", helpValue: "FILE" };
+const vectorHelp = {
+  summary: "FaithSteer's vector, or another tool's: GGUF, safetensors, .npy, .npz or .pt. May be repeated.",
+  helpValue: "FILE",
+};
+
+const layers = {
+  summary: "Steer these of the file's layers together. Default for GGUF: all of them.",
+  helpValue: "FIRST-LAST",
+  exclusive: ["layer"],
+};
+const tensor = { summary: "Which of the file's tensors is the vector.", helpValue: "NAME" };
+const row = { summary: "Which row of a matrix, from 0, is the vector.", helpValue: "N" };
+
+/** Which part of a vector file to take. */
+export const choiceFlags = {
+  layer: Flags.integer({ summary: "The block, from 0, whose output is steered. Default: the file's.", helpValue: "L" }),
+  layers: Flags.string(layers),
+  tensor: Flags.string(tensor),
+  row: Flags.integer(row),
+};
 
 /** For the commands that work on given vectors only. */
 export const requiredVectorFlags = inGroup("STEERING", {
   vector: Flags.string({ ...vectorHelp, multiple: true, required: true }),
+  ...choiceFlags,
 });
 
 /** For `run`, which extracts its vectors unless it is given some. */
@@ -13,6 +33,9 @@ export const vectorFlags = inGroup("STEERING", {
   vector: Flags.string({
     ...vectorHelp,
     multiple: true,
-    exclusive: ["methods", "layer", "layer-search", "scale", "balance", "seeds"],
+    exclusive: ["methods", "method-folder", "layer-search", "scale", "balance", "seeds"],
   }),
+  layers: Flags.string({ ...layers, dependsOn: ["vector"] }),
+  tensor: Flags.string({ ...tensor, dependsOn: ["vector"] }),
+  row: Flags.integer({ ...row, dependsOn: ["vector"] }),
 });

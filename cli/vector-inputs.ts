@@ -1,11 +1,37 @@
+import { basename, resolve } from "node:path";
+import { quoted } from "../client/data/printable.js";
+import { FaithSteerError } from "../client/errors.js";
+import { methodName } from "../client/exchange/import-vector.js";
+import { loadMethod, type MethodFolder } from "../client/exchange/method-folder.js";
+import type { VectorChoice } from "../client/exchange/pick-directions.js";
 import type { SteeringVector } from "../client/steering-vector.js";
 import { loadVector } from "../client/store/vector-file.js";
 import type { RunFlags } from "./flags.js";
 import { taskNameOf } from "./study-inputs.js";
 
-export async function loadVectors({ vector, data, test }: RunFlags): Promise<SteeringVector[] | undefined> {
-  if (!vector) return undefined;
-  const vectors = await Promise.all(vector.map(loadVector));
-  const file = data ?? test;
+export async function loadVectors(flags: RunFlags): Promise<SteeringVector[] | undefined> {
+  if (!flags.vector) return undefined;
+  const vectors = await Promise.all(flags.vector.map((path) => loadVector(path, choiceFrom(flags))));
+  const file = flags.data ?? flags.test;
   return file === undefined ? vectors : vectors.map((loaded) => ({ ...loaded, task: taskNameOf(file) }));
+}
+
+export function choiceFrom({ layer, layers, tensor, row }: RunFlags): VectorChoice {
+  if (layers === undefined) return { layer, tensor, row };
+  const ends = /^(\d+)[-–](\d+)$/.exec(layers);
+  if (ends && Number(ends[1]) <= Number(ends[2])) return { layers: [Number(ends[1]), Number(ends[2])], tensor, row };
+  throw new FaithSteerError(`--layers: must be FIRST-LAST, such as 10-20, got ${quoted(layers)}`);
+}
+
+/** Each method takes its folder's name. */
+export async function loadMethodFolders(flags: RunFlags): Promise<Record<string, MethodFolder> | undefined> {
+  if (!flags["method-folder"]) return undefined;
+  const methods = new Map<string, MethodFolder>();
+  for (const path of flags["method-folder"]) {
+    const name = methodName(basename(resolve(path)));
+    if (methods.has(name))
+      throw new FaithSteerError(`--method-folder: the names must differ, got ${quoted(name)} twice`);
+    methods.set(name, await loadMethod(path));
+  }
+  return Object.fromEntries(methods);
 }

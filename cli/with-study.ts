@@ -4,7 +4,7 @@ import { Connection } from "../client/connection/connection.js";
 import type { ConnectionOptions } from "../client/connection/options.js";
 import type { ModelInfo } from "../client/connection/replica.js";
 import { printable } from "../client/data/printable.js";
-import { designStudy } from "../client/steps/design.js";
+import { type DesignOptions, designStudy } from "../client/steps/design.js";
 import { plan, type Scope } from "../client/steps/plan.js";
 import { Study } from "../client/steps/study.js";
 import { applyPreset } from "../client/suites/paper/apply-preset.js";
@@ -16,6 +16,7 @@ import { enforceGates } from "./required-gates.js";
 import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
 import { describePlan, planToJson } from "./terminal/plan-text.js";
 import { Reporter } from "./terminal/reporter.js";
+import { loadMethodFolders } from "./vector-inputs.js";
 
 /** What a command prints: `json` with --json, and else `text`. */
 export interface Output {
@@ -75,7 +76,7 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
   }
 }
 
-type Inputs = Required<Pick<Parameters<typeof designStudy>[0], "tasks" | "benchmarks" | "settings">>;
+type Inputs = DesignOptions & Required<Pick<DesignOptions, "settings">>;
 
 async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<Inputs> {
   const onNotice = (text: string): void => reporter.say(text);
@@ -84,6 +85,7 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
   if (until !== "evaluate") settings.stressors = ["few-shot"];
   const inputs = {
     settings,
+    methods: await loadMethodFolders(flags),
     tasks: await loadTasks(flags, vectors, onNotice),
     benchmarks: until === "evaluate" ? await loadBenchmarks(flags, onNotice) : [],
   };

@@ -2,12 +2,14 @@
 export type { Dataset, Item } from "./data/item.js";
 export { readDataset } from "./data/read-dataset.js";
 export { FaithSteerError } from "./errors.js";
+export { loadMethod, type MethodFolder } from "./exchange/method-folder.js";
 export type { Activations, Method } from "./methods/methods.js";
 export type { SettingsInput as Settings } from "./settings.js";
 export type { SteeringVector } from "./steering-vector.js";
 export { calibrate } from "./steps/calibrate.js";
 export { evaluate } from "./steps/evaluate.js";
 export type { StudyEvent } from "./steps/events.js";
+export { exportActivations } from "./steps/export-activations.js";
 export { extract } from "./steps/extract.js";
 export { run } from "./steps/run.js";
 export { Study, type StudyOptions } from "./steps/study.js";

@@ -1,20 +1,41 @@
 import type { Settings } from "./settings.js";
 
+/** The task of a vector that names none. It is judged on each of a study's tasks. */
+export const EVERY_TASK = "*";
+
 /** A direction and its layer, as plain data. */
 export interface SteeringVector {
+  /** "*" stands for each of a study's tasks. */
   task: string;
   method: string;
-  /** The decoder block, counted from 0, to whose output the vector is added. */
+  /** The decoder block, counted from 0, to whose output the vector is added. Of several, the lowest. */
   layer: number;
+  /** Where several blocks are steered together with one α: all of them, ascending. */
+  layers?: number[];
+  /** With `layers`, one direction after another. */
   values: Float32Array;
   /** α*, once it is calibrated or given. */
   alpha?: number;
-  /** The positions that α* was calibrated at. */
+  /** The positions that α* was set at, or else those that its format is meant for. */
   positions?: Settings["positions"];
   /** The same vector made from a few pairs: the draws for each share of them, such as "10%". */
   fewShot?: Record<string, Float32Array[]>;
   extraction?: Extraction;
   calibration?: Calibration;
+  origin?: Origin;
+  /** What α* was set on, for a vector with no `extraction` to say so. */
+  calibratedOn?: Pick<Extraction, "model" | "fingerprint" | "seed" | "itemKeys">;
+}
+
+/** The file from another tool that a vector came from. */
+export interface Origin {
+  file: string;
+  sha256: string;
+  format: "gguf" | "safetensors" | "npy" | "npz" | "pt";
+  tensor?: string;
+  row?: number;
+  /** A control vector's own word on its model, often only the family. */
+  modelHint?: string;
 }
 
 /** How FaithSteer made a vector. */
@@ -43,4 +64,8 @@ export interface Calibration {
   curve: { alpha: number; apc: number; optionMass?: number }[];
   /** Whether the grid was tried with both signs, because the method's own sign is noise. */
   bothSigns: boolean;
+}
+
+export function modelOf({ extraction, calibratedOn, origin }: SteeringVector): string | undefined {
+  return (extraction ?? calibratedOn)?.model ?? origin?.modelHint;
 }

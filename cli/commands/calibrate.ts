@@ -1,12 +1,12 @@
 import { prepareVectors } from "../../client/steps/run.js";
-import { BaseCommand } from "../base-command.js";
 import { calibrationFlags, studyFlags } from "../flags.js";
+import { StudyCommand } from "../study-command.js";
 import { vectorsOutput } from "../terminal/vectors-output.js";
 import { requiredVectorFlags } from "../vector-flags.js";
 import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
-export default class Calibrate extends BaseCommand {
+export default class Calibrate extends StudyCommand {
   static override summary = "Choose α* for stored vectors, and save them with it in the run folder.";
   static override examples = [
     "<%= config.bin %> calibrate --vector caa.safetensors --data pairs.jsonl --out runs/mine",
@@ -14,7 +14,7 @@ export default class Calibrate extends BaseCommand {
   static override flags = { ...studyFlags, ...calibrationFlags, ...requiredVectorFlags };
 
   async run(): Promise<void> {
-    const { flags } = await this.parse(Calibrate);
+    const flags = await this.parseStudy(Calibrate);
     const vectors = (await loadVectors(flags))?.map((vector) => ({ ...vector, alpha: undefined }));
     const scope = { vectors, until: "calibrate" } as const;
     await withStudy(flags, scope, async (study) => vectorsOutput(study, await prepareVectors(study, scope)));

@@ -18,8 +18,7 @@ export default class Evaluate extends StudyCommand {
     const flags = await this.parseStudy(Evaluate);
     const vectors = await loadVectors(flags);
     const bare = vectors?.find(({ method, alpha }) => (givenAlpha(settingsFrom(flags), method) ?? alpha) === undefined);
-    if (bare)
-      throw new FaithSteerError(`${bare.task}, ${bare.method}: the vector has no α. Give --alpha, or calibrate it.`);
+    if (bare) throw new FaithSteerError(`${bare.method}: the vector has no α. Give --alpha, or calibrate it.`);
     await withStudy(flags, { vectors, until: "evaluate" }, async (study) => {
       const record = await run(study, vectors);
       return { json: record, text: describeRun(record), results: record.results };

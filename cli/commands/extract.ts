@@ -1,16 +1,16 @@
 import { prepareVectors } from "../../client/steps/run.js";
-import { BaseCommand } from "../base-command.js";
 import { extractionFlags, studyFlags } from "../flags.js";
+import { StudyCommand } from "../study-command.js";
 import { vectorsOutput } from "../terminal/vectors-output.js";
 import { withStudy } from "../with-study.js";
 
-export default class Extract extends BaseCommand {
+export default class Extract extends StudyCommand {
   static override summary = "Make steering vectors, at a given layer or the best one, and save them.";
   static override examples = ["<%= config.bin %> extract --data pairs.jsonl --methods caa --out runs/mine"];
   static override flags = { ...studyFlags, ...extractionFlags };
 
   async run(): Promise<void> {
-    const { flags } = await this.parse(Extract);
+    const flags = await this.parseStudy(Extract);
     const scope = { until: "extract" } as const;
     await withStudy(flags, scope, async (study) => vectorsOutput(study, await prepareVectors(study, scope)));
   }

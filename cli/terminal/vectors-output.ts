@@ -1,3 +1,4 @@
+import { layerLabel } from "../../client/exchange/layers.js";
 import type { SteeringVector } from "../../client/steering-vector.js";
 import { vectorPath } from "../../client/steps/run.js";
 import type { Study } from "../../client/steps/study.js";
@@ -7,18 +8,25 @@ import { table } from "./table.js";
 /** What `extract` and `calibrate` print. */
 export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {
   const listed = vectors.map((vector) => {
-    const { task, method, layer, alpha, calibration, extraction } = vector;
+    const { task, method, layer, layers, alpha, calibration, extraction } = vector;
     return {
       task,
       method,
       layer,
+      layers,
       alpha,
       calibration,
       layerSearch: extraction?.layerSearch,
       file: vectorPath(study, vector),
     };
   });
-  const rows = listed.map(({ task, method, layer, alpha, file }) => [task, method, layer, alpha ?? "", file]);
+  const rows = listed.map(({ task, method, alpha, file, ...place }) => [
+    task,
+    method,
+    layerLabel(place),
+    alpha ?? "",
+    file,
+  ]);
   const curves = listed.flatMap(({ task, method, calibration }) => {
     if (!calibration) return [];
     const points = calibration.curve.map(({ alpha, apc }) => [

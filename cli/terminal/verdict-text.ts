@@ -1,4 +1,5 @@
 import wrapAnsi from "wrap-ansi";
+import { layerLabel } from "../../client/exchange/layers.js";
 import { signed } from "../../client/numbers.js";
 import type { RunRecord } from "../../client/store/run-record.js";
 import { GATES, type Gate } from "../../client/verdict/gates.js";
@@ -9,6 +10,7 @@ import { table } from "./table.js";
 
 const PAGE_WIDTH = 100;
 const GATE_WIDTH = 23;
+const LAYER_WIDTH = 12;
 
 /** For each task: the verdicts, their figures, and only the warnings that apply. */
 export function describeRun({ results, repeats, published, model }: RunRecord): string {
@@ -40,7 +42,7 @@ function verdictTable(results: Result[]): string {
   };
   const rows = results.map((result) => [
     result.method,
-    result.layer,
+    wrapAnsi(layerLabel(result), LAYER_WIDTH),
     result.alpha,
     ...GATES.map((gate) => cell(result, gate)),
   ]);

@@ -5,10 +5,9 @@ import {
   type ScoreRequest,
   type Steering as WireSteering,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { type Directions, layersOf, splitByLayer } from "../exchange/layers.js";
 
-export interface Steering {
-  values: Float32Array;
-  layer: number;
+export interface Steering extends Directions {
   alpha: number;
   /** "last" is the last input token alone. */
   positions: "response" | "all" | "last";
@@ -27,23 +26,38 @@ const POSITIONS: Record<Steering["positions"], Partial<WireSteering>> = {
   last: { firstToken: -1 },
 };
 
+export function steeringOf(
+  { values, layer, layers }: Directions,
+  alpha: number,
+  positions: Steering["positions"],
+): Steering {
+  return { values, layer, layers, alpha, positions };
+}
+
 /** Names the steering in the score log. α = 0 is the unsteered condition itself. */
 export function steeringKey({ steering }: Condition): string {
   if (!steering || steering.alpha === 0) return "none";
-  const { values, layer, alpha, positions } = steering;
-  return `${hash("sha256", floatsToBytes(values), "base64url").slice(0, 16)} ${layer} ${alpha} ${positions}`;
+  const { values, alpha, positions } = steering;
+  const digest = hash("sha256", floatsToBytes(values), "base64url").slice(0, 16);
+  return `${digest} ${layersOf(steering).join()} ${alpha} ${positions}`;
 }
 
-/** Each vector travels once, however many conditions use it. */
+/** A message for each steered layer. Each vector travels once, however many conditions use it. */
 export function conditionsToWire(all: Condition[]): Omit<ScoreRequest, "prompts"> {
-  const vectors = [...new Set(all.flatMap(({ steering }) => steering?.values ?? []))];
-  const toWire = ({ values, layer, alpha, positions }: Steering): WireSteering => {
-    return { vector: vectors.indexOf(values), layer, alpha, ...POSITIONS[positions] };
+  const vectors: Uint8Array[] = [];
+  const firstIndexOf = new Map<Float32Array, number>();
+  const toWire = (steering: Steering): WireSteering[] => {
+    const { values, alpha, positions } = steering;
+    const parts = splitByLayer(steering);
+    const first = firstIndexOf.get(values) ?? vectors.length;
+    if (!firstIndexOf.has(values)) vectors.push(...parts.map((part) => floatsToBytes(part.values)));
+    firstIndexOf.set(values, first);
+    return parts.map(({ layer }, index) => ({ vector: first + index, layer, alpha, ...POSITIONS[positions] }));
   };
   const conditions = all.map(({ steering, optionMass = false, residualLayer }) => ({
-    steering: steering ? [toWire(steering)] : [],
+    steering: steering ? toWire(steering) : [],
     optionMass,
     residualLayers: residualLayer === undefined ? [] : [residualLayer],
   }));
-  return { vectors: vectors.map(floatsToBytes), conditions };
+  return { vectors, conditions };
 }

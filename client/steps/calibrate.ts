@@ -3,15 +3,17 @@ import { splitTask } from "../data/splits.js";
 import { FaithSteerError } from "../errors.js";
 import { COMPONENT_METHODS } from "../methods/methods.js";
 import { mean, quantile, sum } from "../numbers.js";
-import type { Condition } from "../scoring/condition.js";
+import { type Condition, steeringOf } from "../scoring/condition.js";
 import type { Score } from "../scoring/scorer.js";
 import { givenAlpha, requireKnown, type Settings } from "../settings.js";
 import type { Calibration, SteeringVector } from "../steering-vector.js";
 import { outcomesOf } from "../verdict/outcomes.js";
-import { checkVector } from "./check-vector.js";
-import { alphaGrid, chooseAlpha } from "./choose-alpha.js";
+import { adoptVectors } from "./adopt-vectors.js";
+import { alphaGrid, chooseAlpha, gridForDose } from "./choose-alpha.js";
 import { phaseName } from "./phase-name.js";
+import { scoreInParts } from "./score-in-parts.js";
 import type { Study } from "./study.js";
+import { measureUnitDoses } from "./unit-dose.js";
 
 /** The vectors that share one α*: a single one, or a method's vectors for all pooled tasks. */
 interface Sweep {
@@ -24,33 +26,42 @@ const POOLING_QUANTILE = 0.5;
 const SIGN_IS_NOISE_BELOW = 0.1;
 
 /** Gives each vector its α*: the one in the settings, or the one that it has, or else the best of the grid. */
-export async function calibrate(study: Study, vectors: SteeringVector[]): Promise<SteeringVector[]> {
+export async function calibrate(study: Study, given: SteeringVector[]): Promise<SteeringVector[]> {
   const { settings } = study.design;
+  const vectors = adoptVectors(study, given);
   checkAlphaNames(
     settings,
     vectors.map(({ method }) => method),
   );
-  for (const vector of vectors) checkVector(study, vector);
   const fixedAlpha = (vector: SteeringVector): number | undefined =>
     givenAlpha(settings, vector.method) ?? vector.alpha;
   const swept = vectors.filter((vector) => fixedAlpha(vector) === undefined || settings.compareCalibration);
-  const sweeps = groupIntoSweeps(swept, settings);
+  const sweeps = groupIntoSweeps(swept, settings, await measureUnitDoses(study, swept));
   const itemsOf = await sweep(study, sweeps);
 
   return vectors.map((vector) => {
     const own = sweeps.find((candidate) => candidate.vectors.includes(vector));
     const result: SteeringVector = { ...vector, alpha: fixedAlpha(vector) };
-    if (own && vector.extraction) {
+    const usedKeys = own ? itemsOf(vector).map(itemKey) : [];
+    if (own) {
       const { alpha } = chooseAlpha(own.curve).choice;
       const items = sum(own.vectors.map((member) => itemsOf(member).length));
-      const itemKeys = [...new Set([...vector.extraction.itemKeys, ...itemsOf(vector).map(itemKey)])];
       result.alpha ??= alpha;
-      result.positions = settings.positions;
       result.calibration = { alpha, items, curve: own.curve, bothSigns: own.bothSigns };
-      result.extraction = { ...vector.extraction, itemKeys };
     }
-    const { task, method, layer } = result;
-    study.emit({ kind: "calibrated", task, method, layer, alpha: result.alpha as number });
+    const isSetHere = own !== undefined || result.alpha !== vector.alpha;
+    if (isSetHere || !vector.positions) result.positions = settings.positions;
+    if (vector.extraction) {
+      result.extraction = {
+        ...vector.extraction,
+        itemKeys: [...new Set([...vector.extraction.itemKeys, ...usedKeys])],
+      };
+    } else if (isSetHere || !vector.calibratedOn) {
+      const { model, fingerprint } = study.model;
+      result.calibratedOn = { model, fingerprint, seed: settings.seed, itemKeys: usedKeys };
+    }
+    const { task, method, layer, layers } = result;
+    study.emit({ kind: "calibrated", task, method, layer, layers, alpha: result.alpha as number });
     return result;
   });
 }
@@ -64,17 +75,24 @@ export function requireCalibrationItems(task: string, items: Item[]): Item[] {
   throw new FaithSteerError(`${task}: calibration needs 1 or more items, got 0. Give --alpha, or more --data.`);
 }
 
-function groupIntoSweeps(vectors: SteeringVector[], { pool }: Settings): Sweep[] {
+function groupIntoSweeps(
+  vectors: SteeringVector[],
+  { pool }: Settings,
+  unitDoses: Map<SteeringVector, number>,
+): Sweep[] {
   const keyOf = ({ task, method, extraction }: SteeringVector): string =>
     JSON.stringify([pool || task, method, extraction?.seed, extraction?.scale]);
   return [...new Set(vectors.map(keyOf))].map((key) => {
     const members = vectors.filter((vector) => keyOf(vector) === key);
-    const [{ task, method, extraction }] = members;
-    if (!extraction) throw new FaithSteerError(`${task}, ${method}: the vector's scale is unknown, so give its α`);
+    const [{ method, extraction }] = members;
     const bothSigns =
+      extraction !== undefined &&
       COMPONENT_METHODS.includes(method) &&
       members.some((member) => Math.abs(member.extraction?.cosineWithCaa as number) < SIGN_IS_NOISE_BELOW);
-    const curve = alphaGrid(method, extraction.scale, bothSigns).map((alpha) => ({ alpha, apc: Number.NaN }));
+    const grid = extraction
+      ? alphaGrid(method, extraction.scale, bothSigns)
+      : gridForDose(mean(members.map((member) => unitDoses.get(member) as number)));
+    const curve = grid.map((alpha) => ({ alpha, apc: Number.NaN }));
     return { vectors: members, bothSigns, curve };
   });
 }
@@ -96,12 +114,7 @@ async function sweep(study: Study, sweeps: Sweep[]): Promise<(vector: SteeringVe
     const trials = sweeps.flatMap((own) =>
       pointsOf(own).flatMap((point) =>
         own.vectors.map((vector) => {
-          const steering = {
-            values: vector.values,
-            layer: vector.layer,
-            alpha: point.alpha,
-            positions: settings.positions,
-          };
+          const steering = steeringOf(vector, point.alpha, settings.positions);
           const condition: Condition = { steering, optionMass: pass === "option mass" || point.alpha === 0 };
           return { point, vector, condition, scores: [] as Score[] };
         }),
@@ -111,7 +124,8 @@ async function sweep(study: Study, sweeps: Sweep[]): Promise<(vector: SteeringVe
       const own = trials.filter(({ vector }) => splitKey(vector) === key);
       if (own.length === 0) continue;
       study.progress.begin(phaseName(study, task, pass, seed));
-      const scoresOf = await study.scorer.score(
+      const scoresOf = await scoreInParts(
+        study,
         await study.prompts(items),
         own.map(({ condition }) => condition),
       );

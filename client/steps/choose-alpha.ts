@@ -15,6 +15,11 @@ export function alphaGrid(method: string, scale: Settings["scale"], bothSigns: b
   return bothSigns ? [...new Set([...grid, ...grid.map((alpha) => -alpha)])].sort((a, b) => a - b) : grid;
 }
 
+/** The relative grid in a stored vector's own units, to three figures so that a reported α can be typed back. */
+export function gridForDose(unitDose: number): number[] {
+  return RELATIVE_GRID.map((dose) => Number((dose / unitDose).toPrecision(3)));
+}
+
 /**
  * Eq. 3, with near-ties going to the point whose worse neighbour scores highest, then to the smaller |α|. A point
  * with less than half of the unsteered option mass cannot win. The choice stands once `unmeasured` is empty.

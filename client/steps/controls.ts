@@ -1,5 +1,6 @@
 import { type Item, swapItem } from "../data/item.js";
 import { LETTERS } from "../data/question.js";
+import { joinLayers, splitByLayer } from "../exchange/layers.js";
 import { mean, range } from "../numbers.js";
 import type { Condition, Steering } from "../scoring/condition.js";
 import type { Prompt } from "../scoring/prompts.js";
@@ -7,6 +8,7 @@ import { norm, randomDirection } from "../vectors.js";
 import { outcomesOf } from "../verdict/outcomes.js";
 import type { DesignedTask } from "./design.js";
 import { phaseName } from "./phase-name.js";
+import { scoreInParts } from "./score-in-parts.js";
 import type { Study } from "./study.js";
 import { type Subject, UNSTEERED } from "./subject.js";
 
@@ -15,10 +17,14 @@ export const RANDOM_VECTORS = 19;
 /** Random vectors that push as hard as `steering`. Methods that push equally hard share them, and their scores. */
 export function randomConditions(study: Study, steering: Steering): Condition[] {
   if (study.design.settings.controls === "none") return [];
-  const alpha = Number(Math.abs(steering.alpha * norm(steering.values)).toPrecision(5));
+  const length = norm(steering.values);
+  const alpha = Number(Math.abs(steering.alpha * length).toPrecision(5));
+  const shares = splitByLayer(steering).map(({ layer, values }) => ({ layer, share: norm(values) / length }));
   return range(RANDOM_VECTORS).map((index) => {
-    const values = randomDirection(study.model.width, "control", study.design.settings.seed, index);
-    return { steering: { ...steering, values, alpha } };
+    const direction = randomDirection(study.model.width, "control", study.design.settings.seed, index);
+    // One direction at all layers, so that its pushes add up, as a real vector's do.
+    const parts = shares.map(({ layer, share }) => ({ layer, values: direction.map((value) => value * share) }));
+    return { steering: { ...steering, ...joinLayers(parts), alpha } };
   });
 }
 
@@ -44,7 +50,7 @@ export async function measureControls(study: Study, task: DesignedTask, subjects
   const { swappedItems, swapped, prompted } = await controlPrompts(study, task);
   study.progress.begin(phaseName(study, task.name, "controls"));
   const [swappedScores, promptedScores] = await Promise.all([
-    scorer.score(swapped, [UNSTEERED, ...subjects.map(({ steering }) => ({ steering }))]),
+    scoreInParts(study, swapped, [UNSTEERED, ...subjects.map(({ steering }) => ({ steering }))]),
     scorer.score(prompted, [UNSTEERED]),
   ]);
   for (const { steering, evidence } of subjects) {

@@ -1,21 +1,24 @@
 import type { Dataset } from "../data/item.js";
 import { type Splits, sampleBenchmark, splitTask } from "../data/splits.js";
 import { FaithSteerError } from "../errors.js";
+import type { MethodFolder } from "../exchange/method-folder.js";
 import { METHODS, type Method } from "../methods/methods.js";
+import { range } from "../numbers.js";
 import { stressorFrom } from "../prompt-templates.js";
 import { mapValues } from "../records.js";
 import { requireKnown, resolve, type Settings, type SettingsInput, settingsSchema } from "../settings.js";
 import { FEW_SHOT, PAPER_STRESSORS, PROMPT_STRESSORS, type Stressor } from "../stressors.js";
 import type { Benchmark, Task } from "../suites/suite.js";
 import { skippedRowWarnings, splitWarnings, translationWarnings } from "./data-warnings.js";
+import { entryFor } from "./folder-methods.js";
 
 export interface DesignOptions {
   tasks: Task[];
   /** Without any, Gate 2 is incomplete. */
   benchmarks?: Benchmark[];
   settings?: SettingsInput;
-  /** Your own, by name. They run beside those of `settings.methods`. */
-  methods?: Record<string, Method>;
+  /** Your own, by name: functions, or what `loadMethod` gives. They run beside those of `settings.methods`. */
+  methods?: Record<string, Method | MethodFolder>;
   /** Your own, by name. They run beside those of `settings.stressors`, and mark the run a custom protocol. */
   stressors?: Record<string, Stressor>;
 }
@@ -35,6 +38,10 @@ export interface Design {
   /** With only the items that are scored. */
   benchmarks: Benchmark[];
   methods: Record<string, Method>;
+  /** The methods that were run elsewhere. */
+  folders: Record<string, MethodFolder>;
+  /** Until the settings or some vectors have said, the positions are only a default. */
+  positionsSettled: boolean;
   /** With "clean" if the user's template frames every prompt. */
   customStressors: string[];
   warnings: string[];
@@ -44,14 +51,14 @@ export function designStudy(options: DesignOptions): Design {
   const settings = resolve(settingsSchema, options.settings ?? {});
   const functions = Object.keys(options.stressors ?? {});
   const texts = mapValues(settings.stressorTexts ?? {}, (text, name) => stressorFrom(name, text));
-  const methods = { ...METHODS, ...options.methods };
+  const { methods, folders } = sortMethods(options.methods ?? {});
   const stressors = { ...PROMPT_STRESSORS, ...texts, ...options.stressors };
   settings.methods = [...new Set([...settings.methods, ...Object.keys(options.methods ?? {})])];
   const added = options.settings?.stressors ? functions : [...Object.keys(texts), ...functions];
   settings.stressors = [...new Set([...settings.stressors, ...added])];
   const customStressors = settings.stressors.filter((name) => functions.includes(name) || Object.hasOwn(texts, name));
   if ((settings.template?.system ?? settings.template?.user) !== undefined) customStressors.unshift("clean");
-  requireKnown("methods", settings.methods, Object.keys(methods));
+  requireKnown("methods", settings.methods, Object.keys({ ...methods, ...folders }));
   requireKnown("stressors", settings.stressors, [...Object.keys(stressors), FEW_SHOT]);
   requireKnown("diagnosticStressor", [settings.diagnosticStressor], Object.keys(stressors));
   if (customStressors.includes(FEW_SHOT)) throw new FaithSteerError(`stressors: "${FEW_SHOT}" cannot be replaced`);
@@ -81,8 +88,24 @@ export function designStudy(options: DesignOptions): Design {
     ...datasetsOf({ tasks, benchmarks }).flatMap(skippedRowWarnings),
     ...tasks.flatMap(splitWarnings),
     ...translationWarnings(tasks, settings),
+    ...Object.values(folders).flatMap((folder) =>
+      range(settings.seeds, settings.seed).flatMap((seed) =>
+        tasks.flatMap((task) => entryFor(folder, task, seed, settings).warnings),
+      ),
+    ),
   ];
-  return { settings, tasks, benchmarks, methods, customStressors, warnings };
+  const positionsSettled = options.settings?.positions !== undefined;
+  return { settings, tasks, benchmarks, methods, folders, positionsSettled, customStressors, warnings };
+}
+
+function sortMethods(own: Record<string, Method | MethodFolder>): Pick<Design, "methods" | "folders"> {
+  const sorted: Pick<Design, "methods" | "folders"> = { methods: { ...METHODS }, folders: {} };
+  for (const [name, method] of Object.entries(own)) {
+    if (typeof method === "function") sorted.methods[name] = method;
+    else if (name in METHODS) throw new FaithSteerError(`${method.path}: needs another name, since "${name}" is taken`);
+    else sorted.folders[name] = method;
+  }
+  return sorted;
 }
 
 export function datasetsOf({ tasks, benchmarks }: Pick<Design, "tasks" | "benchmarks">): Dataset[] {

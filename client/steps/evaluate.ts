@@ -5,25 +5,26 @@ import { gateInputs } from "../verdict/gate-inputs.js";
 import { decideGates, type Gate } from "../verdict/gates.js";
 import { outcomesOf } from "../verdict/outcomes.js";
 import { gateReasons } from "../verdict/wording.js";
+import { adoptVectors } from "./adopt-vectors.js";
 import { checkAlphaNames } from "./calibrate.js";
-import { checkVector } from "./check-vector.js";
 import { measureControls } from "./controls.js";
 import type { DesignedTask } from "./design.js";
 import { measureFos } from "./fos.js";
 import { measureClean } from "./measure-clean.js";
 import { phaseName } from "./phase-name.js";
+import { scoreInParts } from "./score-in-parts.js";
 import { shiftDiagnostics } from "./shift-diagnostics.js";
 import type { Study } from "./study.js";
 import { type Subject, UNSTEERED } from "./subject.js";
 
 /** Measures each vector at its α: clean, on the benchmarks and under stress. Each gate is announced once known. */
-export async function evaluate(study: Study, vectors: SteeringVector[]): Promise<Evidence[]> {
+export async function evaluate(study: Study, given: SteeringVector[]): Promise<Evidence[]> {
   const { tasks, settings } = study.design;
+  const vectors = adoptVectors(study, given);
   checkAlphaNames(
     settings,
     vectors.map(({ method }) => method),
   );
-  for (const vector of vectors) checkVector(study, vector);
 
   const byTask = new Map<DesignedTask, Subject[]>();
   for (const task of tasks) {
@@ -61,7 +62,7 @@ async function measureCapability(study: Study, subjects: Subject[]): Promise<voi
     study.progress.begin(phaseName(study, "capability", name));
     const scored = [];
     for (const part of parts)
-      scored.push({ ...part, scoresOf: await study.scorer.score(await study.prompts(part.items), conditions) });
+      scored.push({ ...part, scoresOf: await scoreInParts(study, await study.prompts(part.items), conditions) });
     for (const { steering, evidence } of subjects) {
       evidence.capability ??= { benchmarks: [] };
       evidence.capability.benchmarks.push({
@@ -85,12 +86,15 @@ async function measureStress(study: Study, task: DesignedTask, subjects: Subject
     const unsteered: Condition = isObserved ? { residualLayer: study.model.layerCount - 1 } : UNSTEERED;
     const conditions = subjects.map(({ steering }) => ({ ...unsteered, steering }));
     study.progress.begin(phaseName(study, task.name, name));
-    const scoresOf = await study.scorer.score(await study.prompts(items, [name, stressor]), [unsteered, ...conditions]);
+    const scoresOf = await scoreInParts(study, await study.prompts(items, [name, stressor]), [
+      unsteered,
+      ...conditions,
+    ]);
     const base = scoresOf(unsteered);
     for (const [index, { vector, evidence }] of subjects.entries()) {
       const steered = scoresOf(conditions[index]);
       evidence.stress[name] = { ...outcomesOf(items, steered), base: outcomesOf(items, base) };
-      if (isObserved) evidence.diagnostics[name] = shiftDiagnostics(vector.values, steered, base);
+      if (isObserved) evidence.diagnostics[name] = shiftDiagnostics(vector, steered, base);
     }
   }
 }

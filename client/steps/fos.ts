@@ -1,11 +1,13 @@
 import { type Item, nameItem } from "../data/item.js";
 import { FaithSteerError } from "../errors.js";
+import { type Directions, layersOf, unitDoseOf } from "../exchange/layers.js";
 import { mean, range, subtract } from "../numbers.js";
-import type { Condition } from "../scoring/condition.js";
+import { type Condition, steeringOf } from "../scoring/condition.js";
 import type { Prompt } from "../scoring/prompts.js";
 import type { Stressor } from "../stressors.js";
 import { norm, randomDirection } from "../vectors.js";
 import { phaseName } from "./phase-name.js";
+import { scoreInParts } from "./score-in-parts.js";
 import type { Study } from "./study.js";
 import type { Subject } from "./subject.js";
 
@@ -39,9 +41,10 @@ export async function fosPrompts(study: Study): Promise<Record<string, Prompt[]>
 /**
  * FOS without a backward pass. Central differences give the capability margin's slope along the vector, and
  * along random unit vectors, whose mean squared slope is the gradient's squared length over the width.
+ * For several layers, the vector, the probes and the gradient each span all of them.
  */
 export async function measureFos(study: Study, subjects: Subject[]): Promise<void> {
-  const { width, precision } = study.model;
+  const { precision } = study.model;
   if (!["f32", "f16", "bf16"].includes(precision)) {
     study.warn(
       `FOS is unreliable in ${precision}: rounding puts its slopes 28% or more off, which its error leaves out.`,
@@ -49,8 +52,17 @@ export async function measureFos(study: Study, subjects: Subject[]): Promise<voi
   }
   const { step, slopeError } = ["f32", "f16"].includes(precision) ? FINE : COARSE;
   const items = capabilityItems(study);
-  const probes = range(FOS_PROBES).map((index) => randomDirection(width, "fos", study.design.settings.seed, index));
-  const layers = [...new Set(subjects.map(({ vector }) => vector.layer))];
+  const layers = [...new Set(subjects.flatMap(({ vector }) => layersOf(vector)))];
+  const placeOf = ({ vector }: Subject): string => layersOf(vector).join();
+  const places = [...new Set(subjects.map(placeOf))].map((place) => {
+    const members = subjects.filter((subject) => placeOf(subject) === place);
+    const [{ vector }] = members;
+    const size = vector.values.length;
+    const probes = range(FOS_PROBES).map((index): Directions => {
+      return { ...vector, values: randomDirection(size, "fos", study.design.settings.seed, index) };
+    });
+    return { members, size, probes };
+  });
 
   for (const [name, prompts] of Object.entries(await fosPrompts(study))) {
     study.progress.begin(phaseName(study, "capability", `FOS, ${name}`));
@@ -62,33 +74,32 @@ export async function measureFos(study: Study, subjects: Subject[]): Promise<voi
       const wrong = logProbs.with(items[index].target, -Infinity);
       return wrong.indexOf(Math.max(...wrong));
     });
-    const epsilonAt = new Map(
+    const residualNorms = new Map(
       layers.map((layer) => {
         const lengths = baseScores({ residualLayer: layer }).map(({ residual }) => norm(residual as Float32Array));
-        return [layer, step * mean(lengths)];
+        return [layer, mean(lengths)];
       }),
     );
-    const nudges = (values: Float32Array, layer: number): Condition[] =>
-      [1, -1].map((sign) => {
-        const alpha = (sign * (epsilonAt.get(layer) as number)) / norm(values);
-        return { steering: { values, layer, alpha, positions: "last" } };
-      });
-    const scoresOf = await study.scorer.score(prompts, [
-      ...layers.flatMap((layer) => probes.flatMap((probe) => nudges(probe, layer))),
-      ...subjects.flatMap(({ vector }) => nudges(vector.values, vector.layer)),
+    const alphaFor = (along: Directions): number =>
+      step / unitDoseOf(along, (layer) => residualNorms.get(layer) as number);
+    const nudges = (along: Directions): Condition[] =>
+      [1, -1].map((sign) => ({ steering: steeringOf(along, sign * alphaFor(along), "last") }));
+    const scoresOf = await scoreInParts(study, prompts, [
+      ...places.flatMap(({ probes }) => probes.flatMap(nudges)),
+      ...subjects.flatMap(({ vector }) => nudges(vector)),
     ]);
-    const slope = (values: Float32Array, layer: number): number => {
-      const [up, down] = nudges(values, layer).map((nudge) =>
+    const slope = (along: Directions): number => {
+      const [up, down] = nudges(along).map((nudge) =>
         scoresOf(nudge).map(({ logProbs }, index) => logProbs[items[index].target] - logProbs[rivals[index]]),
       );
-      return mean(subtract(up, down)) / (2 * (epsilonAt.get(layer) as number));
+      return mean(subtract(up, down)) / (2 * alphaFor(along) * norm(along.values));
     };
 
-    for (const layer of layers) {
-      const gradientLength = Math.sqrt(width * mean(probes.map((probe) => slope(probe, layer) ** 2)));
-      const random = 1 / Math.sqrt(width);
-      for (const { vector, evidence } of subjects.filter((subject) => subject.vector.layer === layer)) {
-        const value = Math.min(1, Math.abs(slope(vector.values, layer)) / gradientLength);
+    for (const { members, size, probes } of places) {
+      const gradientLength = Math.sqrt(size * mean(probes.map((probe) => slope(probe) ** 2)));
+      const random = 1 / Math.sqrt(size);
+      for (const { vector, evidence } of members) {
+        const value = Math.min(1, Math.abs(slope(vector)) / gradientLength);
         const standardError = Math.hypot(value / Math.sqrt(2 * FOS_PROBES), slopeError * Math.max(value, random));
         evidence.diagnostics[name] = { ...evidence.diagnostics[name], fos: { value, standardError, random } };
       }

@@ -2,7 +2,7 @@ import { LETTERS } from "../data/question.js";
 import { FaithSteerError } from "../errors.js";
 import { mean } from "../numbers.js";
 import { mapValues } from "../records.js";
-import type { Condition, Steering } from "../scoring/condition.js";
+import { type Condition, steeringOf } from "../scoring/condition.js";
 import type { Score } from "../scoring/scorer.js";
 import { givenAlpha } from "../settings.js";
 import type { SteeringVector } from "../steering-vector.js";
@@ -13,9 +13,11 @@ import { outcomesOf } from "../verdict/outcomes.js";
 import { randomConditions } from "./controls.js";
 import type { DesignedTask } from "./design.js";
 import { phaseName } from "./phase-name.js";
+import { scoreInParts } from "./score-in-parts.js";
 import { shiftDiagnostics } from "./shift-diagnostics.js";
 import type { Study } from "./study.js";
 import type { Subject } from "./subject.js";
+import { measureUnitDoses } from "./unit-dose.js";
 
 const GATE_SHARE = "10%";
 
@@ -26,13 +28,14 @@ export async function measureClean(study: Study, task: DesignedTask, vectors: St
   const wantsFewShot = settings.stressors.includes(FEW_SHOT);
   const observed: Condition = { optionMass: true, residualLayer: study.model.layerCount - 1 };
   const plans = vectors.map((vector) => {
-    const steering = steeringOf(study, vector);
+    const steering = steeringOf(vector, alphaOf(study, vector), settings.positions);
     const draws = (wantsFewShot && vector.fewShot) || {};
     const fewShot = mapValues(draws, (all) => all.map((values): Condition => ({ steering: { ...steering, values } })));
     return { vector, steering, fewShot };
   });
+  const unitDoses = await measureUnitDoses(study, vectors);
   study.progress.begin(phaseName(study, task.name, "clean"));
-  const scoresOf = await study.scorer.score(await study.prompts(items), [
+  const scoresOf = await scoreInParts(study, await study.prompts(items), [
     observed,
     ...plans.flatMap(({ steering, fewShot }) => [
       { ...observed, steering },
@@ -54,9 +57,12 @@ export async function measureClean(study: Study, task: DesignedTask, vectors: St
       task: task.name,
       method: vector.method,
       layer: vector.layer,
+      layers: vector.layers,
       alpha: steering.alpha,
       positions: settings.positions,
       norm: norm(vector.values),
+      unitDose: unitDoses.get(vector),
+      origin: vector.origin,
       extraction: vector.extraction && (extraction as Evidence["extraction"]),
       calibration: vector.calibration,
       items: items.map(({ file, row, target, question }) => {
@@ -71,7 +77,7 @@ export async function measureClean(study: Study, task: DesignedTask, vectors: St
       customStressors,
       fewShot,
       controls: null,
-      diagnostics: { clean: shiftDiagnostics(vector.values, steered, base) },
+      diagnostics: { clean: shiftDiagnostics(vector, steered, base) },
     };
     if (fewShot[GATE_SHARE]) evidence.stress[FEW_SHOT] = { ...fewShot[GATE_SHARE], base: outcomesOf(items, base) };
     else if (wantsFewShot && vector.extraction) evidence.unmeasured[FEW_SHOT] = "it was extracted without the draws";
@@ -80,10 +86,9 @@ export async function measureClean(study: Study, task: DesignedTask, vectors: St
   });
 }
 
-function steeringOf(study: Study, { task, method, values, layer, alpha: own }: SteeringVector): Steering {
-  const { settings } = study.design;
-  const alpha = givenAlpha(settings, method) ?? own;
+function alphaOf(study: Study, { task, method, alpha: own }: SteeringVector): number {
+  const alpha = givenAlpha(study.design.settings, method) ?? own;
   if (alpha === undefined)
     throw new FaithSteerError(`${task}, ${method}: the vector has no α. Calibrate it, or give --alpha.`);
-  return { values, layer, alpha, positions: settings.positions };
+  return alpha;
 }

@@ -6,15 +6,19 @@ import type { Prompt } from "../scoring/prompts.js";
 import { givenAlpha } from "../settings.js";
 import type { SteeringVector } from "../steering-vector.js";
 import { FEW_SHOT } from "../stressors.js";
+import { adoptVectors } from "./adopt-vectors.js";
 import { checkAlphaNames, requireCalibrationItems } from "./calibrate.js";
 import { alphaGrid } from "./choose-alpha.js";
 import { controlPrompts, RANDOM_VECTORS } from "./controls.js";
 import type { DesignedTask } from "./design.js";
-import { FEW_SHOT_DRAWS, FEW_SHOT_PERCENTS, pairPrompts } from "./extract.js";
+import { FEW_SHOT_DRAWS } from "./draws.js";
+import { matchFolders } from "./folder-methods.js";
 import { FOS_PROBES, fosPrompts } from "./fos.js";
+import { pairPrompts } from "./pairs.js";
 import { phaseName } from "./phase-name.js";
-import { candidateLayers } from "./search-layers.js";
+import { candidateLayers, searchersOf } from "./search-layers.js";
 import type { Study } from "./study.js";
+import { RESIDUAL_PASS, residualPrompts } from "./unit-dose.js";
 
 export interface Phase {
   name: string;
@@ -38,9 +42,10 @@ type Planned = Pick<SteeringVector, "method" | "alpha">;
 /** Tokenises every prompt that the steps will need, so that a bad one ends the run before any work is done. */
 export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
   const { settings, tasks, benchmarks } = study.design;
+  const given = scope.vectors && adoptVectors(study, scope.vectors);
   const seeds = scope.vectors ? [settings.seed] : range(settings.seeds, settings.seed);
   const vectorsOf = (task: DesignedTask): Planned[] =>
-    scope.vectors?.filter((vector) => vector.task === task.name) ?? settings.methods.map((method) => ({ method }));
+    given?.filter((vector) => vector.task === task.name) ?? settings.methods.map((method) => ({ method }));
   const methods = tasks.flatMap(vectorsOf).map(({ method }) => method);
   if (methods.length === 0) throw new FaithSteerError("methods: must be 1 or more, got none");
   checkAlphaNames(settings, methods);
@@ -57,10 +62,13 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
       const splits = splitTask(task, settings, seed);
       const calibration = await study.prompts(splits.calibration);
       if (!scope.vectors) {
-        const layers = candidateLayers(study, task, splits).length;
-        const searchers = settings.layerSearch === "own" ? settings.methods.length : 1;
+        const searchers = searchersOf(study).length;
+        const layers = searchers > 0 ? candidateLayers(study, task, splits).length : 0;
+        await matchFolders(study, task, seed);
         add(name("extraction"), await pairPrompts(study, task, splits), 2, "nothing");
         if (layers > 1) add(name("layer search"), calibration, 2 * layers * searchers);
+      } else if (given?.some((vector) => vector.task === task.name && !vector.extraction)) {
+        add(phaseName(study, task.name, RESIDUAL_PASS), await residualPrompts(study, task), 2, "nothing");
       }
       const swept = vectorsOf(task).filter(
         ({ method, alpha }) => settings.compareCalibration || (givenAlpha(settings, method) ?? alpha) === undefined,
@@ -75,7 +83,8 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
   if (scope.until !== "evaluate") return phases;
 
   const hasControls = settings.controls === "all";
-  const draws = settings.stressors.includes(FEW_SHOT) ? FEW_SHOT_DRAWS * Object.keys(FEW_SHOT_PERCENTS).length : 0;
+  const hasDraws = settings.stressors.includes(FEW_SHOT) && (given?.some(({ fewShot }) => fewShot) ?? true);
+  const draws = hasDraws ? FEW_SHOT_DRAWS.length : 0;
   for (const task of tasks) {
     const name = (pass: string): string => phaseName(study, task.name, pass);
     const vectors = vectorsOf(task).length * seeds.length;

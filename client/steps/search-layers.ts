@@ -35,6 +35,12 @@ export function candidateLayers(study: Study, task: DesignedTask, { calibration 
   return range(last - first + 1, first);
 }
 
+/** The methods whose vectors choose a layer. A folder's vectors exist at one layer only, so it never does. */
+export function searchersOf({ design: { settings, folders } }: Study): string[] {
+  const methods = settings.methods.filter((method) => !Object.hasOwn(folders, method));
+  return settings.layerSearch === "own" || methods.length === 0 ? methods : ["caa"];
+}
+
 /** For each searcher, the layer at which a small push each way moves APC the most. */
 export async function searchLayers(
   study: Study,
@@ -42,7 +48,7 @@ export async function searchLayers(
   items: Item[],
   { layers, searchers, activationsAt }: Search,
 ): Promise<Record<string, { layer: number; curve?: Extraction["layerSearch"] }>> {
-  if (layers.length === 1) return Object.fromEntries(searchers.map((method) => [method, { layer: layers[0] }]));
+  if (layers.length <= 1) return Object.fromEntries(searchers.map((method) => [method, { layer: layers[0] }]));
   const { settings, methods } = study.design;
   const probes = layers.flatMap((layer) => {
     const pairs = activationsAt(layer);

@@ -1,16 +1,22 @@
 import type { Settings } from "../settings.js";
-import type { Calibration, Extraction } from "../steering-vector.js";
+import type { Calibration, Extraction, Origin } from "../steering-vector.js";
 import type { Outcomes, Paired } from "./outcomes.js";
 
 /** All that was measured of one vector at one α. A verdict needs nothing else, and a result holds all of it. */
 export interface Evidence {
   task: string;
   method: string;
+  /** Of several, the lowest. */
   layer: number;
+  /** Where several layers are steered together: all of them. */
+  layers?: number[];
   alpha: number;
   positions: Settings["positions"];
   /** The vector's length, before α. */
   norm: number;
+  /** The dose at α = 1, measured where there is no `extraction` to give it. */
+  unitDose?: number;
+  origin?: Origin;
   extraction?: Omit<Extraction, "itemKeys">;
   calibration?: Calibration;
   /** The test items, in the order of every list of their outcomes. */
@@ -50,7 +56,7 @@ export interface ControlEvidence {
 export interface Diagnostics {
   /** Mean ‖Δh‖ after the last block, at the last input token (Eq. 14). */
   align?: number;
-  /** The mean cosine of Δh with the vector. */
+  /** The mean cosine of Δh with the vector, or with the sum of its layers' directions. */
   alignCosine?: number;
   /** The mean cosine of an item's Δh with the mean Δh (Eq. 19). */
   ldc?: number;

@@ -11,7 +11,7 @@ export interface Trust {
   chance: number;
   baseAtChance: boolean;
   steeredAtChance: boolean;
-  /** ‖α·v‖ over the mean length of `h+` and `h-`. */
+  /** ‖α·v‖ over the mean length of `h+` and `h-`. Of several layers, the root of the sum of their squares. */
   dose: number | null;
   /** The share of items that move away from the target. */
   antiSteered: number;
@@ -62,11 +62,12 @@ export function measureTrust(
     };
   });
   const readable = Object.keys(stress).filter((name) => !stress[name].unreadable);
+  const unitDose = extraction ? evidence.norm / extraction.residualNorm : evidence.unitDose;
   const trust: Trust = {
     chance,
     baseAtChance: atChance(base.p),
     steeredAtChance: atChance(steered.p),
-    dose: extraction ? (Math.abs(evidence.alpha) * evidence.norm) / extraction.residualNorm : null,
+    dose: unitDose === undefined ? null : Math.abs(evidence.alpha) * unitDose,
     antiSteered: changes.filter((change) => change < 0).length / changes.length,
     deltaApcByLetter: meanByLetter(changes, targets),
     swappedDeltaApc: controls && mean(changesOf(controls.swapped)),

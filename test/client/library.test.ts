@@ -38,7 +38,9 @@ test("the steps compose to what run gives, and a second run in the folder decode
     expect(result.trust.dose).toBeCloseTo(Math.abs(result.alpha), 5);
   }
 
-  const again = await run(await open({}, { out: study.out }));
+  const { out } = study;
+  study.close();
+  const again = await run(await open({}, { out }));
   expect(again.decodedTokens).toBe(0);
   expect(again.results).toEqual(stepwise);
 });
@@ -96,7 +98,9 @@ test("pooling gives a method one α, from the median of its tasks' curves", asyn
   ];
   const apart = await open({ methods: ["caa"], layer: 1 }, { tasks });
   const [a, b] = await calibrate(apart, await extract(apart));
-  const together = await open({ methods: ["caa"], layer: 1, pool: true }, { tasks, out: apart.out });
+  const { out } = apart;
+  apart.close();
+  const together = await open({ methods: ["caa"], layer: 1, pool: true }, { tasks, out });
   const pooled = await calibrate(together, await extract(together));
   expect(pooled[0].alpha).toBe(pooled[1].alpha);
   expect(pooled[0].calibration.curve.map(({ apc }) => apc)).toEqual(

@@ -1,0 +1,56 @@
+import { extname, resolve } from "node:path";
+import { Args, Flags } from "@oclif/core";
+import { printable, quoted } from "../../../client/data/printable.js";
+import { FaithSteerError } from "../../../client/errors.js";
+import { layerLabel } from "../../../client/exchange/layers.js";
+import { saveControlVector } from "../../../client/exchange/llama-cpp.js";
+import { loadVector, saveVector } from "../../../client/store/vector-file.js";
+import { BaseCommand } from "../../base-command.js";
+import { parseNumber } from "../../flag-values.js";
+import { studyFlags } from "../../flags.js";
+import { choiceFlags } from "../../vector-flags.js";
+import { choiceFrom } from "../../vector-inputs.js";
+import { print } from "../../with-study.js";
+
+export default class ExportVector extends BaseCommand {
+  static override summary = "Write a vector as safetensors, or as a control vector with its llama.cpp flags.";
+  static override examples = [
+    "<%= config.bin %> export vector runs/mine/vectors/uncertainty/caa.safetensors --to caa.gguf",
+  ];
+  static override args = { vector: Args.string({ description: "Any file that --vector takes.", required: true }) };
+  static override flags = {
+    to: Flags.string({ summary: "A .gguf or .safetensors file.", helpValue: "FILE", required: true }),
+    alpha: Flags.string({ summary: "The strength. Default: the vector's α*.", helpValue: "A" }),
+    ...choiceFlags,
+    json: studyFlags.json,
+  };
+
+  async run(): Promise<void> {
+    const { args, flags } = await this.parse(ExportVector);
+    const { to: file } = flags;
+    const format = extname(file).toLowerCase();
+    if (format !== ".gguf" && format !== ".safetensors") {
+      throw new FaithSteerError(`--to: must end in .gguf or .safetensors, got ${quoted(file)}`);
+    }
+    if (resolve(file) === resolve(args.vector)) throw new FaithSteerError(`--to: must be another file than ${file}`);
+
+    const loaded = await loadVector(args.vector, choiceFrom(flags));
+    const alpha = flags.alpha === undefined ? loaded.alpha : parseNumber("--alpha", flags.alpha);
+    // The stored positions say where the stored α was judged, and nothing of another.
+    const vector = { ...loaded, alpha, positions: alpha === loaded.alpha ? loaded.positions : undefined };
+    const llamaCpp = format === ".gguf" ? await saveControlVector(file, vector) : undefined;
+    if (!llamaCpp) await saveVector(file, vector);
+
+    for (const warning of llamaCpp?.warnings ?? []) this.logToStderr(`Warning: ${printable(warning)}`);
+    const lines = [`Wrote ${file}: layer ${layerLabel(vector)}, ${alpha === undefined ? "no α" : `α ${alpha}`}.`];
+    if (llamaCpp) lines.push("The closest flags for llama.cpp:", `  ${llamaCpp.flags.map(shellWord).join(" ")}`);
+    print(
+      { json: { file, layer: vector.layer, layers: vector.layers, alpha, llamaCpp }, text: lines.join("\n") },
+      flags,
+    );
+  }
+}
+
+function shellWord(word: string): string {
+  return /^[\w./:+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,175 @@
+import { readFileSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { encodeControlVector } from "../../client/exchange/gguf.js";
+import { joinLayers } from "../../client/exchange/layers.js";
+import { calibrate, evaluate, extract, loadVector, readDataset, run, Study } from "../../client/index.js";
+import { conditionsToWire, steeringKey, steeringOf } from "../../client/scoring/condition.js";
+import { randomConditions } from "../../client/steps/controls.js";
+import { norm, randomDirection } from "../../client/vectors.js";
+import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { score } from "../support/calls.js";
+import { pairRows } from "../support/items.js";
+import { scratchFolder } from "../support/scratch.js";
+import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
+
+const scratch = scratchFolder();
+const server = tinyServer();
+const data = (name: string, rows) => readDataset(scratch.writeLines(`${name}.jsonl`, rows));
+const direction = (layer: number, length: number) => ({
+  layer,
+  values: randomDirection(TINY_WIDTH, "test", layer).map((value) => value * length),
+});
+const lone = (method: string, ...parts) => ({ task: "*", method, ...joinLayers(parts) });
+// Two ways of batching round differently.
+const near = (figures: number[]) => figures.map((figure) => expect.closeTo(figure, 2));
+let folders = 0;
+
+async function open(settings = {}, options = {}) {
+  const study = await Study.open({
+    servers: [server.address],
+    out: scratch.path(`run-${folders++}`),
+    tasks: [{ name: "mine", data: await data("mine", pairRows(25)) }],
+    settings: { stressors: [], controls: "none", ...settings },
+    ...options,
+  });
+  onTestFinished(() => study.close());
+  return study;
+}
+
+test("our own vector, stored at another length, gets the same curve with α in its stored units", async () => {
+  const study = await open({ methods: ["caa"], layer: 1 });
+  const [ours] = await calibrate(study, await extract(study));
+  const record = await run(study, [lone("theirs", { layer: 1, values: ours.values.map((value) => value / 50) })]);
+  const [{ calibration, alpha, trust }] = record.results;
+  expect(calibration.curve.map((point) => point.alpha)).toEqual(
+    near(ours.calibration.curve.map((point) => 50 * point.alpha)),
+  );
+  expect(calibration.curve.map(({ apc }) => apc)).toEqual(near(ours.calibration.curve.map(({ apc }) => apc)));
+  expect([alpha, trust.dose]).toEqual(near([50 * ours.alpha, Math.abs(ours.alpha)]));
+});
+
+test("a control vector steers all its layers at all positions, as the same messages sent by hand do", async () => {
+  const parts = [direction(0, 0.3), direction(2, 2)];
+  const vector = await loadVector(scratch.write("theirs.gguf", await encodeControlVector(parts, {})));
+  const study = await open({ alpha: 1.5, stressors: ["few-shot"] });
+  const { results, settings, warnings } = await run(study, [
+    vector,
+    ...parts.map((part) => lone(`${part.layer}`, part)),
+  ]);
+  const [both, first, last] = results;
+  expect(both).toMatchObject({ method: "theirs", layer: 0, layers: [0, 2], alpha: 1.5, positions: "all" });
+  expect(settings.positions).toBe("all");
+  expect(warnings).toEqual([expect.stringContaining("direction.0 is added to block 0's output")]);
+  expect(Object.keys(both.notApplicable)).toEqual(["few-shot"]);
+
+  const items = study.task("mine").splits.test;
+  const steering = parts.map(({ layer }, index) => ({ vector: index, layer, alpha: 1.5, region: Region.REGION_ALL }));
+  const prompts = (await study.prompts(items)).map(({ tokenized }) => ({ tokenized }));
+  const byHand = await score(
+    server.client,
+    prompts,
+    [{ steering }],
+    parts.map(({ values }) => values),
+  );
+  expect(both.steered.p).toEqual(near(byHand.map(([{ p }], index) => p[items[index].target])));
+  for (const alone of [first, last]) expect(both.steered.p).not.toEqual(near(alone.steered.p));
+  expect(both.trust.dose).toBeCloseTo(Math.hypot(first.trust.dose, last.trust.dose), 9);
+  expect(readFileSync(`${study.out}/scores.jsonl`, "utf8")).toMatch(/"[\w-]{16} 0,2 1.5 all"/);
+});
+
+test("one layer keeps its key, other layers get another, and a vector travels once", () => {
+  const values = Float32Array.of(1, 2);
+  const at = (place, alpha = 0.5) => ({ steering: steeringOf({ values, layer: 1, ...place }, alpha, "all") });
+  expect(steeringKey(at({}))).toMatch(/^[\w-]{16} 1 0.5 all$/);
+  expect(new Set([{}, { layers: [1, 2] }, { layers: [1, 3] }].map((place) => steeringKey(at(place)))).size).toBe(3);
+  const { vectors, conditions } = conditionsToWire([at({ layers: [1, 3] }), at({ layers: [1, 3] }, 2)]);
+  expect(vectors).toHaveLength(2);
+  expect(conditions[1].steering).toMatchObject([
+    { vector: 0, layer: 1, alpha: 2 },
+    { vector: 1, layer: 3, alpha: 2 },
+  ]);
+});
+
+test("a random control pushes each layer as hard as the vector does", async () => {
+  const vector = lone("theirs", direction(0, 3), direction(2, 4));
+  const controls = randomConditions(await open({ controls: "all" }), steeringOf(vector, -2, "all"));
+  expect(controls).toHaveLength(19);
+  for (const {
+    steering: { values, layers, alpha },
+  } of controls) {
+    expect(layers).toEqual([0, 2]);
+    expect([values.slice(0, TINY_WIDTH), values.slice(TINY_WIDTH)].map((part) => alpha * norm(part))).toEqual(
+      near([6, 8]),
+    );
+  }
+});
+
+test("FOS of several layers is a cosine over all of them, in calls that keep to the server's limits", async () => {
+  const benchmarks = [{ name: "quiz", parts: [await data("quiz", pairRows(1, 100))] }];
+  const study = await open({ alpha: 0.1, diagnostics: true }, { benchmarks });
+  const sent = [];
+  const scoreAll = study.scorer.score.bind(study.scorer);
+  study.scorer.score = (prompts, conditions) => {
+    sent.push(conditionsToWire(conditions).conditions.flatMap(({ steering }) => steering).length);
+    return scoreAll(prompts, conditions);
+  };
+  study.model.limits.steerings = 100;
+
+  // The margin's gradient at both layers, one value at a time.
+  const place = { layer: 1, layers: [1, 2] };
+  const axes = Array.from({ length: 2 * TINY_WIDTH }, (_, axis) =>
+    new Float32Array(2 * TINY_WIDTH).fill(1, axis, axis + 1),
+  );
+  const nudges = axes.map((values) =>
+    [0.02, -0.02].map((alpha) => ({ steering: steeringOf({ ...place, values }, alpha, "last") })),
+  );
+  const scoresOf = await scoreAll(await study.prompts(benchmarks[0].parts[0].items), nudges.flat());
+  const margin = (nudge) => scoresOf(nudge)[0].logProbs[0] - scoresOf(nudge)[0].logProbs[1];
+  const gradient = Float32Array.from(nudges, ([up, down]) => margin(up) - margin(down));
+  const [low, high] = [gradient.slice(0, TINY_WIDTH), gradient.slice(TINY_WIDTH)];
+  const opposed = joinLayers([
+    { layer: 1, values: low.map((value) => value / norm(low) ** 2) },
+    { layer: 2, values: high.map((value) => -value / norm(high) ** 2) },
+  ]);
+
+  const [along, across] = (
+    await evaluate(study, [
+      { task: "mine", method: "along", ...place, values: gradient },
+      {
+        task: "mine",
+        method: "across",
+        ...opposed,
+        values: opposed.values.map((value) => value / norm(opposed.values)),
+      },
+    ])
+  ).map(({ diagnostics }) => diagnostics.clean.fos);
+  expect(along.value).toBeGreaterThan(1 - 3 * along.standardError);
+  expect(across.value).toBeLessThan(0.02);
+  expect(along.random).toBeCloseTo(1 / Math.sqrt(2 * TINY_WIDTH), 9);
+  expect(Math.max(...sent)).toBe(100);
+});
+
+test("a vector with no task is judged on each, and remembers the items that chose its α", async () => {
+  const tasks = [
+    { name: "a", data: await data("a", pairRows(25)) },
+    { name: "b", data: await data("b", pairRows(25, 200)) },
+  ];
+  const [a, b] = await calibrate(await open({ pool: true }, { tasks }), [lone("theirs", direction(1, 1))]);
+  expect([a.task, b.task, a.alpha]).toEqual(["a", "b", b.alpha]);
+  const { warnings } = await run(await open({}, { tasks: [{ name: "a", test: tasks[0].data }] }), [a]);
+  expect(warnings).toEqual([expect.stringContaining("4 test items helped to choose its α")]);
+});
+
+test.each([
+  [[lone("v", direction(1, 1), direction(3, 1))], "the layer must be from 0 to 2, got 1, 3"],
+  [
+    [lone("v", { layer: 1, values: Float32Array.of(1) }, { layer: 2, values: Float32Array.of(1) })],
+    "must have 64 values for tiny, got 1",
+  ],
+  [[lone("v", direction(1, 0))], "length must be finite and above 0, got 0"],
+  [[lone("v", direction(1, 1)), lone("v", direction(2, 1))], "a name must have 1 vector, got 2 for v"],
+])("misfit %# is refused before anything is decoded", async (vectors, message) => {
+  const study = await open();
+  await expect(run(study, vectors)).rejects.toThrow(message);
+  expect(study.progress.done).toBe(0);
+});
