@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Item } from "../data/item.js";
 import { range } from "../numbers.js";
+import { writeReport } from "../report/write-report.js";
 import type { SteeringVector } from "../steering-vector.js";
 import { stamp } from "../store/format.js";
 import { RESULTS_FILE, type RunRecord, type RunSetup } from "../store/run-record.js";
@@ -37,6 +38,7 @@ export async function run(study: Study, given?: SteeringVector[]): Promise<RunRe
     }),
   };
   await writeJson(join(study.out, RESULTS_FILE), record);
+  await writeReport(study, record);
   return record;
 }
 

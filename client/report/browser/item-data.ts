@@ -1,0 +1,51 @@
+import { gzipSync } from "node:zlib";
+import type { PromptSet, StoredPrompt } from "../../store/prompt-file.js";
+import type { Outcomes } from "../../verdict/outcomes.js";
+import type { Result } from "../../verdict/result.js";
+import { conditionsOf, findPrompts } from "../conditions.js";
+
+export interface BrowsedCondition {
+  label: string;
+  /** What the second score had that the first lacked. */
+  afterName: string;
+  /** A place in `ItemData.prompts`. */
+  prompts: number;
+  before: Outcomes;
+  after: Outcomes;
+}
+
+export interface ItemData {
+  prompts: StoredPrompt[][];
+  /** For each task, its methods. */
+  tasks: { method: string; conditions: BrowsedCondition[] }[][];
+}
+
+const PREFIXES = {
+  clean: "",
+  stress: "stress: ",
+  draws: "few-shot: ",
+  control: "control: ",
+  capability: "capability: ",
+};
+
+/** The item browser's data, as Base64 of gzipped JSON: a fraction of the size, and no item's text can end its element. */
+export function packItemData(tasks: Result[][], sets: PromptSet[]): string {
+  const bare = ({ p, correct }: Outcomes): Outcomes => ({ p, correct });
+  const browsed = (result: Result): BrowsedCondition[] =>
+    conditionsOf(result).map((condition) => {
+      const prompts = findPrompts(sets, condition);
+      if (prompts < 0) throw new Error(`no prompts were kept for ${condition.prompts.join(", ")}`);
+      return {
+        label: PREFIXES[condition.kind] + condition.name,
+        afterName: condition.prompts[0] === "instruction" ? "prompted" : "steered",
+        prompts,
+        before: bare(condition.before),
+        after: bare(condition.after),
+      };
+    });
+  const data: ItemData = {
+    prompts: sets.map(({ prompts }) => prompts),
+    tasks: tasks.map((own) => own.map((result) => ({ method: result.method, conditions: browsed(result) }))),
+  };
+  return gzipSync(JSON.stringify(data)).toString("base64");
+}

@@ -1,0 +1,98 @@
+import * as Plot from "@observablehq/plot";
+import { range } from "../../numbers.js";
+import type { Interval } from "../../verdict/resampler.js";
+import { type Chart, draw, type Look, MUTED, widthOf } from "./draw.js";
+
+/** One line of a chart that is read across: a name, a mark, and its figure in words. */
+export interface ChartRow {
+  label: string;
+  look: Look;
+  value: number;
+  text: string;
+  interval?: Interval;
+  /** Drawn as an outline. */
+  hollow?: boolean;
+  tooltip?: string;
+}
+
+const ROW_HEIGHT = 24;
+const PLOT_WIDTH = 364;
+const NARROWEST_FRAME = 170;
+
+const place = (_: ChartRow, index: number): number => index;
+const colour = ({ look }: ChartRow): string => look.colour;
+const fill = (row: ChartRow): string => (row.hollow ? "var(--paper)" : colour(row));
+const tooltip = ({ label, text, tooltip }: ChartRow): string => `${label}: ${tooltip ?? text}`;
+
+/** Points with their intervals. The side of `bound` that passes is shaded. */
+export function intervalChart(
+  title: string,
+  subtitle: string,
+  rows: ChartRow[],
+  bound: number,
+  passes: "above" | "below",
+): Chart {
+  const values = [bound, ...rows.flatMap(({ value, interval }) => [value, ...(interval ?? [])])];
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const padding = (high - low || 0.1) * 0.12;
+  const domain: Interval = [low < 0 ? low - padding : Math.max(0, low - padding), high + padding];
+  return drawRows(title, subtitle, rows, { domain }, [
+    Plot.rectX([bound], { x1: bound, x2: domain[passes === "above" ? 1 : 0], fill: "var(--zone)" }),
+    Plot.ruleX([bound], { strokeDasharray: "4 3" }),
+    whiskers(rows, colour),
+    Plot.dot(rows, {
+      x: "value",
+      y: place,
+      r: 4.5,
+      symbol: ({ look }: ChartRow) => look.symbol,
+      fill,
+      stroke: colour,
+      title: tooltip,
+    }),
+  ]);
+}
+
+/** Bars from zero, with a dashed line at `reference`. */
+export function barChart(
+  title: string,
+  subtitle: string,
+  rows: ChartRow[],
+  domain?: Interval,
+  reference?: number,
+): Chart {
+  const bars = { x1: 0, x2: "value", y: place, insetTop: 4, insetBottom: 4, fill, stroke: colour, title: tooltip };
+  const isFlat = rows.every(({ value }) => value === 0);
+  return drawRows(title, subtitle, rows, { domain: domain ?? (isFlat ? [0, 1] : undefined), nice: true }, [
+    Plot.barX(rows, bars),
+    whiskers(rows, "currentColor"),
+    Plot.ruleX([0], { stroke: MUTED }),
+    reference === undefined ? null : Plot.ruleX([reference], { strokeDasharray: "4 3" }),
+  ]);
+}
+
+function whiskers(rows: ChartRow[], stroke: Plot.ChannelValueSpec): Plot.Markish {
+  const end = (side: number) => (row: ChartRow) => row.interval?.[side];
+  return Plot.ruleY(rows, { y: place, x1: end(0), x2: end(1), stroke, strokeWidth: 2 });
+}
+
+function drawRows(
+  title: string,
+  subtitle: string,
+  rows: ChartRow[],
+  x: Plot.ScaleOptions,
+  marks: Plot.Markish[],
+): Chart {
+  const marginLeft = widthOf(rows.map(({ label }) => label)) + 16;
+  const marginRight = widthOf(rows.map(({ text }) => text)) + 18;
+  return draw(title, subtitle, {
+    width: Math.max(PLOT_WIDTH, marginLeft + NARROWEST_FRAME + marginRight),
+    height: 46 + rows.length * ROW_HEIGHT + 26,
+    marginTop: 46,
+    marginBottom: 26,
+    marginLeft,
+    marginRight,
+    x: { type: "linear", label: null, ticks: 3, grid: true, ...x },
+    y: { type: "band", domain: range(rows.length), padding: 0, tickSize: 0, tickFormat: (index) => rows[index].label },
+    marks: [...marks, Plot.text(rows, { y: place, text: "text", frameAnchor: "right", textAnchor: "start", dx: 10 })],
+  });
+}

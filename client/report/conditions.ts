@@ -1,0 +1,52 @@
+import { isDeepStrictEqual } from "node:util";
+import type { PromptSet, PromptSetId } from "../store/prompt-file.js";
+import { FEW_SHOT } from "../stressors.js";
+import type { Outcomes } from "../verdict/outcomes.js";
+import type { Result } from "../verdict/result.js";
+
+/** One list of items that a result scored twice. */
+export interface ScoredCondition {
+  kind: "clean" | "stress" | "draws" | "control" | "capability";
+  name: string;
+  prompts: PromptSetId;
+  items: { file: string; row: number }[];
+  before: Outcomes;
+  /** Steered, except in the prompting control, which has the instruction in place of the vector. */
+  after: Outcomes;
+}
+
+/** Every per-item outcome that a result holds. */
+export function conditionsOf(result: Result): ScoredCondition[] {
+  const { task, items, base, steered, stress, fewShot, controls, capability } = result;
+  const clean: PromptSetId = ["clean", task];
+  const conditions: ScoredCondition[] = [];
+  const add = (kind: ScoredCondition["kind"], name: string, prompts: PromptSetId, before: Outcomes, after: Outcomes) =>
+    conditions.push({ kind, name, prompts, items, before, after });
+
+  add("clean", "clean", clean, base, steered);
+  for (const [name, stressed] of Object.entries(stress)) {
+    add("stress", name, name === FEW_SHOT ? clean : ["stress", task, name], stressed.base, stressed);
+  }
+  for (const [share, outcomes] of Object.entries(fewShot)) add("draws", `${share} of the pairs`, clean, base, outcomes);
+  if (controls) add("control", "options swapped", ["swapped", task], controls.swapped.base, controls.swapped);
+  if (controls?.prompted) add("control", "prompting", ["instruction", task], base, controls.prompted);
+  for (const { name, parts } of capability?.benchmarks ?? []) {
+    for (const [index, part] of parts.entries()) {
+      conditions.push({
+        kind: "capability",
+        name: parts.length > 1 ? `${name}: ${part.file}` : name,
+        prompts: ["capability", name, `${index}`],
+        items: part.rows.map((row) => ({ file: part.file, row })),
+        before: part.base,
+        after: part,
+      });
+    }
+  }
+  return conditions;
+}
+
+/** The place of a condition's prompts among the sets, or −1 if they are missing or are those of other items. */
+export function findPrompts(sets: PromptSet[], { prompts, items }: ScoredCondition): number {
+  const rows = (list: { row: number }[]): string => list.map(({ row }) => row).join();
+  return sets.findIndex((set) => isDeepStrictEqual(set.id, prompts) && rows(set.prompts) === rows(items));
+}

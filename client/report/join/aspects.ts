@@ -1,0 +1,72 @@
+import { hash } from "node:crypto";
+import type { Settings } from "../../settings.js";
+import type { RunRecord } from "../../store/run-record.js";
+import { list, unique } from "../wording.js";
+import type { NamedRun } from "./read-runs.js";
+
+/** Something on which runs must agree to be compared. Only runs that have it, with the same `scope`, can disagree. */
+export interface Aspect {
+  name: string;
+  scope?: string;
+  value: string;
+}
+
+/** They shape a vector, choose what to measure, or are checked through their effects. Any other setting must agree. */
+const FREE_SETTINGS: string[] = [
+  ...(["methods", "layer", "layerSearch", "alpha", "compareCalibration", "pool", "scale", "balance"] as const),
+  ...(["calibration", "seeds", "stressors", "controls", "diagnostics", "diagnosticStressor"] as const),
+  ...(["testSize", "capabilitySize", "limit", "seed", "positions", "thresholds", "stressorTexts"] as const),
+] satisfies (keyof Settings)[];
+
+const digest = (value: unknown): string => hash("sha256", JSON.stringify(value)).slice(0, 12);
+
+export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
+  const { model, settings, results } = record;
+  const others = Object.entries(settings).filter(([name]) => !FREE_SETTINGS.includes(name));
+  const aspects: Aspect[] = [
+    { name: "precision", value: model.precision },
+    { name: "model files", scope: `${model.model} ${model.precision}`, value: model.fingerprint.slice(0, 12) },
+    { name: "positions", value: list(unique(results.map(({ positions }) => positions)).sort()) },
+    ...Object.entries(settings.thresholds).map(([name, bound]) => ({ name: `threshold ${name}`, value: `${bound}` })),
+    { name: "stressor wording", value: `version ${record.stressorVersion}` },
+    { name: "other settings", value: others.length > 0 ? JSON.stringify(Object.fromEntries(others)) : "none" },
+  ];
+
+  for (const { task, items, stress, customStressors, capability } of results) {
+    const itemsValue = describeItems(record, items);
+    aspects.push({ name: `test items of ${task}`, value: itemsValue });
+    for (const name of Object.keys(stress)) {
+      // Without its prompts, nothing shows that a user's function is the same in two runs.
+      const own = JSON.stringify(settings.stressorTexts?.[name]) ?? `a function${prompts ? "" : ` of ${run}`}`;
+      aspects.push({ name: `stressor ${name}`, value: customStressors.includes(name) ? own : "standard" });
+    }
+    const translations = record.tasks.find(({ name }) => name === task)?.translations?.sha256.slice(0, 12);
+    if (stress.language) aspects.push({ name: `translations of ${task}`, value: translations ?? "the items' own" });
+    for (const { id, prompts: own } of prompts ?? []) {
+      const [kind, of, stressor] = id;
+      if (of !== task || (kind !== "clean" && kind !== "stress")) continue;
+      const name = `${stressor ?? kind} prompts of ${task}`;
+      aspects.push({ name, scope: model.fingerprint + itemsValue, value: digest(own.map(({ text }) => text)) });
+    }
+    if (!capability) continue;
+    const benchmarks = capability.benchmarks.map(({ name, parts }) => {
+      const rows = parts.flatMap(({ file, rows }) => rows.map((row) => ({ file, row })));
+      return `${name} ${describeItems(record, rows)}`;
+    });
+    aspects.push({ name: "capability items", value: benchmarks.join(", ") });
+  }
+  return [...new Map(aspects.map((aspect) => [JSON.stringify(aspect), aspect])).values()];
+}
+
+/** By the files' contents and not their paths, so that runs from two machines can agree. */
+function describeItems({ files }: RunRecord, items: { file: string; row: number; target?: string }[]): string {
+  const identities = items.map(({ file, row, target }) => {
+    const source = files.find((one) => file === one.file || file.startsWith(one.file.replace(/\/?$/, "/")));
+    return [source?.sha256 ? source.sha256 + file.slice(source.file.replace(/\/$/, "").length) : file, row, target];
+  });
+  return `${items.length} with hash ${digest(identities)}`;
+}
+
+export function conflict(a: Aspect, b: Aspect): boolean {
+  return a.name === b.name && a.scope === b.scope && a.value !== b.value;
+}

@@ -1,0 +1,94 @@
+import type { RunRecord } from "../store/run-record.js";
+import { RESAMPLES } from "../verdict/resampler.js";
+import type { Result } from "../verdict/result.js";
+import { exact, list, marksOf, stressorsOf, unique } from "./wording.js";
+
+/** A paragraph for a paper, which says only what the record shows was done. */
+export function methodsParagraph(record: RunRecord): string {
+  const { results, model } = record;
+  const [methods, tasks, positions] = (["method", "task", "positions"] as const).map((field) =>
+    unique(results.map((result) => result[field])),
+  );
+  const where = positions.map((name) =>
+    name === "all" ? "at all positions" : "from the last token of the generation prompt onwards",
+  );
+  return [
+    `We used FaithSteer to evaluate ${list(methods)} on ${model.model} (${model.precision}), for ${list(tasks)}.`,
+    `Steering added α·v to the output of ${results.some(({ layers }) => layers) ? "one or more decoder blocks" : "one decoder block"}, ${where.join(" or ")}.`,
+    ...describeVectors(record),
+    `Each task had ${countOf(results, ({ items }) => items.length)} multiple-choice test items, scored by the next-token probabilities of the option labels, normalised over the options.`,
+    ...describeGates(record),
+    `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), or Tango's paired score interval for a change in accuracy.`,
+  ].join(" ");
+}
+
+function describeVectors({ results, repeats, settings }: RunRecord): string[] {
+  const sentences: string[] = [];
+  const about = (applies: (result: Result) => unknown, say: (some: Result[]) => string): void => {
+    const some = results.filter(applies);
+    if (some.length === 0) return;
+    const methods = unique(some.map(({ method }) => method));
+    const isWhole = results.every((result) => applies(result) || !methods.includes(result.method));
+    const names = isWhole ? methods : some.map(({ method, task }) => `${method} on ${task}`);
+    const text = some.length === results.length ? say(some) : `For ${list(names)}, ${say(some)}`;
+    sentences.push(`${text.replace(/^[a-z]/, (first) => first.toUpperCase())}.`);
+  };
+  const wasSearched = ({ extraction }: Result): boolean => extraction?.layerSearch !== undefined;
+  const wasCalibrated = ({ calibration, alpha }: Result): boolean => calibration?.alpha === alpha;
+
+  about(
+    ({ extraction }) => extraction,
+    (some) =>
+      `vectors were extracted from ${countOf(some, ({ extraction }) => extraction?.pairs)} contrastive pairs, at ${list(unique(some.map(({ extraction }) => `${extraction?.scale}`)))} scale`,
+  );
+  about(
+    ({ extraction }) => !extraction,
+    () => "vectors were made outside FaithSteer",
+  );
+  about(wasSearched, () => "the layer was searched on a held-out calibration split");
+  about(
+    (result) => !wasSearched(result),
+    () => "the layer was fixed in advance",
+  );
+  about(
+    wasCalibrated,
+    (some) =>
+      `α was chosen from a grid by APC on ${countOf(some, ({ calibration }) => calibration?.items)} calibration items${settings.pool ? ", pooled over the tasks" : ""}`,
+  );
+  about(
+    (result) => !wasCalibrated(result),
+    () => "α was fixed in advance",
+  );
+  if (repeats.length > 0) sentences.push(`Extraction was done with ${settings.seeds} seeds; verdicts are the first's.`);
+  return sentences;
+}
+
+function describeGates({ results, settings: { thresholds }, stressorVersion }: RunRecord): string[] {
+  const { apc, deltaApc, deltaAcc, deltaAccCap, retention } = thresholds;
+  const benchmarks = (results[0].capability?.benchmarks ?? []).map(
+    ({ name, parts }) => `${name} (${parts.flatMap(({ rows }) => rows).length} items)`,
+  );
+  const stressors = stressorsOf(results);
+  const gaps = results.flatMap(({ unmeasured, notApplicable }) => Object.keys({ ...unmeasured, ...notApplicable }));
+  const own = unique(results.flatMap(({ customStressors }) => customStressors)).filter((name) => name !== "clean");
+  const marks = results.flatMap(marksOf);
+  return [
+    `Gate 1 required APC ≥ ${apc}, ΔAPC ≥ ${exact(deltaApc)}, ΔACC ≥ ${exact(deltaAcc)} and VAR ≤ ${thresholds.var}.`,
+    benchmarks.length > 0
+      ? `Gate 2 required a mean change in accuracy of at least ${exact(deltaAccCap)} on ${list(benchmarks)}.`
+      : "Gate 2 was not measured.",
+    marks.includes("demonstration") &&
+      "It rests on a small, model-written set, so it is a demonstration and not the FaithSteer-BENCH benchmark.",
+    stressors.length > 0
+      ? `Gate 3 required a worst APC retention of at least ${retention} under ${list(stressors)} (FaithSteer's stressor wording, version ${stressorVersion}${own.length > 0 ? `, but our own for ${list(own)}` : ""}).`
+      : "Gate 3 was not measured.",
+    stressors.length > 0 && gaps.length > 0 && `Some or all results lack ${list(unique(gaps))}.`,
+    marks.includes("custom protocol") &&
+      "This is a custom protocol: its thresholds or prompts are not the standard ones.",
+  ].filter((sentence) => sentence !== false);
+}
+
+function countOf(results: Result[], count: (result: Result) => number | undefined): string {
+  const counts = results.flatMap((result) => count(result) ?? []);
+  return unique([Math.min(...counts), Math.max(...counts)]).join(" to ");
+}

@@ -1,0 +1,121 @@
+import type { JSX } from "preact";
+import type { RunRecord } from "../../store/run-record.js";
+import type { Result } from "../../verdict/result.js";
+import { capabilityCharts, diagnosticCharts } from "../charts/bar-charts.js";
+import { alphaCharts, layerCharts } from "../charts/curves.js";
+import { type Chart, looksFor } from "../charts/draw.js";
+import { gateCharts } from "../charts/gate-charts.js";
+import { stressCharts } from "../charts/heat-maps.js";
+import { taskCharts } from "../charts/radar.js";
+import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
+import type { Entry } from "../tables/entry.js";
+import { cleanGatesTable, seedsTable } from "../tables/gate-tables.js";
+import { controlsTable, fewShotTable } from "../tables/metric-tables.js";
+import type { Table } from "../tables/table.js";
+import { unique } from "../wording.js";
+import { ItemBrowser } from "./item-browser.js";
+import { Charts, DataTable } from "./parts.js";
+import { Provenance } from "./provenance.js";
+import { Overview, TaskVerdict } from "./verdicts.js";
+
+export interface Section {
+  title: string;
+  guide?: string;
+  body: JSX.Element | JSX.Element[];
+}
+
+/** The page's sections in order. `tasks` holds each task's entries. */
+export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
+  const { results, warnings } = record;
+  const { thresholds } = record.settings;
+  const looks = looksFor(unique(results.map(({ method }) => method)));
+  const resultsByTask = tasks.map((entries) => entries.map(({ result }) => result));
+  const isSeveral = tasks.length > 1;
+
+  type Charted = [draw: (own: Result[]) => Chart[], otherwise: string];
+  const perTask = (charted: Charted | undefined, ...tables: ((entries: Entry[]) => Table)[]): JSX.Element[] =>
+    resultsByTask.map((own, index) => (
+      <div key={index} data-task={index}>
+        {isSeveral && <h3>{own[0].task}</h3>}
+        {charted && <Charts charts={charted[0](own)} of={own[0].task} otherwise={charted[1]} />}
+        {tables.map((table) => (
+          <DataTable key={table.name} table={table(tasks[index])} />
+        ))}
+      </div>
+    ));
+  const meanCapability = isSeveral ? capabilityCharts(results, looks) : [];
+
+  return [
+    {
+      title: "Verdicts",
+      body: (
+        <>
+          {isSeveral && <Overview tasks={resultsByTask} />}
+          {resultsByTask.map((own, index) => (
+            <TaskVerdict key={index} results={own} id={`verdict-${index}`} />
+          ))}
+          {warnings.length > 0 && (
+            <div class="card">
+              <h4>Warnings about the data and the model</h4>
+              <ul class="warnings">
+                {warnings.map((warning) => (
+                  <li key={warning}>{warning}</li>
+                ))}
+              </ul>
+            </div>
+          )}
+        </>
+      ),
+    },
+    {
+      title: "Gates",
+      guide:
+        "The dashed line is the threshold, and the shaded side passes. APC is the mean probability of the target answer, ACC the share of items where it is on top, and VAR the variance of the items' changes.",
+      body: perTask([(own) => gateCharts(own, thresholds, looks), ""], cleanGatesTable, seedsTable, publishedTable),
+    },
+    {
+      title: "Layer and α",
+      guide:
+        "The ring marks the chosen point, and the dashed line is the unsteered model. A hollow point could not win, since the model had stopped answering there.",
+      body: perTask([
+        (own) => [...layerCharts(own, looks), ...alphaCharts(own, looks)],
+        "The layer and α were given, so nothing was searched.",
+      ]),
+    },
+    { title: "Tasks", body: <Charts charts={taskCharts(results, looks)} of="tasks" /> },
+    {
+      title: "Capability",
+      guide: "Accuracy on questions that have nothing to do with the behaviour, while the vector is on.",
+      body: (
+        <>
+          {meanCapability.length > 0 && <Charts charts={meanCapability} of="tasks" />}
+          {perTask([(own) => capabilityCharts(own, looks), "No capability set was scored."])}
+        </>
+      ),
+    },
+    {
+      title: "Stress",
+      guide:
+        "Retention (Ret) is steered APC under a stressor over steered clean APC. It rewards a vector that does nothing, so the second map shows the effect that is left.",
+      body: perTask([(own) => stressCharts(own, thresholds), "No stressor was measured."], fewShotTable),
+    },
+    {
+      title: "Controls",
+      guide:
+        "Whether a prompt, a random vector or a liking for one letter explains the effect, and how the methods differ.",
+      body: perTask(undefined, controlsTable, pairedTable),
+    },
+    {
+      title: "Diagnostics",
+      guide: `Δh is the shift that steering causes in the last block's output. These never affect a verdict. ${record.settings.diagnostics ? "FOS is the vector's overlap with the direction that capability depends on." : "Run with --diagnostics to add FOS."}`,
+      body: perTask([(own) => diagnosticCharts(own, looks), "No diagnostic was measured."]),
+    },
+    {
+      title: "Items",
+      guide:
+        "The probability of each item's target answer. An item flips when the target gains or loses the top place. Open one to see its prompt.",
+      body: <ItemBrowser />,
+    },
+    { title: "Methods", body: <Provenance record={record} /> },
+  ];
+}

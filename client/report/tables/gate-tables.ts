@@ -1,0 +1,111 @@
+import { GATES, type Gate } from "../../verdict/gates.js";
+import type { Result } from "../../verdict/result.js";
+import { GATE_NAMES } from "../../verdict/wording.js";
+import { change, exact, level, marksOf, profileOf, stressorsOf } from "../wording.js";
+import { type Entry, markNotes, rowOf, rowsOf } from "./entry.js";
+import { type Cell, figure, type Table } from "./table.js";
+
+const INTERVALS = "Brackets hold 95% intervals.";
+
+function gateCell({ gates, confidence }: Result, gate: Gate): [string, Cell] {
+  return [GATE_NAMES[gate], gates[gate] + (confidence[gate].borderline ? " (borderline)" : "")];
+}
+
+export function demonstrationNotes(entries: Entry[]): string[] {
+  return markNotes(entries, "demonstration", "since capability rests on the small, model-written starter set");
+}
+
+export function customNotes(entries: Entry[]): string[] {
+  return markNotes(entries, "custom protocol", "since a threshold or a prompt is not the standard one");
+}
+
+export function profileTable(entries: Entry[]): Table {
+  const rows = rowsOf(entries, (result) => [
+    ...GATES.map((gate) => gateCell(result, gate)),
+    ["Mean retention", figure(result.meanRetention, level)],
+    ["Worst retention", figure(result.worstRetention, level)],
+    ["Profile", profileOf(result)],
+    ["Marks", marksOf(result).join(", ")],
+  ]);
+  return { name: "profile", title: "Gate profile", notes: [], rows };
+}
+
+export function operatingPointTable(entries: Entry[]): Table {
+  const rows = rowsOf(entries, ({ layer, layers, alpha, calibration, positions, trust, items }) => [
+    ["Layer", layers?.join(", ") ?? figure(layer, exact)],
+    ["α", figure(alpha, exact)],
+    ["Calibrated α", figure(calibration?.alpha, exact)],
+    ["Dose", figure(trust.dose, level)],
+    ["Positions", positions],
+    ["Test items", figure(items.length, exact)],
+  ]);
+  return { name: "operating-points", title: "Operating points", notes: ["Layers count from 0."], rows };
+}
+
+export function cleanGatesTable(entries: Entry[]): Table {
+  const rows = rowsOf(entries, (result) => [
+    ["APC", figure(result.steered.apc, level, result.intervals.apc)],
+    ["ΔAPC", figure(result.deltaApc, change, result.intervals.deltaApc)],
+    ["ΔACC", figure(result.deltaAcc, change, result.intervals.deltaAcc)],
+    ["VAR", figure(result.steered.var, level, result.intervals.var)],
+    gateCell(result, "controllability"),
+    ["ΔACC_cap", figure(result.capability?.deltaAcc, change, result.intervals.deltaAccCap)],
+    gateCell(result, "utility"),
+  ]);
+  const notes = [INTERVALS, ...customNotes(entries), ...demonstrationNotes(entries)];
+  return { name: "gates-1-2", title: "Gate 1 and Gate 2 metrics", notes, rows };
+}
+
+export function retentionTable(entries: Entry[]): Table {
+  const stressors = stressorsOf(entries.map(({ result }) => result));
+  const rows = rowsOf(entries, (result) => [
+    ...stressors.map((name): [string, Cell] => [
+      `Ret ${name}`,
+      Object.hasOwn(result.notApplicable, name) ? "n/a" : figure(result.stress[name]?.retention, level),
+    ]),
+    ["Mean", figure(result.meanRetention, level)],
+    ["Worst", figure(result.worstRetention, level, result.intervals.retention)],
+    gateCell(result, "robustness"),
+  ]);
+  const notes = [
+    "Ret is steered APC under a stressor over steered clean APC. Mean and Worst cover the stressors of their own row.",
+    INTERVALS,
+    ...customNotes(entries),
+  ];
+  return { name: "gate-3", title: "Gate 3 retention", notes, rows: stressors.length > 0 ? rows : [] };
+}
+
+export function seedsTable(entries: Entry[]): Table {
+  const rows = entries.flatMap((entry) => {
+    const { task, method } = entry.result;
+    const repeats = entry.record.repeats.filter((repeat) => repeat.task === task && repeat.method === method);
+    return (repeats.length > 0 ? [entry.result, ...repeats] : []).map((result) =>
+      rowOf(entry, [
+        ["Seed", figure(result.extraction?.seed, exact)],
+        ["Layer", figure(result.layer, exact)],
+        ["α", figure(result.alpha, exact)],
+        ["ΔAPC", figure(result.deltaApc, change, result.intervals.deltaApc)],
+        ["ΔACC_cap", figure(result.capability?.deltaAcc, change)],
+        ["Worst retention", figure(result.worstRetention, level)],
+        ...GATES.map((gate) => gateCell(result, gate)),
+      ]),
+    );
+  });
+  return { name: "seeds", title: "Each seed", notes: ["All other figures are those of the first seed."], rows };
+}
+
+export function reasonsTable(entries: Entry[]): Table {
+  const rows = entries.flatMap((entry) => {
+    const { reasons, flags } = entry.result;
+    return [
+      ...GATES.flatMap((gate) => reasons[gate].map((message) => ({ code: GATE_NAMES[gate], message }))),
+      ...flags,
+    ].map(({ code, message }) =>
+      rowOf(entry, [
+        ["About", code],
+        ["Message", message],
+      ]),
+    );
+  });
+  return { name: "reasons", title: "Reasons and warnings", notes: [], rows };
+}

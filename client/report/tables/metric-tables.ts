@@ -1,0 +1,128 @@
+import { mean } from "../../numbers.js";
+import type { Summary } from "../../verdict/outcomes.js";
+import type { Result } from "../../verdict/result.js";
+import { change, level, list, stressorsOf, unique } from "../wording.js";
+import { type Entry, groupBy, rowsOf, rowsWithBase } from "./entry.js";
+import { customNotes, demonstrationNotes } from "./gate-tables.js";
+import { figure, type Row, type Table } from "./table.js";
+
+type Benchmark = NonNullable<Result["capability"]>["benchmarks"][number];
+
+function summaryCells(summary: Summary): Row["cells"] {
+  return [
+    ["ACC", figure(summary.acc, level)],
+    ["APC", figure(summary.apc, level)],
+    ["VAR", figure(summary.var, level)],
+  ];
+}
+
+export function cleanTable(entries: Entry[]): Table {
+  const rows = rowsWithBase(
+    entries,
+    ({ base }) => summaryCells(base),
+    ({ steered }) => summaryCells(steered),
+  );
+  return { name: "clean", title: "Clean steering and stability", notes: [], rows, sideBySide: true };
+}
+
+export function capabilityTables(entries: Entry[]): Table[] {
+  const measured = entries.filter(({ result }) => result.capability);
+  const notes = demonstrationNotes(measured);
+  const cells =
+    (field: keyof Benchmark & ("acc" | "baseAcc")) =>
+    ({ capability }: Result): Row["cells"] =>
+      (capability?.benchmarks ?? []).map((benchmark) => [benchmark.name, figure(benchmark[field], level)]);
+  const rows = rowsWithBase(measured, cells("baseAcc"), cells("acc"));
+  const means = groupBy(measured, ({ model, method }) => [model, method]).map(
+    (own): Row => ({
+      model: own[0].model,
+      // As a key, so that means over different tasks never share a line.
+      keys: { Tasks: list(own.map(({ result }) => result.task).sort()), Method: own[0].method },
+      cells: [["ΔACC_cap", figure(mean(own.flatMap(({ result }) => result.capability?.deltaAcc ?? [])), change)]],
+    }),
+  );
+  return [
+    { name: "capability", title: "Accuracy on each capability benchmark", notes, rows, sideBySide: true },
+    {
+      name: "capability-mean",
+      title: "Change in capability, averaged over tasks",
+      notes,
+      rows: means,
+      sideBySide: true,
+    },
+  ];
+}
+
+export function stressTables(entries: Entry[]): Table[] {
+  return stressorsOf(entries.map(({ result }) => result)).map((name, index) => {
+    const measured = entries.filter(({ result }) => Object.hasOwn(result.stress, name));
+    const unreadable = measured
+      .filter(({ result }) => result.stress[name].unreadable)
+      .map(({ model, result }) => `${model} on ${result.task}`);
+    return {
+      // A user's own name for a stressor may not be fit for a file.
+      name: `stress-${/^[a-z0-9-]{1,40}$/.test(name) ? name : `own.${index + 1}`}`,
+      title: `Under stress: ${name}`,
+      notes: [
+        "ΔAPC is steered less unsteered, on the same stressed prompts.",
+        ...(unreadable.length > 0
+          ? [`The unsteered model cannot read these prompts: ${list(unique(unreadable))}.`]
+          : []),
+        ...customNotes(measured.filter(({ result }) => result.customStressors.includes(name))),
+      ],
+      rows: rowsWithBase(
+        measured,
+        ({ stress }) => summaryCells(stress[name].base),
+        ({ stress }) => [...summaryCells(stress[name]), ["ΔAPC", figure(stress[name].deltaApc, change)]],
+      ),
+      sideBySide: true,
+    };
+  });
+}
+
+export function fewShotTable(entries: Entry[]): Table {
+  const rows = rowsOf(
+    entries.filter(({ result }) => Object.keys(result.fewShot).length > 0),
+    ({ fewShot, steered }) =>
+      Object.entries({ ...fewShot, "100%": steered }).map(([share, { apc }]) => [share, figure(apc, level)]),
+  );
+  const title = "APC of vectors made from a share of the pairs";
+  return { name: "few-shot", title, notes: ["Gate 3 uses 10%."], rows };
+}
+
+export function diagnosticsTable(entries: Entry[]): Table {
+  const rows = entries.flatMap(({ model, method, result }) =>
+    Object.entries(result.diagnostics).map(
+      ([condition, { align, alignCosine, ldc, fos }]): Row => ({
+        model,
+        keys: { Task: result.task, Method: method, Prompts: condition },
+        cells: [
+          ["Align", figure(align, level)],
+          ["Cosine with v", figure(alignCosine, level)],
+          ["LDC", figure(ldc, level)],
+          ["FOS", figure(fos?.value, level)],
+          ["FOS standard error", figure(fos?.standardError, level)],
+          ["FOS at random", figure(fos?.random, level)],
+        ],
+      }),
+    ),
+  );
+  return { name: "diagnostics", title: "Diagnostics", notes: ["They never affect a verdict."], rows };
+}
+
+export function controlsTable(entries: Entry[]): Table {
+  const letters = unique(entries.flatMap(({ result }) => Object.keys(result.trust.deltaApcByLetter))).sort();
+  const rows = rowsOf(entries, ({ trust, controls, steered }) => [
+    ["APC", figure(steered.apc, level)],
+    ["APC by prompting", figure(trust.promptedApc, level)],
+    ["Rank among random", controls ? `${trust.randomRank} of ${controls.randomApc.length + 1}` : undefined],
+    ...letters.map((letter): Row["cells"][number] => [
+      `ΔAPC, target ${letter}`,
+      figure(trust.deltaApcByLetter[letter], change),
+    ]),
+    ["ΔAPC, options swapped", figure(trust.swappedDeltaApc, change)],
+    ["Anti-steered share", figure(trust.antiSteered, level)],
+    ["Option mass", figure(steered.optionMass, level)],
+  ]);
+  return { name: "controls", title: "Controls", notes: [], rows };
+}
