@@ -19,6 +19,8 @@ export interface ModelOptions extends GpuSplit {
   precision?: Precision;
   context?: number;
   stepRows?: number;
+  /** False runs every block for every row, to compare with. */
+  lateStart?: boolean;
   /** The most calls in progress. */
   queue?: number;
 }
@@ -42,12 +44,12 @@ export async function openModel(
       loadPromptEncoder(prepared),
     ]);
     const { tokens } = encoder.encode({ user: "Is this a test?", prefill: " (" }, []);
-    const prove = (engine: EngineProcess): Promise<void> =>
+    const prove = (engine: EngineProcess): ReturnType<typeof proveTap> =>
       proveTap({ limits, run: (step) => engine.call("step", step) }, facts, tokens.slice(0, PROOF_TOKENS));
-    await prove(first);
+    const lateStart = (await prove(first)).lateStart && options.lateStart !== false;
 
     const { mtimeMs } = statSync(ggufPath);
-    const engine = new Supervisor(first, limits, async (fresh) => {
+    const engine = new Supervisor(first, { ...limits, lateStart }, async (fresh) => {
       // Other weights, or a silent fall back to the CPU, must not carry on under the same info.
       if (statSync(ggufPath).mtimeMs !== mtimeMs) throw new StartupError(`${ggufPath} has changed.`);
       const found = await fresh.call("open", device);

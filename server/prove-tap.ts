@@ -9,10 +9,16 @@ const SAMPLED_LOGITS = 32;
 // Batching changes the rounding, more so in a quantised model, but by far less than the steering changes the result.
 const NOISE_SHARE = 0.2;
 
-/** Refuses a model unless steering demonstrably acts on the rows that asked for it, and on no others. */
-export async function proveTap(engine: Engine, facts: ModelFacts, tokens: number[]): Promise<void> {
+// Those in which a block takes nothing from the blocks below but the residual. Gemma 3n, for one, also takes their cache.
+const LATE_START_ARCHITECTURES = ["llama", "qwen2", "qwen3", "gemma", "gemma2", "gemma3", "gpt2"];
+
+/**
+ * Refuses a model unless steering demonstrably acts on the rows that asked for it, and on no others. Says whether late
+ * steps give what whole ones do.
+ */
+export async function proveTap(engine: Engine, facts: ModelFacts, tokens: number[]): Promise<{ lateStart: boolean }> {
   try {
-    await prove(engine, facts, tokens);
+    return await prove(engine, facts, tokens);
   } catch (error) {
     const cause =
       error instanceof NonFiniteError
@@ -24,9 +30,9 @@ export async function proveTap(engine: Engine, facts: ModelFacts, tokens: number
 
 async function prove(
   engine: Engine,
-  { layerCount, width, vocabularySize }: ModelFacts,
+  { architecture, layerCount, width, vocabularySize }: ModelFacts,
   tokens: number[],
-): Promise<void> {
+): Promise<{ lateStart: boolean }> {
   const layers = [...new Set([0, layerCount >> 1, layerCount - 1])];
   const labelTokens = Array.from({ length: SAMPLED_LOGITS }, (_, i) =>
     Math.floor((i * vocabularySize) / SAMPLED_LOGITS),
@@ -61,6 +67,14 @@ async function prove(
     distance(first.logProbs, firstAlone.logProbs) < NOISE_SHARE * effect,
     "a batch differs from its rows run alone",
   );
+
+  if (rest.length < 2 || !LATE_START_ARCHITECTURES.includes(architecture)) return { lateStart: false };
+  const upperOnly = (one: Branch): Branch => ({ ...one, read: { ...one.read, layers: [] } });
+  const late = new Scheduler({ run: (step) => engine.run(step), limits: { ...engine.limits, lateStart: true } });
+  const { readings } = await late.submit([...shifts.slice(1).map((s) => branch(s)), branch()].map(upperOnly));
+  const agrees = ({ logProbs }: Reading, i: number): boolean =>
+    distance(readings[i].logProbs, logProbs) < NOISE_SHARE * distance(logProbs, plain.logProbs);
+  return { lateStart: rest.every(agrees) };
 }
 
 function distance(a: ArrayLike<number>, b: ArrayLike<number>): number {

@@ -115,7 +115,11 @@ export async function startServer(
     }
     const running = { address: `${host}:${port}`, metricsPort: status?.port };
     const { precision, device, fingerprint } = model;
-    log.info({ ...running, model: model.model, precision, device, fingerprint, enginePid: engine.pid }, "serving");
+    const { lateStart } = engine.limits;
+    log.info(
+      { ...running, model: model.model, precision, device, fingerprint, lateStart, enginePid: engine.pid },
+      "serving",
+    );
     return { ...running, model, failed: once(engine, "failed").then(([cause]) => cause), stop };
   } catch (error) {
     await stop();

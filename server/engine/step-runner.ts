@@ -16,8 +16,8 @@ export class StepRunner {
 
   run(step: Step): StepResult {
     for (const edit of step.edits) this.context.editCache(edit);
-    const { layers, stopAfter, lastRows, outputRows, residuals, rows } = this.layOut(step);
-    const plan = { layers, stopAfter, rows, outputs: outputRows.length };
+    const { layers, stopAfter, lastRows, outputRows, residuals, kept, rows } = this.layOut(step);
+    const plan = { layers, startAfter: step.entryLayer, stopAfter, rows, outputs: outputRows.length };
     if (this.tap.during(plan, () => this.context.decode(step.runs, outputRows)).ranPastStop) {
       this.mayStopEarly = false;
       return { clean: false, nonFiniteRuns: [] };
@@ -29,24 +29,25 @@ export class StepRunner {
       return { logProbs: [], ...scores, residuals: residuals[index] };
     });
     const nonFiniteRuns = readings.flatMap((reading, index) => (reading && !isFiniteReading(reading) ? [index] : []));
-    return nonFiniteRuns.length > 0 ? { clean: false, nonFiniteRuns } : { clean: true, readings };
+    return nonFiniteRuns.length > 0 ? { clean: false, nonFiniteRuns } : { clean: true, readings, kept };
   }
 
-  private layOut({ runs, depth }: Step): Layout {
+  private layOut({ runs, depth, entryLayer }: Step): Layout {
     const lastLayer = this.facts.layerCount - 1;
-    const layout: Layout = { layers: new Map(), rows: 0, lastRows: [], outputRows: [], residuals: [] };
+    const layout: Layout = { layers: new Map(), rows: 0, lastRows: [], outputRows: [], residuals: [], kept: [] };
     const workAt = (layer: number): LayerWork => {
-      const work = layout.layers.get(layer) ?? { shifts: [], captures: [] };
+      const work = layout.layers.get(layer) ?? { loads: [], shifts: [], captures: [] };
       layout.layers.set(layer, work);
       return work;
     };
 
-    for (const { start, tokens, shifts, read } of runs) {
+    for (const { start, tokens, shifts, read, keep, entry } of runs) {
       const firstRow = layout.rows;
       layout.rows += tokens.length;
       const lastRow = layout.rows - 1;
       const isOutput = read && (needsLogits(read) || read.layers.includes(lastLayer));
       const lastOutput = isOutput ? layout.outputRows.push(lastRow) - 1 : -1;
+      if (entryLayer !== undefined) workAt(entryLayer).loads.push(...(entry ?? []));
       for (const shift of shifts.filter(({ layer }) => layer < depth)) {
         for (let row = firstRow + Math.max(0, shift.from - start); row <= lastRow; row++) {
           const output = row === lastRow ? lastOutput : -1;
@@ -54,13 +55,16 @@ export class StepRunner {
           if (shift.layer < lastLayer || output >= 0) workAt(shift.layer).shifts.push({ row, output, shift });
         }
       }
-      const residuals = (read?.layers ?? []).map((layer) => {
+      const capture = (layer: number, row: number): Float32Array => {
         const into = new Float32Array(this.facts.width);
-        workAt(layer).captures.push({ row: lastRow, output: lastOutput, into });
+        workAt(layer).captures.push({ row, output: lastOutput, into });
         return into;
-      });
+      };
       layout.lastRows.push(lastRow);
-      layout.residuals.push(residuals);
+      layout.residuals.push((read?.layers ?? []).map((layer) => capture(layer, lastRow)));
+      layout.kept.push(
+        keep ? tokens.flatMap((_, i) => (start + i < keep.from ? [] : capture(keep.layer, firstRow + i))) : [],
+      );
     }
 
     if (this.mayStopEarly && depth <= lastLayer) {
@@ -79,6 +83,7 @@ interface Layout {
   /** For each run. */
   lastRows: number[];
   residuals: Float32Array[][];
+  kept: Float32Array[][];
 }
 
 function isFiniteReading({ logProbs, optionMass = 0, token = 0, residuals }: Reading): boolean {

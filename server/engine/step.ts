@@ -45,6 +45,10 @@ export interface Run {
   tokens: number[];
   shifts: Shift[];
   read?: Read;
+  /** Asks for this block's output at each of the run's positions from `from` on. */
+  keep?: { layer: number; from: number };
+  /** In a late step: each row's output of the entry layer, before any shift. */
+  entry?: Float32Array[];
 }
 
 export type CacheEdit =
@@ -58,11 +62,13 @@ export interface Step {
   runs: Run[];
   /** How many blocks the runs need. Those above may be skipped. */
   depth: number;
+  /** Makes it a late step, which skips the blocks up to this one, and leaves nothing in their cache. */
+  entryLayer?: number;
 }
 
 export type StepResult =
   /** One entry for each run. */
-  | { clean: true; readings: (Reading | undefined)[] }
+  | { clean: true; readings: (Reading | undefined)[]; kept: Float32Array[][] }
   /** The cache must be cleared, and the step's work done again. */
   | { clean: false; nonFiniteRuns: number[] };
 
@@ -73,6 +79,8 @@ export interface StepLimits {
   /** The model's sliding window, or 0. */
   window: number;
   layerCount: number;
+  /** Whether late steps have been proved on this model and device. */
+  lateStart?: boolean;
 }
 
 export interface Engine {

@@ -1,5 +1,6 @@
 import koffi from "koffi";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
+import { NodeSwitch } from "./node-switch.js";
 import type { Shift } from "./step.js";
 
 /** A row's place among the step's rows, and among its outputs (or -1). */
@@ -8,8 +9,10 @@ export interface RowIndex {
   output: number;
 }
 
-/** What the tap does with one block's output. Shifts apply first, so a capture includes them. */
+/** What the tap does with one block's output. Loads apply first and captures last, so those include the shifts. */
 export interface LayerWork {
+  /** None, or one for each row, in place of what the block would give. */
+  loads: Float32Array[];
   shifts: (RowIndex & { shift: Shift })[];
   captures: (RowIndex & { into: Float32Array })[];
 }
@@ -18,6 +21,8 @@ export interface TapPlan {
   layers: Map<number, LayerWork>;
   rows: number;
   outputs: number;
+  /** A key of `layers`, up to which the graph is skipped. */
+  startAfter?: number;
   /** A key of `layers`, after which the rest of the graph is skipped. */
   stopAfter?: number;
 }
@@ -33,15 +38,19 @@ export class Tap {
   private wanted = new Map<string, number>();
   private fired: number[] = [];
   private failure: unknown;
+  private readonly nodes: NodeSwitch;
+  private skipping = false;
   private stopped = false;
   private ranPastStop = false;
 
   constructor(
-    { base }: LlamaLibraries,
+    libraries: LlamaLibraries,
     private readonly width: number,
     private readonly layerCount: number,
     maxRows: number,
   ) {
+    const { base } = libraries;
+    this.nodes = new NodeSwitch(libraries);
     this.native = {
       name: base.func("const char* ggml_get_name(void*)"),
       bytes: base.func("size_t ggml_nbytes(void*)"),
@@ -63,7 +72,12 @@ export class Tap {
     this.fired = [];
     this.failure = undefined;
     this.stopped = this.ranPastStop = false;
-    decode();
+    this.skipping = plan.startAfter !== undefined;
+    try {
+      decode();
+    } finally {
+      this.nodes.restore();
+    }
     if (this.failure) throw this.failure;
     for (const layer of plan.layers.keys()) {
       const times = this.fired.filter((fired) => fired === layer).length;
@@ -74,6 +88,7 @@ export class Tap {
 
   private wants(tensor: Pointer): boolean {
     if (this.stopped) this.ranPastStop = true;
+    if (this.skipping) this.nodes.off(tensor);
     return this.wanted.size > 0 && this.wanted.has(this.native.name(tensor));
   }
 
@@ -82,6 +97,7 @@ export class Tap {
     try {
       const layer = this.wanted.get(this.native.name(tensor)) as number;
       this.fired.push(layer);
+      if (layer === this.plan.startAfter) this.skipping = false;
       this.edit(tensor, layer, this.plan.layers.get(layer) as LayerWork);
       this.stopped = layer === this.plan.stopAfter;
     } catch (error) {
@@ -99,12 +115,15 @@ export class Tap {
     if (index === "row" && rows !== this.plan.rows) {
       throw new Error(`the output of block ${layer} has ${rows} rows of width ${width}, not ${this.plan.rows}`);
     }
-    const touched = [...work.shifts, ...work.captures].map((entry) => entry[index]);
+    const isLoaded = layer === this.plan.startAfter;
+    if (isLoaded && work.loads.length !== rows) throw new Error(`a late step has ${work.loads.length} of ${rows} rows`);
+    const touched = isLoaded ? [0, rows - 1] : [...work.shifts, ...work.captures].map((entry) => entry[index]);
     if (touched.length === 0) return;
     const first = touched.reduce((a, b) => Math.min(a, b));
     const bytes = (touched.reduce((a, b) => Math.max(a, b)) + 1 - first) * rowBytes;
 
-    this.native.get(tensor, scratch, first * rowBytes, bytes);
+    if (isLoaded) for (const [row, values] of work.loads.entries()) scratch.set(values, row * width);
+    else this.native.get(tensor, scratch, first * rowBytes, bytes);
     for (const entry of work.shifts) {
       const { vector, alpha } = entry.shift;
       const offset = (entry[index] - first) * width;
@@ -114,6 +133,6 @@ export class Tap {
       const offset = (entry[index] - first) * width;
       entry.into.set(scratch.subarray(offset, offset + width));
     }
-    if (work.shifts.length > 0) this.native.set(tensor, scratch, first * rowBytes, bytes);
+    if (isLoaded || work.shifts.length > 0) this.native.set(tensor, scratch, first * rowBytes, bytes);
   }
 }

@@ -1,11 +1,23 @@
 import type { Read, Reading } from "../engine/step.js";
 import type { Path } from "./path.js";
 
-/** A path to decode. A trunk has no branch: it only fills the cache. */
+/** The unsteered output of one block at a prompt's last positions, from which late lanes start. */
+export interface Entry {
+  layer: number;
+  from: number;
+  /** Filled as the trunk is decoded. */
+  residuals: Float32Array[];
+}
+
+/** A path to decode. A trunk may have no branch, and only fill the cache. */
 export interface Lane {
   job: Job;
   path: Path;
   branch?: { index: number; read: Read };
+  /** What a trunk fills. */
+  keeps?: Entry;
+  /** Where a late lane starts. */
+  entry?: Entry;
 }
 
 /** The work on one prompt. */

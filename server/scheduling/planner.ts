@@ -1,9 +1,10 @@
 import type { Run, Step, StepLimits } from "../engine/step.js";
 import type { Job, Lane } from "./job.js";
+import { LateTurns, LONGEST_LATE_LANE, readyEntry } from "./late-start.js";
 import { type Sequence, SequencePool } from "./sequence-pool.js";
 
 // Fewer rows than this are not worth a step's wait, nor a place in the cache.
-const WORTH_SHARING = 8;
+const WORTH_SHARING = LONGEST_LATE_LANE + 1;
 
 export interface Plan {
   step: Step;
@@ -17,10 +18,12 @@ export interface Plan {
 export class Planner {
   private readonly pool: SequencePool;
   private readonly running = new Map<Lane, Sequence>();
+  private readonly turns: LateTurns;
   private reusedTokens = 0;
 
   constructor(private readonly limits: StepLimits) {
     this.pool = new SequencePool(limits);
+    this.turns = new LateTurns(limits.rows);
   }
 
   get usage(): { sequences: number; cells: number } {
@@ -31,10 +34,14 @@ export class Planner {
   plan(queues: Job[][]): Plan {
     this.keepOnly(new Set(queues.flat()));
     this.reusedTokens = 0;
-    let lanes = this.choose(queues);
+    let lanes = this.choose(queues, this.turns.next(queues[0] ?? []));
+    const anyLate = (): number | undefined => queues.flat().map(readyEntry).find(Boolean)?.layer;
+    if (lanes.length === 0) lanes = this.choose(queues, anyLate());
     if (lanes.length === 0) {
       // Only finished sequences stand in the way, and any lane fits an empty cache.
       this.pool.evictAll();
+      for (const { waiting } of queues.flat())
+        if (!waiting[0]?.keeps) for (const lane of waiting) lane.entry = undefined;
       lanes = this.choose(queues);
     }
 
@@ -48,10 +55,13 @@ export class Planner {
       lane.job.decodedTokens += end - start;
       room -= end - start;
       const read = end === length ? lane.branch?.read : undefined;
-      return { sequence: sequence.id, start, tokens: tokens.slice(start, end), shifts, read };
+      const keep = lane.keeps && { layer: lane.keeps.layer, from: lane.keeps.from };
+      const entry = lane.entry?.residuals.slice(start - lane.entry.from);
+      return { sequence: sequence.id, start, tokens: tokens.slice(start, end), shifts, read, keep, entry };
     });
     const depth = Math.max(...lanes.map(({ path }) => path.depth));
-    return { step: { edits: this.pool.takeEdits(), runs, depth }, lanes, reusedTokens: this.reusedTokens };
+    const step: Step = { edits: this.pool.takeEdits(), runs, depth, entryLayer: lanes[0]?.entry?.layer };
+    return { step, lanes, reusedTokens: this.reusedTokens };
   }
 
   /** Ends the lanes that are finished, and those of any other job. */
@@ -65,7 +75,7 @@ export class Planner {
     this.pool.trim((path) => neededTrunks.has(path));
   }
 
-  private choose(queues: Job[][]): Lane[] {
+  private choose(queues: Job[][], entryLayer?: number): Lane[] {
     const chosen: Lane[] = [];
     let room = this.limits.rows;
     const take = (lane: Lane): void => {
@@ -78,9 +88,12 @@ export class Planner {
     let isFull = false;
     for (const queue of queues) {
       const own = new Set(queue);
-      for (const lane of this.running.keys()) if (own.has(lane.job)) take(lane);
+      if (entryLayer === undefined) for (const lane of this.running.keys()) if (own.has(lane.job)) take(lane);
       for (const { waiting } of queue) {
         while (waiting.length > 0 && room > 0 && !isFull) {
+          // A late lane is never cut, so none is left running for a step of the other kind.
+          const { entry } = waiting[0];
+          if (entry?.layer !== entryLayer || (entry && entry.residuals.length > room)) break;
           const outcome = this.start(waiting[0]);
           isFull = outcome === "full";
           if (outcome !== "started") break;
@@ -92,16 +105,21 @@ export class Planner {
   }
 
   private start(lane: Lane): "started" | "later" | "full" {
-    const { path, branch, job } = lane;
+    const { path, branch, job, keeps, entry } = lane;
     if (branch && job.trunk && this.running.has(job.trunk)) return "later";
     // A branch always decodes its last row, which is where it is read.
-    const { ready, coming } = this.pool.findPrefix(path, branch ? path.length - 1 : path.length);
+    const { ready, coming } = this.pool.findPrefix(path, keeps?.from ?? (branch ? path.length - 1 : path.length));
+    if (entry && ready.length < entry.from) {
+      // The trunk has been evicted.
+      for (const other of job.waiting) other.entry = undefined;
+      return "later";
+    }
     if (coming.length - ready.length >= WORTH_SHARING) return "later";
 
     const rows = path.length - ready.length;
     if (rows === 0 && ready.sequence) this.pool.touch(ready.sequence);
     else {
-      const sequence = this.pool.open(path, ready, !branch || rows >= WORTH_SHARING);
+      const sequence = this.pool.open(path, ready, lane === job.trunk || rows >= WORTH_SHARING);
       if (!sequence) return "full";
       this.running.set(lane, sequence);
     }

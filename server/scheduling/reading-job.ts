@@ -1,5 +1,6 @@
 import { needsLogits, type Read, type Reading, type StepLimits } from "../engine/step.js";
 import type { Job, Lane } from "./job.js";
+import { planEntry } from "./late-start.js";
 import type { KeyedShift, Path } from "./path.js";
 
 /** One way to finish a prompt, and what to read at its end. */
@@ -37,8 +38,16 @@ export class ReadingJob implements Job, Readings {
       const depth = needsLogits(read) ? this.limits.layerCount : Math.max(...read.layers) + 1;
       return [{ job: this, path: { tokens, length: tokens.length, shifts, depth }, branch: { index, read } }];
     });
-    this.trunk = this.trunkOf(lanes.map(({ path }) => path));
-    this.waiting = this.trunk ? [this.trunk, ...lanes] : lanes;
+    const paths = lanes.map(({ path }) => path);
+    const keeps = planEntry(lanes, this.limits);
+    if (keeps) {
+      // The trunk goes on to the prompt's end, so it is the unsteered branch too.
+      const { tokens, length } = paths[0];
+      const branch = lanes.find(({ path }) => path.tokens === tokens && path.shifts.length === 0)?.branch;
+      this.trunk = { job: this, path: { tokens, length, shifts: [], depth: deepest(paths) }, branch, keeps };
+    } else this.trunk = this.trunkOf(paths);
+    const rest = lanes.filter(({ branch }) => branch !== this.trunk?.branch);
+    this.waiting = [this.trunk ?? [], rest.filter(({ entry }) => !entry), rest.filter(({ entry }) => entry)].flat();
   }
 
   record(branch: number, reading: Reading): boolean {
@@ -53,6 +62,10 @@ export class ReadingJob implements Job, Readings {
     // Past a sliding window a sequence can be forked only at its end, so the trunk stops at the first fork.
     const slides = this.limits.window > 0 && tokens.length >= this.limits.window;
     const length = slides ? Math.min(...forks) : Math.max(...forks);
-    return { job: this, path: { tokens, length, shifts: [], depth: Math.max(...paths.map(({ depth }) => depth)) } };
+    return { job: this, path: { tokens, length, shifts: [], depth: deepest(paths) } };
   }
+}
+
+function deepest(paths: Path[]): number {
+  return Math.max(...paths.map(({ depth }) => depth));
 }

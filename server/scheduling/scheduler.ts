@@ -20,6 +20,7 @@ export interface Caller {
 
 export interface StepReport {
   rows: number;
+  isLate: boolean;
   reusedTokens: number;
   seconds: number;
 }
@@ -83,7 +84,8 @@ export class Scheduler {
         if (lanes.length > 0) involved = lanes.map(({ job }) => job);
         const began = performance.now();
         const result = await this.engine.run(step);
-        this.onStep?.({ rows, reusedTokens, seconds: (performance.now() - began) / 1000 });
+        const seconds = (performance.now() - began) / 1000;
+        this.onStep?.({ rows, isLate: step.entryLayer !== undefined, reusedTokens, seconds });
         this.record(lanes, result);
       } catch (error) {
         for (const job of involved) this.end(job)?.reject(error);
@@ -117,7 +119,8 @@ export class Scheduler {
 
   private record(lanes: Lane[], result: StepResult): void {
     if (result.clean) {
-      lanes.forEach(({ job, branch }, run) => {
+      lanes.forEach(({ job, branch, keeps }, run) => {
+        keeps?.residuals.push(...result.kept[run]);
         const reading = result.readings[run];
         if (!branch || !reading || !this.tickets.has(job)) return;
         if (job.record(branch.index, reading)) this.end(job)?.resolve();

@@ -53,6 +53,29 @@ test.each(Object.keys(TINY.models))("%s scores and steers as in Transformers", a
   expect(gap.residual).toBeLessThan(0.01);
 });
 
+test.each(Object.keys(TINY.models))("%s scores the same when steered rows skip the lower blocks", async (name) => {
+  const model = folderWith(checkpointFiles(name));
+  const steered = (alpha) => ({ steering: [{ vector: 0, layer: 1, alpha, region: Region.REGION_RESPONSE }] });
+  const request = {
+    // One within the sliding windows, and one past them.
+    prompts: [6, TINY.tokens.length].map((length) => tokenized(TINY.tokens.slice(0, length))),
+    conditions: [{}, ...[-2, -1, 1, 2].map((times) => steered(times * alpha))],
+    vectors: [new Uint8Array(seeded("vector", [64]).buffer)],
+  };
+  const sweep = async (lateStart) => {
+    const server = await startTestServer({ model, precision: "f32", threads: 1, lateStart });
+    onTestFinished(server.stop);
+    const logProbs = [];
+    for await (const { promptIndex, scores } of server.client.score(request)) {
+      logProbs[promptIndex] = scores.flatMap((score) => score.logProbs);
+    }
+    return { logProbs: logProbs.flat(), lateRows: (await server.metrics()).late_tokens_total };
+  };
+  const [late, whole] = [await sweep(true), await sweep(false)];
+  expect([late.lateRows > 0, whole.lateRows]).toEqual([true, 0]);
+  expect(late.logProbs).toEqual(whole.logProbs.map((value) => expect.closeTo(value, 1.7)));
+});
+
 test.each([
   ["f16", 0.02],
   ["bf16", 0.1],

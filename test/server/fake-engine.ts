@@ -33,7 +33,8 @@ export function fakeEngine(limits) {
       expect(rows).toBeGreaterThan(0);
       expect(rows).toBeLessThanOrEqual(limits.rows);
       engine.rows += rows;
-      const readings = step.runs.map(({ sequence, start, tokens, shifts, read }) => {
+      const kept = step.runs.map(() => []);
+      const readings = step.runs.map(({ sequence, start, tokens, shifts, read, keep, entry }, run) => {
         const cells = sequences.get(sequence) ?? [];
         sequences.set(sequence, cells);
         expect(sequence).toBeLessThan(limits.sequences);
@@ -44,7 +45,14 @@ export function fakeEngine(limits) {
           poisoned ||= active.some(({ alpha }) => Number.isNaN(alpha));
           const attended = limits.window ? cells.slice(Math.max(0, cells.length + 1 - limits.window)) : cells;
           const valid = Math.min(step.depth, ...attended.map((cell) => cell?.depth ?? 0));
-          cells.push({ text: `${token}${active.map(({ key }) => `+${key}`)}`, depth: valid });
+          const skipped = step.entryLayer ?? -1;
+          expect(attended.every((cell) => !(cell?.skipped > skipped))).toBe(true);
+          cells.push({ token, text: `${token}${active.map(({ key }) => `+${key}`)}`, depth: valid, skipped });
+          const unsteered = (layer) => `${layer}: ${cells.map((cell) => cell?.token)}`;
+          if (keep && cells.length > keep.from) kept[run].push(valid > keep.layer && unsteered(keep.layer));
+          if (skipped < 0) continue;
+          expect(entry[cells.length - 1 - start]).toBe(unsteered(skipped));
+          expect(Math.min(...shifts.map(({ layer }) => layer), ...read.layers)).toBeGreaterThanOrEqual(skipped);
         }
         if (!read) return undefined;
         expect(cells.at(-1).depth).toBeGreaterThanOrEqual(depth);
@@ -57,7 +65,7 @@ export function fakeEngine(limits) {
       });
       expect(new Set([...sequences.values()].flat().filter(Boolean)).size).toBeLessThanOrEqual(limits.cells);
       const read = readings.flatMap((reading, run) => (reading ? [run] : []));
-      return poisoned && read.length > 0 ? { clean: false, nonFiniteRuns: read } : { clean: true, readings };
+      return poisoned && read.length > 0 ? { clean: false, nonFiniteRuns: read } : { clean: true, readings, kept };
     },
   };
   return engine;

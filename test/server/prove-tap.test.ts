@@ -23,7 +23,12 @@ const proveWith = (tamper, facts = loaded.facts) => {
 };
 
 test("a working tap is accepted", async () => {
-  await expect(proveWith((run) => run)).resolves.toBeUndefined();
+  await expect(proveWith((run) => run)).resolves.toEqual({ lateStart: true });
+});
+
+test("late steps that go wrong are switched off, and the model is still served", async () => {
+  const spoil = (run) => ({ ...run, entry: run.entry?.map((residual) => residual.toReversed()) });
+  await expect(proveWith(spoil)).resolves.toEqual({ lateStart: false });
 });
 
 test("a model whose steering does nothing is refused", async () => {

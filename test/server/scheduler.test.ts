@@ -6,7 +6,12 @@ import { fakeEngine, history } from "./fake-engine.js";
 const LIMITS = { rows: 64, sequences: 16, cells: 400, window: 0, layerCount: 4 };
 const SCORE = { labelTokens: [1, 2], optionMass: false, layers: [] };
 const capture = (layer: number) => ({ labelTokens: [], optionMass: false, layers: [layer] });
-const shift = (name, from: number, alpha = 1) => ({ key: `${name}@${from}`, from, alpha, layer: 0 });
+const shift = (name, from: number, alpha = 1) => ({
+  key: `${name}@${from}`,
+  from,
+  alpha,
+  layer: Number(name) % 4 || 0,
+});
 const sequence = (length: number, first: number) => Array.from({ length }, (_, i) => first + i);
 const sweep = (tokens: number[], conditions: number) =>
   sequence(conditions, 0).map((name) => ({ tokens, shifts: [shift(name, tokens.length - 2)], read: SCORE }));
@@ -16,7 +21,10 @@ test("any mix of jobs reads what each branch would read alone, within the engine
     shared: fc.nat(20),
     own: fc.array(fc.nat(2), { minLength: 1, maxLength: 20 }),
     captureAt: fc.option(fc.nat(3)),
-    branches: fc.array(fc.array(fc.tuple(fc.nat(1), fc.nat(40)), { maxLength: 2 }), { minLength: 1, maxLength: 12 }),
+    branches: fc.array(fc.array(fc.tuple(fc.nat(3), fc.oneof(fc.nat(3), fc.nat(40))), { maxLength: 2 }), {
+      minLength: 1,
+      maxLength: 12,
+    }),
     fate: fc.constantFrom("kept", "kept", "kept", "kept", "cancelled", "poisonous"),
     late: fc.boolean(),
   });
@@ -26,6 +34,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
     cells: fc.integer({ min: 41, max: 200 }),
     window: fc.constantFrom(0, 0, 6, 25),
     layerCount: fc.constant(4),
+    lateStart: fc.boolean(),
   });
   const property = fc.asyncProperty(limits, fc.array(job, { minLength: 1, maxLength: 8 }), async (limits, jobs) => {
     const scheduler = new Scheduler(fakeEngine(limits));
@@ -35,7 +44,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
         tokens: captureAt === null ? prompt : [...prompt, 100 + label],
         shifts: (fate === "poisonous"
           ? [shift("nan", 0, Number.NaN)]
-          : shifts.map(([name, from]) => shift(name, from % prompt.length))
+          : shifts.map(([name, from]) => shift(name, prompt.length - 1 - (from % prompt.length)))
         ).sort((a, b) => a.from - b.from),
         read: captureAt === null ? SCORE : capture(captureAt),
       }));
@@ -68,6 +77,16 @@ test("a sweep decodes the system prefix once, each trunk once, and two rows for 
 
   await scheduler.submit(sweep(prompts[5], 3));
   expect(engine.rows).toBe(20 + 6 * (28 + 2 * 40) + 2 * 3);
+});
+
+test("steered rows start at the steered block, in steps that several prompts fill", async () => {
+  const engine = fakeEngine({ ...LIMITS, sequences: 64, lateStart: true });
+  const scheduler = new Scheduler(engine);
+  const branches = (tokens) =>
+    [[], ...[2, 6, 10, 14].map((name) => [shift(name, 28)])].map((shifts) => ({ tokens, shifts, read: SCORE }));
+  await Promise.all(sequence(8, 1).map((item) => scheduler.submit(branches(sequence(30, 100 * item)))));
+  expect(engine.rows).toBe(8 * (30 + 4 * 2));
+  expect(engine.steps.map(({ entryLayer }) => entryLayer)).toEqual([...Array(4).fill(undefined), 2]);
 });
 
 test("both answers of a pair share one trunk, and stop at the captured layer", async () => {

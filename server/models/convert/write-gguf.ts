@@ -31,7 +31,7 @@ export async function writeGguf(path: string, conversion: Conversion, onProgress
   let done = 0;
   const file = await open(path, "w");
   try {
-    await file.appendFile(ggufHeader(fileMetadata(blueprint, precision), targets));
+    await file.appendFile(alignedHeader(fileMetadata(blueprint, precision), targets));
     for (const { target, chunks } of parts) {
       for await (const chunk of chunks) {
         await file.appendFile(chunk);
@@ -44,6 +44,14 @@ export async function writeGguf(path: string, conversion: Conversion, onProgress
   } finally {
     await file.close();
   }
+}
+
+/** Starts the weights on a cache line, which GGUF's own alignment does not: a 512-bit load would straddle two. */
+function alignedHeader(metadata: Metadata, tensors: GgufTensor[]): Buffer {
+  const [short, long] = [0, GGUF_ALIGNMENT].map((length) =>
+    ggufHeader({ ...metadata, "faithsteer.padding": " ".repeat(length) }, tensors),
+  );
+  return short.length % (2 * GGUF_ALIGNMENT) === 0 ? short : long;
 }
 
 function byteLength({ shape, format }: GgufTensor): number {

@@ -1,0 +1,54 @@
+// Below the steered block a steered row is the unsteered row. So the trunk runs those blocks once, and keeps their
+// output, and each branch starts from there.
+import type { StepLimits } from "../engine/step.js";
+import type { Entry, Job, Lane } from "./job.js";
+
+/** A late lane's lower blocks hold nothing, so it must be too short for another lane to fork from. */
+export const LONGEST_LATE_LANE = 7;
+// Late lanes wait for each other, to fill a step. Their trunks hold cache cells meanwhile.
+const MOST_STEPS_WAITED = 4;
+
+const firstSteered = ({ path }: Lane): number => path.shifts[0]?.from ?? path.length;
+
+/** Gives an entry to the lanes of one prompt that gain by it, and returns it. */
+export function planEntry(lanes: Lane[], { lateStart, layerCount, rows, window }: StepLimits): Entry | undefined {
+  const { tokens, length } = lanes[0].path;
+  // Past a sliding window a sequence can be forked only at its end.
+  if (!lateStart || (window > 0 && length >= window)) return undefined;
+  const lowestLayer = ({ path, branch }: Lane): number =>
+    Math.min(layerCount - 2, ...path.shifts.map(({ layer }) => layer), ...(branch?.read.layers ?? []));
+  const late = lanes.filter((lane) => {
+    const steeredRows = length - firstSteered(lane);
+    return lane.path.tokens === tokens && steeredRows > 0 && steeredRows <= Math.min(rows, LONGEST_LATE_LANE);
+  });
+  const layer = Math.min(...late.map(lowestLayer));
+  const extraPasses = lanes.some(({ path }) => path.shifts.length === 0) ? 0 : 1;
+  if (late.length < 2 || (late.length * (layer + 1)) / layerCount <= extraPasses) return undefined;
+  const entry: Entry = { layer, from: Math.min(...late.map(firstSteered)), residuals: [] };
+  for (const lane of late) lane.entry = entry;
+  return entry;
+}
+
+/** The entry of a job whose trunk is done, and which has only late lanes left. */
+export function readyEntry({ waiting: [next] }: Job): Entry | undefined {
+  const entry = next?.entry;
+  return entry && entry.from + entry.residuals.length === next.path.length ? entry : undefined;
+}
+
+/** All of a step's rows start at one block, so late lanes take turns with the others. */
+export class LateTurns {
+  private waited = 0;
+
+  constructor(private readonly stepRows: number) {}
+
+  /** The entry layer of the next step, if that step should be a late one. `queue` is the first client's. */
+  next(queue: Job[]): number | undefined {
+    const ready = queue.filter(readyEntry);
+    if (ready.length === 0) return undefined;
+    const rowsOf = ({ waiting }: Job): number => waiting.length * (waiting[0].entry as Entry).residuals.length;
+    const rows = ready.reduce((total, job) => total + rowsOf(job), 0);
+    if (ready.length < queue.length && rows < this.stepRows && this.waited++ < MOST_STEPS_WAITED) return undefined;
+    this.waited = 0;
+    return readyEntry(ready[0])?.layer;
+  }
+}
