@@ -33,12 +33,12 @@ export async function wholeRun(bench) {
     };
     const samples = await interleave(sides, bench.repeats);
     const notes = compareWithRecorded(samples.FaithSteer, recorded);
+    if (plain) printLimit(samples, recorded, notes);
     if (peers) {
       const table = raceTable(samples, peers, { "KV reuse": { atLeast: bench.behaviourTarget } });
       const items = `${recorded.results[0].base.p.length} test items, ${recorded.calls.length} calls`;
       printSection("One behaviour, from extraction to verdict", table, `${items}. ${peers.versions}.`, ...notes);
     }
-    if (plain) printLimit(samples, recorded, notes);
   };
   const ifAsked = (part, open, use) => (bench.parts.includes(part) ? open(bench, use) : use());
   await ifAsked("behaviour", withPeers, (peers) => ifAsked("limit", withPlainModel, (plain) => measure(peers, plain)));

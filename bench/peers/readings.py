@@ -19,14 +19,14 @@ class Readings:
     def finish(self):
         work = self.work
         if not work.captures:
-            head = work.model.lm_head
+            head, labels = work.model.lm_head, torch.tensor(work.labels, device=work.model.device)
             # In fp32, since logits rounded to 16 bits would move p by up to 0.03.
-            label_rows = head.weight[torch.tensor(work.labels, device=head.weight.device)].float()
-            logits = self.final.float() @ label_rows.transpose(1, 2)
+            logits = self.final.float() @ head.weight[labels].float().transpose(1, 2)
             for index, branch in enumerate(work.branches):
                 if branch["optionMass"]:
-                    totals = [head(rows).float().logsumexp(-1) for rows in self.final[:, index].split(MASS_ROWS)]
-                    self.masses[index] = (logits[:, index].logsumexp(-1) - torch.cat(totals)).exp().cpu()
+                    parts = zip(self.final[:, index].split(MASS_ROWS), labels.split(MASS_ROWS))
+                    masses = [head(rows).float().softmax(-1).gather(1, own).sum(1) for rows, own in parts]
+                    self.masses[index] = torch.cat(masses).cpu()
             self.log_probs = logits.log_softmax(-1).cpu()
         wanted = {layer: [i for i, b in enumerate(work.branches) if layer in b["layers"]] for layer in self.residuals}
         on_host = {layer: table[:, wanted[layer]].cpu() for layer, table in self.residuals.items()}
