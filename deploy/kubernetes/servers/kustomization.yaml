@@ -1,0 +1,10 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - deployment.yaml
+  - service.yaml
+  - disruption-budget.yaml
+images:
+  # Where you pushed the CUDA image.
+  - name: faithsteer
+    newName: registry.example.org/faithsteer
