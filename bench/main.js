@@ -1,6 +1,7 @@
 import { DEFAULT_MODEL } from "../dist/cli/model-flags.js";
 import { BenchError } from "./bench-error.js";
 import { generation } from "./parts/generation.js";
+import { host } from "./parts/host.js";
 import { latency } from "./parts/latency.js";
 import { scaling } from "./parts/scaling.js";
 import { sweep } from "./parts/sweep.js";
@@ -8,13 +9,13 @@ import { wholeRun } from "./parts/whole-run.js";
 import { openBench, runBench } from "./set-up.js";
 import { requirePython } from "./sides/python.js";
 
-const host = async (options) => (await import("./host.js")).host(options);
 const PARTS = { sweep, behaviour: wholeRun, limit: wholeRun, generation, latency, scaling, host };
 const FLAGS = {
   model: "text",
   data: "text",
   test: "text",
   items: "count",
+  share: "number",
   "new-tokens": "count",
   "replica-items": "count",
   "scaling-items": "count",

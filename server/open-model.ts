@@ -25,13 +25,18 @@ export interface ModelOptions extends GpuSplit {
   queue?: number;
 }
 
+export interface OpenModel {
+  model: ServedModel;
+  engine: Supervisor;
+}
+
 const PROOF_TOKENS = 4;
 
 /** Downloads, converts and loads the model, and proves that it can be steered. */
 export async function openModel(
   options: ModelOptions,
   onProgress?: (progress: ModelProgress) => void,
-): Promise<{ model: ServedModel; engine: Supervisor }> {
+): Promise<OpenModel> {
   const first = new EngineProcess();
   try {
     const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;

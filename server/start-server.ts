@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { isIPv6 } from "node:net";
 import { setTimeout } from "node:timers/promises";
+import type { ServerCredentials } from "@grpc/grpc-js";
 import { HealthState } from "nice-grpc-server-health";
 import { type Logger, pino } from "pino";
 import { SteeringServiceDefinition } from "../proto/generated/faithsteer/v1/faithsteer.js";
@@ -10,7 +11,7 @@ import { Permits } from "./access/permits.js";
 import type { ModelProgress } from "./models/prepare-model.js";
 import { Metrics } from "./observe/metrics.js";
 import { startStatusServer } from "./observe/status-server.js";
-import { type ModelOptions, openModel } from "./open-model.js";
+import { type ModelOptions, type OpenModel, openModel } from "./open-model.js";
 import { createGrpcServer } from "./rpc/grpc-server.js";
 import type { ServedModel } from "./rpc/served-model.js";
 import { Scheduler } from "./scheduling/scheduler.js";
@@ -41,10 +42,17 @@ export async function startServer(
   options: ServerOptions,
   onProgress?: (progress: ModelProgress) => void,
 ): Promise<RunningServer> {
-  const { log = pino({ enabled: false }), tokens } = options;
+  // Before the slow loading, so that a wrong file or an unsafe address is refused at once.
   const credentials = serverCredentials(options);
-  const { model, engine } = await openModel(options, onProgress);
+  return serveModel(await openModel(options, onProgress), options, credentials);
+}
 
+export async function serveModel(
+  { model, engine }: OpenModel,
+  options: Omit<ServerOptions, keyof ModelOptions>,
+  credentials: ServerCredentials,
+): Promise<RunningServer> {
+  const { log = pino({ enabled: false }), tokens } = options;
   const metrics = new Metrics(engine.limits.rows);
   const permits = new Permits(model.limits);
   let lastStepMs = 0;

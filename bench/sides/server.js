@@ -9,9 +9,8 @@ import { CLI, engineFlags } from "./command.js";
 /** Calls `use` with a new `faithsteer serve`, so that no measurement finds an earlier one's prefixes in the cache. */
 export async function withServer(bench, use) {
   const started = performance.now();
-  const child = spawn(process.execPath, [CLI, "serve", ...engineFlags(bench), "--port=0", "--metrics-port=0"], {
-    env: { ...process.env, ...bench.serverEnvironment },
-  });
+  const args = bench.serverArguments ?? [CLI, "serve", ...engineFlags(bench), "--port=0", "--metrics-port=0"];
+  const child = spawn(process.execPath, args, { env: { ...process.env, ...bench.serverEnvironment } });
   const exited = once(child, "exit");
   let stderr = "";
   child.stderr.on("data", (text) => {

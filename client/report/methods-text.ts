@@ -1,3 +1,4 @@
+import { givenAlpha } from "../settings.js";
 import type { RunRecord } from "../store/run-record.js";
 import { RESAMPLES } from "../verdict/resampler.js";
 import type { Result } from "../verdict/result.js";
@@ -34,7 +35,8 @@ function describeVectors({ results, repeats, settings }: RunRecord): string[] {
     sentences.push(`${text.replace(/^[a-z]/, (first) => first.toUpperCase())}.`);
   };
   const wasSearched = ({ extraction }: Result): boolean => extraction?.layerSearch !== undefined;
-  const wasCalibrated = ({ calibration, alpha }: Result): boolean => calibration?.alpha === alpha;
+  const wasCalibrated = ({ calibration, alpha, method }: Result): boolean =>
+    calibration?.alpha === alpha && givenAlpha(settings, method) === undefined;
 
   about(
     ({ extraction }) => extraction,

@@ -1,5 +1,6 @@
 // The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
 import { StartupError } from "../startup-error.js";
+import { answerCalls } from "./answer-calls.js";
 import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
 import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
@@ -21,7 +22,6 @@ export interface LoadedModel {
 }
 
 export type EngineMethods = typeof methods;
-export type EngineReply = { value: unknown } | { error: string; startup: boolean };
 
 const DEFAULT_CONTEXT = 8192;
 const MAX_SEQUENCES = 256;
@@ -62,18 +62,4 @@ const methods = {
   },
 };
 
-function answer({ method, argument }: { method: keyof EngineMethods; argument: never }): EngineReply {
-  try {
-    return { value: methods[method](argument) };
-  } catch (error) {
-    return { error: (error as Error).message, startup: error instanceof StartupError };
-  }
-}
-
-const exit = (): never => process.exit();
-process.on("message", (call: Parameters<typeof answer>[0]) => {
-  process.send?.(answer(call), (parentGone: Error | null) => parentGone && exit());
-});
-process.on("disconnect", exit);
-// A signal may reach the whole process group. The parent decides when the engine ends.
-for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
+answerCalls(methods);

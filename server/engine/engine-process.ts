@@ -1,7 +1,8 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { createRequire } from "node:module";
 import { StartupError } from "../startup-error.js";
-import type { EngineMethods, EngineReply } from "./engine-main.js";
+import type { EngineReply } from "./answer-calls.js";
+import type { EngineMethods } from "./engine-main.js";
 
 export class EngineExitError extends Error {
   override name = "EngineExitError";
@@ -14,8 +15,8 @@ export class EngineProcess {
   private readonly child: ChildProcess;
   private readonly waiting: ((reply: EngineReply) => void)[] = [];
 
-  constructor() {
-    this.child = fork(createRequire(import.meta.url).resolve("#engine-main"), {
+  constructor(main: string = createRequire(import.meta.url).resolve("#engine-main")) {
+    this.child = fork(main, {
       serialization: "advanced",
       execArgv: [],
       // Native code may print, and stdout is kept for results.

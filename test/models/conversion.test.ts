@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
@@ -38,13 +38,13 @@ describe("precision", () => {
     },
   );
 
-  test("a weight beyond f16 says to use bf16, and leaves nothing behind", async () => {
+  test("a weight beyond f16 says to use bf16, and leaves no draft behind", async () => {
     const edit = (tensors: Tensors) => tensors["model.layers.1.mlp.up_proj.weight"].values.set([-131072], 77);
     const files = checkpointFiles("llama", { dtype: "BF16", edit });
     await expect(prepare(files)).rejects.toThrow(
       "model.layers.1.mlp.up_proj.weight holds -131072, but f16 ends at ±65504. Use --precision bf16.",
     );
-    expect(readdirSync(join(cache, "models"))).toEqual([]);
+    expect(readdirSync(join(cache, "models")).filter((name) => !name.endsWith(".lock"))).toEqual([]);
     expect((await prepare(files, { precision: "bf16" })).ggufPath).toContain("bf16");
   });
 });
@@ -116,8 +116,7 @@ describe("the cache", () => {
     const whole = readFileSync(ggufPath);
     await rm(ggufPath);
     writeFileSync(`${ggufPath}.partial`, "half a file");
-    mkdirSync(`${ggufPath}.lock`);
-    utimesSync(`${ggufPath}.lock`, 0, 0);
+    writeFileSync(`${ggufPath}.lock`, "");
     expect((await bytesOf(files)).equals(whole)).toBe(true);
     expect(readdirSync(join(cache, "models"))).toEqual([basename(ggufPath)]);
   });

@@ -39,7 +39,7 @@ export function layerCharts(results: Result[], looks: Looks): Chart[] {
 }
 
 /** One for each calibrated vector, all on one APC scale. */
-export function alphaCharts(results: Result[], looks: Looks): Chart[] {
+export function alphaCharts(results: Result[], looks: Looks, isPooled: boolean): Chart[] {
   const apcs = results.flatMap(({ calibration }) => calibration?.curve.map(({ apc }) => apc) ?? []);
   const domain: Interval = [Math.max(0, Math.min(...apcs) - 0.02), Math.min(1, Math.max(...apcs) + 0.02)];
   return results.flatMap(({ task, method, alpha, calibration }) => {
@@ -52,7 +52,7 @@ export function alphaCharts(results: Result[], looks: Looks): Chart[] {
     });
     const given = alpha === calibration.alpha ? "" : `, judged at ${exact(alpha)}`;
     const title = `${method}: α* = ${exact(calibration.alpha)}${given}`;
-    return draw(title, `${task}: APC on ${calibration.items} calibration items`, {
+    return draw(title, `${isPooled ? "Tasks' median" : `${task}:`} APC on ${calibration.items} calibration items`, {
       ...SIZE,
       x: { ...axis("α"), ticks: 6 },
       y: { domain, label: null, grid: true, ticks: 4, nice: true },

@@ -25,9 +25,11 @@ export function gateCharts(results: Result[], thresholds: Thresholds, looks: Loo
   return Object.entries(METRICS).flatMap(([key, [name, show]]) => {
     const own = judged.filter(({ metric }) => metric === key);
     if (own.length === 0) return [];
-    const rows = own.map(({ result: { method, intervals }, metric, value, met }): ChartRow => {
+    const rows = own.map(({ result: { method, intervals }, metric, value, bound, met }): ChartRow => {
       const interval = intervals[metric] ?? undefined;
-      const text = `${met ? "✓" : "✗"} ${show(value)}`;
+      // A failure that rounds to its bound would read as a mistake.
+      const shown = !met && show(value) === show(bound) ? exact(Number(value.toPrecision(6))) : show(value);
+      const text = `${met ? "✓" : "✗"} ${shown}`;
       const tooltip = interval && `${text} ${span(interval, show)}`;
       return { label: method, look: looks(method), value, interval, text, tooltip };
     });

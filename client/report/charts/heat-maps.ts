@@ -16,6 +16,9 @@ interface HeatCell {
   isMarked?: boolean;
 }
 
+/** The least difference that gets the full shade, so that noise stays pale. */
+const FULL_SHADE = 0.2;
+
 type HeatRow = [label: string, cells: HeatCell[]];
 
 /** One task's APC, with the unsteered model's above the methods', and then the effect that is left. */
@@ -34,7 +37,12 @@ export function stressCharts(results: Result[], thresholds: Thresholds): Chart[]
       return [result.method, [clean(result), ...cells]];
     });
 
-  const apcCell = (apc: number): HeatCell => ({ text: level(apc), shade: apc });
+  const apcs = results
+    .flatMap(({ base, steered, stress }) => [base, steered, ...Object.values(stress).flatMap((one) => [one, one.base])])
+    .map(({ apc }) => apc);
+  const lowest = Math.min(...apcs);
+  const spread = Math.max(FULL_SHADE, Math.max(...apcs) - lowest);
+  const apcCell = (apc: number): HeatCell => ({ text: level(apc), shade: (apc - lowest) / spread });
   const apcRows = rowsOf(
     ({ steered }) => apcCell(steered.apc),
     (result, name) => {
@@ -49,7 +57,7 @@ export function stressCharts(results: Result[], thresholds: Thresholds): Chart[]
   const effects = results.flatMap((result) =>
     [result, ...Object.values(result.stress)].map(({ deltaApc }) => deltaApc),
   );
-  const largest = Math.max(0.15, ...effects.map(Math.abs));
+  const largest = Math.max(FULL_SHADE, ...effects.map(Math.abs));
   const effectCell = (effect: number, interval: Interval): HeatCell => {
     const isMarked = !includes(interval, 0);
     return { text: change(effect), detail: span(interval, change), shade: effect / largest, isMarked };
@@ -82,7 +90,7 @@ function heatMap(title: string, subtitle: string, columns: string[], rows: HeatR
   const band = { type: "band", padding: 0, tickSize: 0, label: null } as const;
   const withDetail = cells.filter(({ detail }) => detail);
   return draw(title, subtitle, {
-    width: marginLeft + columns.length * Math.max(144, widthOf(columns) + 12) + 4,
+    width: marginLeft + columns.length * Math.max(153, widthOf(columns) + 12) + 4,
     height: 68 + rows.length * 46 + 4,
     marginTop: 68,
     marginBottom: 4,
@@ -98,7 +106,7 @@ function heatMap(title: string, subtitle: string, columns: string[], rows: HeatR
         rx: 3,
         fill: ({ shade }) => (shade < 0 ? "var(--series-1)" : "var(--series-0)"),
         // Never so strong that the text on it loses its contrast.
-        fillOpacity: ({ shade }) => 0.03 + 0.55 * Math.abs(shade),
+        fillOpacity: ({ shade }) => 0.05 + 0.5 * Math.abs(shade),
       }),
       Plot.cell(
         cells.filter(({ isMarked }) => isMarked),

@@ -17,7 +17,7 @@ export interface ChartRow {
 
 const ROW_HEIGHT = 24;
 const PLOT_WIDTH = 364;
-const NARROWEST_FRAME = 170;
+const NARROWEST_FRAME = 150;
 
 const place = (_: ChartRow, index: number): number => index;
 const colour = ({ look }: ChartRow): string => look.colour;

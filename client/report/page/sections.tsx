@@ -17,6 +17,7 @@ import { ItemBrowser } from "./item-browser.js";
 import { Charts, DataTable } from "./parts.js";
 import { Provenance } from "./provenance.js";
 import { Overview, TaskVerdict } from "./verdicts.js";
+import { RunWarnings } from "./warnings.js";
 
 export interface Section {
   title: string;
@@ -54,16 +55,7 @@ export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
           {resultsByTask.map((own, index) => (
             <TaskVerdict key={index} results={own} id={`verdict-${index}`} />
           ))}
-          {warnings.length > 0 && (
-            <div class="card">
-              <h4>Warnings about the data and the model</h4>
-              <ul class="warnings">
-                {warnings.map((warning) => (
-                  <li key={warning}>{warning}</li>
-                ))}
-              </ul>
-            </div>
-          )}
+          <RunWarnings warnings={warnings} />
         </>
       ),
     },
@@ -78,7 +70,7 @@ export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
       guide:
         "The ring marks the chosen point, and the dashed line is the unsteered model. A hollow point could not win, since the model had stopped answering there.",
       body: perTask([
-        (own) => [...layerCharts(own, looks), ...alphaCharts(own, looks)],
+        (own) => [...layerCharts(own, looks), ...alphaCharts(own, looks, isSeveral && record.settings.pool)],
         "The layer and α were given, so nothing was searched.",
       ]),
     },
@@ -100,14 +92,14 @@ export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
       body: perTask([(own) => stressCharts(own, thresholds), "No stressor was measured."], fewShotTable),
     },
     {
-      title: "Controls",
+      title: "Comparisons",
       guide:
         "Whether a prompt, a random vector or a liking for one letter explains the effect, and how the methods differ.",
       body: perTask(undefined, controlsTable, pairedTable),
     },
     {
       title: "Diagnostics",
-      guide: `Δh is the shift that steering causes in the last block's output. These never affect a verdict. ${record.settings.diagnostics ? "FOS is the vector's overlap with the direction that capability depends on." : "Run with --diagnostics to add FOS."}`,
+      guide: `Δh is the shift that steering causes in the last block's output, so a negative α turns it against v. These never affect a verdict. ${record.settings.diagnostics ? "FOS is the vector's overlap with the direction that capability depends on." : "Run with --diagnostics to add FOS."}`,
       body: perTask([(own) => diagnosticCharts(own, looks), "No diagnostic was measured."]),
     },
     {

@@ -35,6 +35,7 @@ small, .note, .empty, dt { color: var(--muted); font-weight: 400; }
 .note { margin: 4px 0; font-size: 13px; }
 .empty { font-style: italic; }
 .number { text-align: right; }
+.number + :is(th, td):not(.number) { padding-left: 18px; }
 
 nav {
   position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; align-items: center; gap: 4px 16px;
@@ -54,13 +55,14 @@ button, summary { cursor: pointer; }
 .card, figure { border: 1px solid var(--rule); border-radius: 10px; background: var(--paper); overflow-x: auto; }
 .card { margin-top: 12px; padding: 14px 18px; }
 .charts { display: flex; flex-wrap: wrap; gap: 12px; margin-top: 12px; }
-figure { position: relative; max-width: 100%; margin: 0; padding: 10px 11px; }
-figure svg { display: block; }
+figure { position: relative; flex: auto; max-width: 100%; margin: 0; padding: 10px 11px; }
+figure svg { display: block; margin: 0 auto; }
 figure button { position: absolute; top: 8px; right: 8px; padding: 1px 6px; color: var(--muted); font-size: 11px; }
 
 table { width: 100%; margin: 6px 0; border-collapse: collapse; }
 th, td { padding: 7px 14px 7px 0; text-align: left; vertical-align: top; }
 thead th, .item-head { color: var(--muted); font-size: 12px; font-weight: 600; vertical-align: bottom; }
+.item-head { text-transform: capitalize; }
 tbody tr { border-top: 1px solid var(--rule); }
 td small, th small { display: block; font-size: 12px; }
 td.number, .verdict th small { white-space: nowrap; }

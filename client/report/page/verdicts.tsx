@@ -4,6 +4,7 @@ import type { Result } from "../../verdict/result.js";
 import { GATE_LABELS, GATE_NAMES } from "../../verdict/wording.js";
 import { change, exact, layersOf, level, list, marksOf, profileOf, unique } from "../wording.js";
 import { Note } from "./parts.js";
+import { ResultWarnings } from "./warnings.js";
 
 const SIGNS = { pass: "✓", fail: "✗", incomplete: "?" };
 
@@ -97,7 +98,7 @@ export function TaskVerdict({ results, id }: { results: Result[]; id: string }):
           ))}
         </tbody>
       </table>
-      <Warnings results={results} />
+      <ResultWarnings results={results} />
     </div>
   );
 }
@@ -116,22 +117,5 @@ function GateCell({ result, gate }: { result: Result; gate: Gate }): JSX.Element
       {confidence[gate].borderline && <em> borderline</em>}
       <small>{lines.join("; ")}</small>
     </td>
-  );
-}
-
-/** A warning that several methods share is said once. */
-function Warnings({ results }: { results: Result[] }): JSX.Element {
-  const warnings = unique(results.flatMap(({ flags }) => flags.map(({ message }) => message)))
-    .map((text) => ({ text, about: results.filter(({ flags }) => flags.some(({ message }) => message === text)) }))
-    .sort((a, b) => b.about.length - a.about.length);
-  return (
-    <ul class="warnings">
-      {warnings.map(({ text, about }) => (
-        <li key={text}>
-          {about.length < results.length && <b>{about.map(({ method }) => method).join(", ")}: </b>}
-          {text}
-        </li>
-      ))}
-    </ul>
   );
 }

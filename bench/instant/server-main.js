@@ -1,0 +1,21 @@
+// The real server in front of the engine that takes no time.
+import { fileURLToPath } from "node:url";
+import { pino } from "pino";
+import { OLDEST_PROTOCOL, PROTOCOL } from "../../dist/proto/conventions.js";
+import { serverCredentials } from "../../dist/server/access/credentials.js";
+import { EngineProcess } from "../../dist/server/engine/engine-process.js";
+import { Supervisor } from "../../dist/server/engine/supervisor.js";
+import { limitsFor } from "../../dist/server/rpc/served-model.js";
+import { serveModel } from "../../dist/server/start-server.js";
+import { FACTS, LIMITS } from "./shape.js";
+
+const child = new EngineProcess(fileURLToPath(new URL("engine-main.js", import.meta.url)));
+await child.call("open");
+const engine = new Supervisor(child, LIMITS, () => process.exit(1));
+const model = {
+  ...{ ...FACTS, model: "instant", fingerprint: "instant", limits: limitsFor(FACTS.trainedContext), warnings: [] },
+  ...{ protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL },
+};
+const options = { host: "127.0.0.1", port: 0, metricsPort: 0, log: pino() };
+const server = await serveModel({ model, engine }, options, serverCredentials(options));
+process.on("SIGINT", () => server.stop().then(() => process.exit()));

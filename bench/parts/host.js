@@ -1,0 +1,66 @@
+import { hash } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Connection } from "../../dist/client/connection/connection.js";
+import { Scorer } from "../../dist/client/scoring/scorer.js";
+import { ResidualStore } from "../../dist/client/store/residual-store.js";
+import { ScoreLog } from "../../dist/client/store/score-log.js";
+import { bytesToFloats } from "../../dist/proto/float32.js";
+import { FACTS } from "../instant/shape.js";
+import { interleave, summarise, timed } from "../measure.js";
+import { paperMix } from "../paper-mix.js";
+import { against, figure, printSection, withSpread } from "../report.js";
+import { withServer } from "../sides/server.js";
+
+const CHARACTERS_PER_TOKEN = 4;
+
+export async function host(bench) {
+  const passes = [...paperMix(FACTS, bench.share)].map(asScorerCall);
+  const serverArguments = [fileURLToPath(new URL("../instant/server-main.js", import.meta.url))];
+  const side = () => withServer({ serverArguments }, (server) => sendThroughScorer(bench, server, passes));
+  const { host: samples } = await interleave({ host: side }, bench.repeats);
+  const [tokens, seconds, rate] = ["tokens", "seconds", "rate"].map((field) => summarise(samples, field));
+  printSection(
+    "The host",
+    [
+      ["Tokens", "Seconds", "Tokens a second", "Target"],
+      [figure(tokens.median), withSpread(seconds), withSpread(rate), against(rate.median, { atLeast: 60_000 })[1]],
+    ],
+    `Width ${figure(FACTS.width)}, vocabulary ${figure(FACTS.vocabularySize)}. ` +
+      `The extraction passes took ${withSpread(summarise(samples, "capture"))} s, ` +
+      `and the scoring passes ${withSpread(summarise(samples, "score"))} s.`,
+  );
+}
+
+/** As a run does, it logs every score and stores every residual. */
+async function sendThroughScorer({ scratch }, { address, metric }, passes) {
+  const folder = mkdtempSync(join(scratch, "host-"));
+  const connection = await Connection.open({ servers: [address] });
+  const stores = [new ScoreLog(join(folder, "scores.jsonl")), new ResidualStore(join(folder, "residuals.bin"))];
+  try {
+    const scorer = new Scorer(connection, ...stores, () => {});
+    const spent = { capture: 0, score: 0 };
+    for (const { method, prompts, wanted } of passes) {
+      spent[method] += (await timed(() => scorer[method](prompts, wanted))).seconds;
+    }
+    const [tokens, seconds] = [await metric("decoded_tokens_total"), spent.capture + spent.score];
+    return { ...spent, tokens, seconds, rate: tokens / seconds };
+  } finally {
+    for (const open of [connection, ...stores]) open.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+function asScorerCall({ name, method, request }) {
+  const prompts = request.prompts.map(({ tokenized }) => ({
+    ...{ name, tokenized, key: hash("sha256", JSON.stringify(tokenized), "base64url").slice(0, 22) },
+    ...{ text: "x".repeat(CHARACTERS_PER_TOKEN * tokenized.tokens.length), labels: tokenized.labelTokens.map(String) },
+  }));
+  const vectors = request.vectors.map(bytesToFloats);
+  const conditions = request.conditions?.map(({ steering: [shift], optionMass, residualLayers: [residualLayer] }) => ({
+    steering: shift && { values: vectors[shift.vector], layer: shift.layer, alpha: shift.alpha, positions: "response" },
+    ...{ optionMass, residualLayer },
+  }));
+  return { method, prompts, wanted: conditions ?? request.layers };
+}

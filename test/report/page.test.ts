@@ -1,0 +1,196 @@
+import { readFileSync } from "node:fs";
+import { beforeAll, expect, test } from "vitest";
+import { readDataset, run, Study } from "../../client/index.js";
+import { writeTables } from "../../client/report/join/write-tables.js";
+import { pairRows } from "../support/items.js";
+import { scratchFolder } from "../support/scratch.js";
+import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
+import { browserPages } from "./chromium.js";
+import { readCsv } from "./records.js";
+
+const MARKUP = '</script><img src=x onerror="document.title=1"><!-- &amp;';
+const TASKS = ["first", `second ${MARKUP}`, "3"];
+const METHOD = "</title></svg><b>mine</b>";
+
+const scratch = scratchFolder();
+const server = tinyServer();
+const open = browserPages();
+const report = scratch.path("full/report.html");
+let record;
+
+async function data(name: string, count: number, first: number) {
+  const rows = pairRows(count, first).map((row) => ({ ...row, question: `=cmd() ${MARKUP} ${row.question}` }));
+  return readDataset(scratch.writeLines(`${name}.jsonl`, rows));
+}
+
+async function runIn(folder: string, options, vectors?) {
+  const study = await Study.open({ servers: [server.address], out: scratch.path(folder), ...options });
+  return run(study, vectors).finally(() => study.close());
+}
+
+beforeAll(async () => {
+  const task = async (name, i) => ({ name, data: await data(`task-${i}`, 20, 100 * i), instruction: "Say yes." });
+  record = await runIn("full", {
+    tasks: await Promise.all(TASKS.map(task)),
+    benchmarks: [{ name: "quiz", demonstration: true, parts: [await data("quiz", 30, 500)] }],
+    methods: { [METHOD]: ({ positive, negative }) => positive[0].map((value, i) => value - negative[0][i]) },
+    settings: { methods: ["caa"], stressors: ["template", "few-shot", "base64"], seeds: 2, thresholds: { apc: 0.6 } },
+  });
+});
+
+const textsOf = (page, selector: string) => page.locator(selector).filter({ visible: true }).allTextContents();
+const chartOf = (page, label: string) => page.getByRole("figure", { name: label });
+
+test("it opens with every verdict, reason, warning and mark, even with scripts off", async ({ skip }) => {
+  const page = await open(skip, report, { javaScriptEnabled: false });
+  expect((await textsOf(page, "h2"))[0]).toBe("Verdicts");
+  expect(await textsOf(page, "h1 .mark")).toEqual(["custom protocol", "demonstration"]);
+  const cards = await textsOf(page, ".verdict");
+  for (const { task, reasons, flags } of record.results) {
+    const said = [...Object.values(reasons).flat(), ...flags.map(({ message }) => message)];
+    expect(said.length).toBeGreaterThan(1);
+    for (const text of said) expect(cards[TASKS.indexOf(task)]).toContain(text);
+  }
+  expect(await chartOf(page, "Gate 1: APC ≥ 0.6").count()).toBe(3);
+});
+
+test("the charts show the chosen task's figures, and draw them where their axes say", async ({ skip }) => {
+  const page = await open(skip, report);
+  await page.selectOption("#task", "2");
+  const results = record.results.filter(({ task }) => task === "3");
+  const gate = chartOf(page, "Gate 1: APC");
+  const centres = (selector: string) =>
+    gate
+      .locator(selector)
+      .evaluateAll((all) => all.map((one) => one.getBoundingClientRect()).map((r) => [r.left, r.right]));
+  const ticks = (await gate.locator('[aria-label="x-axis tick label"] text').allTextContents()).map(Number);
+  const [[first], [second]] = await centres('[aria-label="x-axis tick"] path');
+  const valueAt = (x: number) => ticks[0] + ((x - first) / (second - first)) * (ticks[1] - ticks[0]);
+  const [bound, ...whiskers] = (await centres('[aria-label="rule"] line')).map((ends) => ends.map(valueAt));
+  expect(bound[0]).toBeCloseTo(0.6, 2);
+  expect(whiskers).toEqual(results.map(({ intervals }) => intervals.apc.map((end) => expect.closeTo(end, 2))));
+
+  const heat = await chartOf(page, "3: APC under stress").textContent();
+  for (const { method, steered, alpha, stress } of results) {
+    expect(await gate.textContent()).toContain(steered.apc.toFixed(3));
+    expect(await chartOf(page, `${method}: α* = ${`${alpha}`.replace("-", "−")}`).count()).toBe(1);
+    expect(heat).toContain(stress.base64.base.apc.toFixed(3));
+    expect(heat).toContain(`Ret ${stress.base64.retention.toFixed(3)}`);
+  }
+  const radar = await chartOf(page, "APC over the tasks").locator("title").allTextContents();
+  for (const { method, task, steered } of record.results) {
+    expect(radar).toContain(`${method}, ${task}: ${steered.apc.toFixed(3)}`);
+  }
+  expect(await textsOf(page, "[data-table=seeds] tbody td:nth-child(2)")).toEqual(["0", "1", "0", "1"]);
+});
+
+test("the item browser shows the prompts that were scored, and what flipped", async ({ skip }) => {
+  const page = await open(skip, report);
+  const logged = readFileSync(scratch.path("full/scores.jsonl"), "utf8").trim().split("\n");
+  const scored = logged.map((line) => JSON.parse(line).text);
+  const result = record.results.at(-1);
+  await page.selectOption("#task", "2");
+  await page.selectOption("#method", METHOD);
+  await page.selectOption("#order", "given");
+  const seen = new Set();
+  for (const [condition, { p }] of [
+    ["clean", result.steered],
+    ["stress: base64", result.stress.base64],
+    ["stress: template", result.stress.template],
+    ["control: options swapped", result.controls.swapped],
+    ["control: prompting", result.controls.prompted],
+  ]) {
+    await page.selectOption("#condition", condition);
+    expect(await textsOf(page, ".item summary > :nth-child(4)")).toEqual(p.map((value) => value.toFixed(3)));
+    for (const prompt of await page.locator(".item pre").allTextContents()) seen.add(prompt);
+  }
+  expect(seen.size).toBe(5 * result.items.length);
+  expect(scored).toEqual(expect.arrayContaining([...seen]));
+
+  await page.selectOption("#condition", "capability: quiz");
+  expect(await page.textContent("#item-count")).toContain("Showing 25 of 30");
+  await page.click("#more");
+  expect(await page.locator(".item").count()).toBe(30);
+  await page.fill("#search", "507 ");
+  expect(await textsOf(page, ".question")).toEqual([expect.stringContaining("507 ")]);
+  await page.fill("#search", "");
+
+  await page.selectOption("#filter", "flipped");
+  let flips = 0;
+  for (const { task, method, capability } of record.results) {
+    await page.selectOption("#task", `${TASKS.indexOf(task)}`);
+    await page.selectOption("#method", method);
+    const [{ correct, base }] = capability.benchmarks[0].parts;
+    const expected = correct.flatMap((now, i) => (now === base.correct[i] ? [] : now ? "▲ gained" : "▼ lost"));
+    expect(await textsOf(page, ".item summary > :last-child")).toEqual(expected.slice(0, 25));
+    flips += expected.length;
+  }
+  expect(flips).toBeGreaterThan(0);
+});
+
+test("markup in items and names stays text in the page", async ({ skip }) => {
+  const page = await open(skip, report);
+  await page.selectOption("#task", "1");
+  await page.locator(".item summary").first().click();
+  expect(await textsOf(page, ".item pre")).toEqual([expect.stringContaining(`=cmd() ${MARKUP}`)]);
+  expect(await chartOf(page, "Gate 1: VAR").locator("text").allTextContents()).toEqual(
+    expect.arrayContaining([METHOD, `${TASKS[1]}, with 95% intervals`]),
+  );
+  expect(await page.locator("img, b:text-is('mine')").count()).toBe(0);
+  expect(await page.locator("script").count()).toBe(2);
+});
+
+test("items.csv has each score, and no question becomes a formula", async () => {
+  await writeTables([scratch.path("full")], scratch.path("tables"));
+  const rows = readCsv(scratch.path("tables/items.csv"));
+  for (const { task, method, extraction, items, stress } of [...record.results, ...record.repeats]) {
+    const wanted = { task, method, seed: `${extraction.seed}`, condition: "template" };
+    const own = rows.filter((row) => Object.entries(wanted).every(([column, value]) => row[column] === value));
+    expect(own.map((row) => [row.row, row.target, row.p_before, row.p_after].map(Number))).toEqual(
+      items.map(({ row, target }, i) => [row, target === "A" ? 1 : 2, stress.template.base.p[i], stress.template.p[i]]),
+    );
+    for (const { question } of own) expect(question.startsWith(`'=cmd() ${MARKUP}`)).toBe(true);
+  }
+});
+
+test.for(["light", "dark"])("a chart is saved as an SVG that stands alone, in %s", async (colorScheme, { skip }) => {
+  const page = await open(skip, report, { colorScheme });
+  const paper = () => page.evaluate(() => getComputedStyle(document.body).getPropertyValue("--paper").trim());
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    chartOf(page, "APC over the tasks").getByRole("button").click(),
+  ]);
+  expect(download.suggestedFilename()).toBe("tasks-APC-over-the-tasks.svg");
+  const file = scratch.path(`${colorScheme}.svg`);
+  await download.saveAs(file);
+  expect(readFileSync(file, "utf8")).not.toMatch(/var\(|currentColor|NaN/);
+  const saved = await open(skip, file);
+  expect(await saved.locator("parsererror").count()).toBe(0);
+  expect(await saved.locator("text").allTextContents()).toContain(METHOD);
+  expect(await saved.locator("rect").first().getAttribute("fill")).toBe(await paper());
+
+  const wasWhite = (await paper()) === "#ffffff";
+  await page.click("#theme");
+  expect([wasWhite, (await paper()) === "#ffffff"]).toEqual(colorScheme === "light" ? [true, false] : [false, true]);
+});
+
+test("a lone vector with nothing but Gate 1 gets a page that says what is missing", async ({ skip }) => {
+  const values = Float32Array.from({ length: TINY_WIDTH }, (_, i) => Math.sin(i));
+  const tasks = [{ name: "only", test: await data("only", 4, 700) }];
+  await runIn("bare", { tasks, settings: { stressors: [], controls: "none" } }, [
+    { task: "only", method: "idle", layer: 1, alpha: 0, values },
+  ]);
+  expect(readFileSync(scratch.path("bare/report.html"), "utf8").split("<script")[0]).not.toMatch(/NaN|undefined|null/);
+  const page = await open(skip, scratch.path("bare/report.html"));
+  expect(await textsOf(page, ".empty")).toEqual(
+    expect.arrayContaining([
+      "The layer and α were given, so nothing was searched.",
+      "No capability set was scored.",
+      "No stressor was measured.",
+    ]),
+  );
+  expect(await textsOf(page, ".verdict .chip")).toEqual(["✗ Non-controllable", "? incomplete", "? incomplete"]);
+  expect(await chartOf(page, "tasks: APC").textContent()).toContain("unsteered");
+  await page.locator(".item").first().waitFor();
+  expect(await page.textContent("#item-count")).toContain("Of 4 items, 0 flipped to the target and 0 away");
+});

@@ -1,0 +1,139 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { writeTables } from "../../client/report/join/write-tables.js";
+import { stamp } from "../../client/store/format.js";
+import { publishedFigures } from "../../client/suites/paper/published.js";
+import { runCli } from "../support/cli.js";
+import { scratchFolder } from "../support/scratch.js";
+import { measured, readCsv, recordOf, saveRun } from "./records.js";
+
+const scratch = scratchFolder();
+const caa = recordOf([measured("caa", 0.35, { lost: 1 })]);
+let reports = 0;
+
+async function report(runs: Record<string, unknown>, out = scratch.path(`${reports++}`)) {
+  const folders = Object.entries(runs).map(([name, record]) => saveRun(join(out, "runs", name), record));
+  const { warnings } = await writeTables(folders, out);
+  const [markdown, latex] = ["tables.md", "tables.tex"].map((name) => readFileSync(join(out, name), "utf8"));
+  const differences = warnings.filter((warning) => warning.startsWith("The runs differ"));
+  return { out, differences, markdown, latex, csv: (name: string) => readCsv(join(out, "csv", `${name}.csv`)) };
+}
+
+test("runs of one model merge, and models stand side by side, with the same figures in each format", async () => {
+  const { differences, markdown, latex, csv, out } = await report({
+    one: caa,
+    two: recordOf([measured("iti", 0.15)]),
+    three: recordOf([measured("caa", 0.05)], { model: { model: "large", fingerprint: "f2" } }),
+  });
+  expect(differences).toEqual([]);
+  expect(markdown).toContain(
+    [
+      "| task | unsteered | 0.250 | 0.375 | 0.000 | 0.250 | 0.375 | 0.000 |",
+      "| task | caa | 1.000 | 0.725 | 0.000 | 0.250 | 0.425 | 0.000 |",
+      "| task | iti | 0.500 | 0.525 | 0.000 | – | – | – |",
+    ].join("\n"),
+  );
+  expect(latex).toContain("\\multicolumn{3}{c}{small} & \\multicolumn{3}{c}{large} \\\\\n\\cmidrule(lr){3-5}");
+  expect(latex).toContain("task & caa & 1.000 & 0.725 & 0.000 & 0.250 & 0.425 & 0.000 \\\\");
+
+  const [first] = csv("gates-1-2");
+  expect(first).toMatchObject({ Model: "small", Method: "caa", "Gate 2": "fail (borderline)" });
+  expect(Number(first.ΔACC_cap)).toBeCloseTo(-0.05, 12);
+  expect([first["APC low"], first["APC high"]].map(Number)).toEqual(caa.results[0].intervals.apc);
+  expect(csv("paired").map(({ Model, First, Second, APC }) => [Model, First, Second, Number(APC)])).toEqual([
+    ["small", "caa", "iti", expect.closeTo(0.2, 10)],
+  ]);
+  // Three vectors, each on 8 items clean and under six stressors, and on 20 capability items.
+  expect(readCsv(join(out, "items.csv"))).toHaveLength(3 * (8 * 7 + 20));
+});
+
+const iti = (changes = {}) => [measured("iti", 0.15, changes)];
+const otherRows = measured("iti", 0).items.map((item) => ({ ...item, row: item.row + 1 }));
+const otherQuiz = { benchmarks: measured("iti", 0).capability.benchmarks.map((one) => ({ ...one, name: "exam" })) };
+
+test.each([
+  ["precision: bf16 in one; q8_0 in two", iti(), { model: { precision: "q8_0" } }],
+  ["positions: response in one; all in two", iti({ positions: "all" }), {}],
+  ["threshold apc: 0.7 in one; 0.6 in two", iti(), { settings: { thresholds: { apc: 0.6 } } }],
+  ["test items of task", iti({ items: otherRows }), {}],
+  ["test items of task", iti(), { files: [{ file: "file", sha256: "edited" }] }],
+  ["capability items", iti({ capability: otherQuiz }), {}],
+  ["model files", iti(), { model: { fingerprint: "f3" } }],
+  ["stressor wording", iti(), { stressorVersion: 2 }],
+  ["stressor role", iti({ customStressors: ["role"] }), {}],
+  ["other settings", iti(), { settings: { template: { system: "Be brief." } } }],
+])("runs that differ in %s stay apart, and every format says why", async (difference, evidence, changes) => {
+  const { differences, markdown, latex, csv, out } = await report({ one: caa, two: recordOf(evidence, changes) });
+  expect(differences).toEqual([expect.stringContaining(difference)]);
+  expect(csv("profile").map(({ Model }) => Model)).toEqual(["small [one]", "small [two]"]);
+  expect(existsSync(join(out, "csv/paired.csv"))).toBe(false);
+  for (const text of [markdown, latex, csv("index")[0].notes]) expect(text).toContain("Not like for like");
+});
+
+test("a moved data file is the same data, and a method tried twice is named by its runs", async () => {
+  const items = caa.results[0].items.map((item) => ({ ...item, file: "moved" }));
+  const moved = recordOf([measured("caa", 0.1, { items })], { files: [{ file: "moved", sha256: "abc" }] });
+  const { differences, csv } = await report({ strong: caa, weak: moved });
+  expect(differences).toEqual([]);
+  expect(csv("paired")).toMatchObject([{ Model: "small", First: "caa [strong]", Second: "caa [weak]" }]);
+});
+
+test("a later report leaves none of an earlier one's tables, and keeps other files", async () => {
+  const { out } = await report({ one: caa, two: recordOf(iti()) });
+  writeFileSync(join(out, "csv/mine.csv"), "");
+  await report({ one: caa }, out);
+  expect(["paired", "mine"].map((name) => existsSync(join(out, `csv/${name}.csv`)))).toEqual([false, true]);
+});
+
+test("the paper's figures stand below ours, with their caveats", async () => {
+  const task = "hallucination";
+  const published = [{ task, method: "caa", ...publishedFigures("meta-llama/Llama-2-7b-chat-hf", task, "caa") }];
+  const { markdown, latex } = await report({ one: recordOf([measured("caa", 0.35, { task })], { published }) });
+  expect(markdown).toMatch(
+    /ours \| 0.250 \| 0.375 \| 1.000 \| 0.725 .*\n.*paper \| 0.58 \| 0.59 \| 0.84 \| 0.78 .* †1 \|/,
+  );
+  expect(markdown).toMatch(/†1 .*suspected copy error/);
+  expect(latex).toMatch(/\\dag\{\}1 .*suspected copy error/);
+});
+
+test("names stay text in Markdown, LaTeX and CSV", async () => {
+  const [task, method] = ["a|b_c <b>x</b>\n[y](z)", "=cmd() \\input{x} 5% & $"];
+  const { markdown, latex, csv } = await report({ one: recordOf([measured(method, 0.35, { task })]) });
+  expect(markdown).toContain(String.raw`| a\|b\_c \<b\>x\</b\> \[y](z) | =cmd() \\input{x} 5% \& \$ |`);
+  expect(latex).toContain(String.raw`a\textbar{}b\_c \textless{}b\textgreater{}x`);
+  expect(latex).toContain(String.raw`=cmd() \textbackslash{}input\{x\} 5\% \& \$ &`);
+  expect(markdown + latex).not.toMatch(/<b>|[^\\]\\input/);
+  expect(csv("profile")).toMatchObject([{ Task: task, Method: `'${method}` }]);
+});
+
+test("the methods paragraph claims nothing that was not done", async () => {
+  const bare = { ...measured("mine", 0.1, { capability: null }), stress: {} };
+  const { markdown } = await report({ one: recordOf([bare], { settings: { thresholds: { apc: 0.6 } } }) });
+  expect(markdown).toMatch(
+    /made outside FaithSteer. The layer was fixed.* α was fixed.*APC ≥ 0.6,.*Gate 2 was not measured. Gate 3 was not measured. This is a custom protocol/,
+  );
+  expect(markdown).not.toMatch(/calibration|## Gate 3|## Accuracy on/);
+});
+
+test("a run given twice, a folder with no run and prompts of other items are refused", async () => {
+  const folder = saveRun(scratch.path("refused"), caa);
+  const attempt = (...paths: string[]) => writeTables(paths, scratch.path("never"));
+  await expect(attempt(folder, join(folder, "results.json"))).rejects.toThrow("runs: must be different");
+  await expect(attempt(folder, scratch.path())).rejects.toThrow("not a finished run");
+  writeFileSync(join(folder, "prompts.json"), JSON.stringify({ ...stamp("prompts"), sets: [] }));
+  await expect(attempt(folder)).rejects.toThrow("prompts.json must have the items of results.json");
+  expect(existsSync(scratch.path("never"))).toBe(false);
+});
+
+test("the command lists what it wrote, and warns on stderr", async () => {
+  saveRun(scratch.path("exact"), caa);
+  saveRun(scratch.path("rough"), recordOf(iti(), { model: { precision: "q8_0" } }));
+  const { code, stdout, stderr } = await runCli(["report", "exact", "rough"], { cwd: scratch.path() });
+  expect(code, stderr).toBe(0);
+  expect(stdout.trim().split("\n")).toEqual(
+    ["tables.md", "tables.tex", "items.csv", "csv"].map((f) => join("tables", f)),
+  );
+  expect(stderr).toContain("Warning: The runs differ in precision: bf16 in exact; q8_0 in rough.");
+  expect(stderr).toContain("Warning: exact has no prompts.json");
+});
