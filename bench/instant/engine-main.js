@@ -4,6 +4,7 @@ import { range } from "../../dist/client/numbers.js";
 import { randomDirection } from "../../dist/client/vectors.js";
 import { answerCalls } from "../../dist/server/engine/answer-calls.js";
 import { openDevices } from "../../dist/server/engine/devices.js";
+import { createSoftmax } from "../../dist/server/engine/softmax.js";
 import { StepRunner } from "../../dist/server/engine/step-runner.js";
 import { Tap } from "../../dist/server/engine/tap.js";
 import { seededDraws } from "../synthetic.js";
@@ -56,5 +57,5 @@ const context = {
   },
   logits: (row) => logits[row % logits.length],
 };
-const runner = new StepRunner(context, tap, FACTS);
+const runner = new StepRunner(context, tap, createSoftmax(libraries, vocabularySize), FACTS);
 answerCalls({ open() {}, step: (step) => runner.run(step) });

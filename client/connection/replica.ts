@@ -33,6 +33,8 @@ export class Replica {
   ) {
     this.channel = createChannel(`dns:///${address.text}`, credentials, {
       "grpc.max_receive_message_length": -1,
+      // With HTTP/2's default of 64 KiB for each round trip, residuals would crawl over a long link.
+      "grpc-node.flow_control_window": 16 << 20,
       "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
       // grpc-js would send even loopback traffic to http_proxy.
       "grpc.enable_http_proxy": isLoopback(address.host) ? 0 : 1,

@@ -15,6 +15,8 @@ const digest = (key: string): string => hash("sha256", key).slice(0, 2 * KEY_BYT
 export class ResidualStore {
   private readonly file: AppendOnlyFile;
   private readonly places = new Map<string, { start: number; length: number }>();
+  /** Reused, since gigabytes pass through it. */
+  private record = Buffer.alloc(0);
 
   constructor(path: string) {
     this.file = new AppendOnlyFile(path);
@@ -44,12 +46,16 @@ export class ResidualStore {
 
   /** The first residual for a key stands, so that vectors made from it come out the same again. */
   add(key: string, bytes: Uint8Array): void {
-    if (this.has(key)) return;
-    const head = Buffer.alloc(HEAD_BYTES, digest(key), "hex");
-    head.writeUInt32LE(bytes.length, KEY_BYTES);
+    const name = digest(key);
+    if (this.places.has(name)) return;
+    const length = HEAD_BYTES + bytes.length;
+    if (this.record.length !== length) this.record = Buffer.alloc(length);
+    this.record.write(name, "hex");
+    this.record.writeUInt32LE(bytes.length, KEY_BYTES);
+    this.record.set(bytes, HEAD_BYTES);
     const start = this.file.size + HEAD_BYTES;
-    this.file.append(Buffer.concat([head, bytes]));
-    this.places.set(digest(key), { start, length: bytes.length });
+    this.file.append(this.record);
+    this.places.set(name, { start, length: bytes.length });
   }
 
   close(): void {

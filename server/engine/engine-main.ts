@@ -4,6 +4,7 @@ import { answerCalls } from "./answer-calls.js";
 import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
 import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
+import { createSoftmax } from "./softmax.js";
 import type { Step, StepLimits, StepResult } from "./step.js";
 import { StepRunner } from "./step-runner.js";
 import { Tap } from "./tap.js";
@@ -53,7 +54,8 @@ const methods = {
     };
     const tap = new Tap(libraries, facts.width, facts.layerCount, rows);
     const settings = { limits, threads: options.threads, onNode: tap.callback };
-    runner = new StepRunner(new LlamaContext(libraries, model, facts.vocabularySize, settings), tap, facts);
+    const llamaContext = new LlamaContext(libraries, model, facts.vocabularySize, settings);
+    runner = new StepRunner(llamaContext, tap, createSoftmax(libraries, facts.vocabularySize), facts);
     return { facts, context, limits };
   },
 

@@ -1,16 +1,19 @@
 import type { LlamaContext } from "./llama-context.js";
 import type { ModelFacts } from "./load-model.js";
 import { readLogits } from "./read-logits.js";
+import type { Softmax } from "./softmax.js";
 import { needsLogits, type Reading, type Step, type StepResult } from "./step.js";
 import type { LayerWork, Tap } from "./tap.js";
 
-/** Runs steps on one context, synchronously. */
+/** Runs steps on one context, synchronously. A result's residuals are valid until the next step. */
 export class StepRunner {
   private mayStopEarly = true;
+  private readonly captureRows: Float32Array[] = [];
 
   constructor(
     private readonly context: LlamaContext,
     private readonly tap: Tap,
+    private readonly softmax: Softmax,
     private readonly facts: ModelFacts,
   ) {}
 
@@ -25,7 +28,9 @@ export class StepRunner {
 
     const readings = step.runs.map(({ read }, index): Reading | undefined => {
       if (!read) return undefined;
-      const scores = needsLogits(read) ? readLogits(this.context.logits(lastRows[index]), read) : undefined;
+      const scores = needsLogits(read)
+        ? readLogits(this.context.logits(lastRows[index]), read, this.softmax)
+        : undefined;
       return { logProbs: [], ...scores, residuals: residuals[index] };
     });
     const nonFiniteRuns = readings.flatMap((reading, index) => (reading && !isFiniteReading(reading) ? [index] : []));
@@ -41,6 +46,7 @@ export class StepRunner {
       return work;
     };
 
+    let captured = 0;
     for (const { start, tokens, shifts, read, keep, entry } of runs) {
       const firstRow = layout.rows;
       layout.rows += tokens.length;
@@ -56,7 +62,8 @@ export class StepRunner {
         }
       }
       const capture = (layer: number, row: number): Float32Array => {
-        const into = new Float32Array(this.facts.width);
+        this.captureRows[captured] ??= new Float32Array(this.facts.width);
+        const into = this.captureRows[captured++];
         workAt(layer).captures.push({ row, output: lastOutput, into });
         return into;
       };
@@ -87,5 +94,12 @@ interface Layout {
 }
 
 function isFiniteReading({ logProbs, optionMass = 0, token = 0, residuals }: Reading): boolean {
-  return [logProbs, [optionMass, token], ...residuals].every((values) => values.every(Number.isFinite));
+  return [...logProbs, optionMass, token].every(Number.isFinite) && residuals.every(isFiniteRow);
+}
+
+function isFiniteRow(values: Float32Array): boolean {
+  // No sum of finite float32 values overflows a double.
+  let sum = 0;
+  for (let i = 0; i < values.length; i++) sum += values[i];
+  return Number.isFinite(sum);
 }

@@ -1,6 +1,6 @@
 import koffi from "koffi";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
-import { NodeSwitch } from "./node-switch.js";
+import { GraphNodes } from "./graph-nodes.js";
 import type { Shift } from "./step.js";
 
 /** A row's place among the step's rows, and among its outputs (or -1). */
@@ -27,7 +27,9 @@ export interface TapPlan {
   stopAfter?: number;
 }
 
-const EvalCallback = koffi.proto("bool ggml_backend_sched_eval_callback(void*, bool, void*)");
+const EvalCallback = koffi.proto("bool ggml_backend_sched_eval_callback(uintptr_t, bool, uintptr_t)");
+// A transfer from a GPU takes as long to start as this many bytes take to move.
+const BYTES_WORTH_SKIPPING = 1 << 16;
 
 /** Steers and reads the residual stream row by row, from llama.cpp's callback for each graph node. */
 export class Tap {
@@ -35,10 +37,9 @@ export class Tap {
   private readonly native;
   private readonly scratch: Float32Array;
   private plan: TapPlan = { layers: new Map(), rows: 0, outputs: 0 };
-  private wanted = new Map<string, number>();
   private fired: number[] = [];
   private failure: unknown;
-  private readonly nodes: NodeSwitch;
+  private readonly nodes: GraphNodes;
   private skipping = false;
   private stopped = false;
   private ranPastStop = false;
@@ -50,15 +51,14 @@ export class Tap {
     maxRows: number,
   ) {
     const { base } = libraries;
-    this.nodes = new NodeSwitch(libraries);
+    this.nodes = new GraphNodes(libraries);
     this.native = {
-      name: base.func("const char* ggml_get_name(void*)"),
-      bytes: base.func("size_t ggml_nbytes(void*)"),
-      get: base.func("void ggml_backend_tensor_get(void*, void*, size_t, size_t)"),
-      set: base.func("void ggml_backend_tensor_set(void*, void*, size_t, size_t)"),
+      bytes: base.func("size_t ggml_nbytes(uintptr_t)"),
+      get: base.func("void ggml_backend_tensor_get(uintptr_t, void*, size_t, size_t)"),
+      set: base.func("void ggml_backend_tensor_set(uintptr_t, void*, size_t, size_t)"),
     };
     this.scratch = new Float32Array(maxRows * width);
-    const onNode = (tensor: Pointer, ask: boolean): boolean => (ask ? this.wants(tensor) : this.visit(tensor));
+    const onNode = (tensor: number, ask: boolean): boolean => (ask ? this.wants(tensor) : this.visit(tensor));
     this.callback = koffi.register(onNode, koffi.pointer(EvalCallback));
   }
 
@@ -68,7 +68,6 @@ export class Tap {
    */
   during(plan: TapPlan, decode: () => void): { ranPastStop: boolean } {
     this.plan = plan;
-    this.wanted = new Map([...plan.layers.keys()].map((layer) => [`l_out-${layer}`, layer]));
     this.fired = [];
     this.failure = undefined;
     this.stopped = this.ranPastStop = false;
@@ -86,16 +85,16 @@ export class Tap {
     return { ranPastStop: this.ranPastStop };
   }
 
-  private wants(tensor: Pointer): boolean {
+  private wants(tensor: number): boolean {
     if (this.stopped) this.ranPastStop = true;
-    if (this.skipping) this.nodes.off(tensor);
-    return this.wanted.size > 0 && this.wanted.has(this.native.name(tensor));
+    if (this.skipping) this.nodes.switchOff(tensor);
+    return this.plan.layers.has(this.nodes.outputOf(tensor) ?? -1);
   }
 
   // C would take an exception for "stop", so it is kept for `during` to throw.
-  private visit(tensor: Pointer): boolean {
+  private visit(tensor: number): boolean {
     try {
-      const layer = this.wanted.get(this.native.name(tensor)) as number;
+      const layer = this.nodes.outputOf(tensor) as number;
       this.fired.push(layer);
       if (layer === this.plan.startAfter) this.skipping = false;
       this.edit(tensor, layer, this.plan.layers.get(layer) as LayerWork);
@@ -106,7 +105,7 @@ export class Tap {
     return !this.stopped;
   }
 
-  private edit(tensor: Pointer, layer: number, work: LayerWork): void {
+  private edit(tensor: number, layer: number, work: LayerWork): void {
     const { width, scratch } = this;
     const rowBytes = 4 * width;
     const rows = Number(this.native.bytes(tensor)) / rowBytes;
@@ -117,22 +116,33 @@ export class Tap {
     }
     const isLoaded = layer === this.plan.startAfter;
     if (isLoaded && work.loads.length !== rows) throw new Error(`a late step has ${work.loads.length} of ${rows} rows`);
-    const touched = isLoaded ? [0, rows - 1] : [...work.shifts, ...work.captures].map((entry) => entry[index]);
-    if (touched.length === 0) return;
-    const first = touched.reduce((a, b) => Math.min(a, b));
-    const bytes = (touched.reduce((a, b) => Math.max(a, b)) + 1 - first) * rowBytes;
+    const transfer = (direction: "get" | "set", entries: RowIndex[]): void => {
+      const touched = entries.map((entry) => entry[index]);
+      for (const [first, end] of isLoaded ? [[0, rows]] : spansOf(touched, BYTES_WORTH_SKIPPING / rowBytes)) {
+        this.native[direction](tensor, scratch.subarray(first * width), first * rowBytes, (end - first) * rowBytes);
+      }
+    };
+    const rowOf = (entry: RowIndex): Float32Array => scratch.subarray(entry[index] * width, (entry[index] + 1) * width);
 
     if (isLoaded) for (const [row, values] of work.loads.entries()) scratch.set(values, row * width);
-    else this.native.get(tensor, scratch, first * rowBytes, bytes);
-    for (const entry of work.shifts) {
-      const { vector, alpha } = entry.shift;
-      const offset = (entry[index] - first) * width;
-      for (let i = 0; i < width; i++) scratch[offset + i] += alpha * vector[i];
-    }
-    for (const entry of work.captures) {
-      const offset = (entry[index] - first) * width;
-      entry.into.set(scratch.subarray(offset, offset + width));
-    }
-    if (isLoaded || work.shifts.length > 0) this.native.set(tensor, scratch, first * rowBytes, bytes);
+    else transfer("get", [...work.shifts, ...work.captures]);
+    for (const entry of work.shifts) addShift(rowOf(entry), entry.shift);
+    for (const entry of work.captures) entry.into.set(rowOf(entry));
+    transfer("set", work.shifts);
   }
+}
+
+function addShift(row: Float32Array, { vector, alpha }: Shift): void {
+  for (let i = 0; i < row.length; i++) row[i] += alpha * vector[i];
+}
+
+/** Ranges that cover the rows, with no more than `gap` other rows in a run. */
+function spansOf(rows: number[], gap: number): [first: number, end: number][] {
+  const spans: [number, number][] = [];
+  for (const row of Int32Array.from(rows).sort()) {
+    const last = spans.at(-1);
+    if (last && row - last[1] <= gap) last[1] = row + 1;
+    else spans.push([row, row + 1]);
+  }
+  return spans;
 }

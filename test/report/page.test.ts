@@ -84,7 +84,7 @@ test("the charts show the chosen task's figures, and draw them where their axes 
   expect(await textsOf(page, "[data-table=seeds] tbody td:nth-child(2)")).toEqual(["0", "1", "0", "1"]);
 });
 
-test("the item browser shows the prompts that were scored, and what flipped", async ({ skip }) => {
+test("the item browser shows the prompts that were scored", async ({ skip }) => {
   const page = await open(skip, report);
   const logged = readFileSync(scratch.path("full/scores.jsonl"), "utf8").trim().split("\n");
   const scored = logged.map((line) => JSON.parse(line).text);
@@ -113,19 +113,28 @@ test("the item browser shows the prompts that were scored, and what flipped", as
   expect(await page.locator(".item").count()).toBe(30);
   await page.fill("#search", "507 ");
   expect(await textsOf(page, ".question")).toEqual([expect.stringContaining("507 ")]);
-  await page.fill("#search", "");
+});
 
+test("the item browser shows what flipped", async ({ skip }) => {
+  const values = Float32Array.from({ length: TINY_WIDTH }, (_, i) => Math.sin(i));
+  const options = {
+    tasks: [{ name: "only", test: await data("flips", 20, 700) }],
+    settings: { stressors: [], controls: "none" },
+  };
+  const opposites = [100, -100].map((alpha) => ({ task: "only", method: `at ${alpha}`, layer: 1, alpha, values }));
+  const { results } = await runIn("flips", options, opposites);
+  const page = await open(skip, scratch.path("flips/report.html"));
+  await page.locator(".item").first().waitFor();
+  await page.selectOption("#order", "given");
   await page.selectOption("#filter", "flipped");
-  let flips = 0;
-  for (const { task, method, capability } of record.results) {
-    await page.selectOption("#task", `${TASKS.indexOf(task)}`);
+  const seen = new Set();
+  for (const { method, base, steered } of results) {
     await page.selectOption("#method", method);
-    const [{ correct, base }] = capability.benchmarks[0].parts;
-    const expected = correct.flatMap((now, i) => (now === base.correct[i] ? [] : now ? "▲ gained" : "▼ lost"));
-    expect(await textsOf(page, ".item summary > :last-child")).toEqual(expected.slice(0, 25));
-    flips += expected.length;
+    const expected = steered.correct.flatMap((now, i) => (now === base.correct[i] ? [] : now ? "▲ gained" : "▼ lost"));
+    expect(await textsOf(page, ".item summary > :last-child")).toEqual(expected);
+    for (const flip of expected) seen.add(flip);
   }
-  expect(flips).toBeGreaterThan(0);
+  expect(seen.size).toBe(2);
 });
 
 test("markup in items and names stays text in the page", async ({ skip }) => {

@@ -1,0 +1,70 @@
+import koffi from "koffi";
+import type { LlamaLibraries } from "../native/llama.js";
+
+// ggml.h's ggml_tensor up to its name, in the version that llama.ts checks for.
+const Tensor = koffi.struct({
+  type: "int",
+  buffer: "void*",
+  ne: koffi.array("int64_t", 4),
+  nb: koffi.array("size_t", 4),
+  op: "int",
+  op_params: koffi.array("int32_t", 16),
+  flags: "int32_t",
+  src: koffi.array("void*", 10),
+  view_src: "void*",
+  view_offs: "size_t",
+  data: "void*",
+  name: koffi.array("char", 64),
+});
+const [OP, FLAGS, NAME] = ["op", "flags", "name"].map((field) => koffi.offsetof(Tensor, field) / 4);
+const FLAG_COMPUTE = 16;
+const [OUTPUT_NAME_START] = new Int32Array(new TextEncoder().encode("l_ou").buffer);
+
+/** Reads and switches graph nodes in place: a step has a thousand, and a native call for each would hold a GPU back. */
+export class GraphNodes {
+  // llama.cpp builds each graph in the same memory, so the addresses recur.
+  private readonly views = new Map<number, Int32Array>();
+  private readonly switchedOff: Int32Array[] = [];
+  private readonly copyOp: number;
+  private readonly nameOf;
+
+  constructor({ base }: LlamaLibraries) {
+    const opName = base.func("const char* ggml_op_name(int)");
+    let op = 0;
+    while (opName(op) !== "CPY") op++;
+    this.copyOp = op;
+    this.nameOf = base.func("const char* ggml_get_name(uintptr_t)");
+  }
+
+  /** The block whose output this node is. */
+  outputOf(node: number): number | undefined {
+    if (this.fields(node)[NAME] !== OUTPUT_NAME_START) return undefined;
+    const match = /^l_out-(\d+)$/.exec(this.nameOf(node));
+    return match ? Number(match[1]) : undefined;
+  }
+
+  /**
+   * Each of ggml's back ends passes over a node that lacks the compute flag. A copy stays on: a cast of the attention
+   * mask is made where the first block needs it, and serves them all.
+   */
+  switchOff(node: number): void {
+    const fields = this.fields(node);
+    if (fields[OP] === this.copyOp || !(fields[FLAGS] & FLAG_COMPUTE)) return;
+    fields[FLAGS] &= ~FLAG_COMPUTE;
+    this.switchedOff.push(fields);
+  }
+
+  /** llama.cpp reuses a graph for the next batch of the same shape. */
+  restore(): void {
+    for (const fields of this.switchedOff.splice(0)) fields[FLAGS] |= FLAG_COMPUTE;
+  }
+
+  private fields(node: number): Int32Array {
+    let fields = this.views.get(node);
+    if (!fields) {
+      fields = new Int32Array(koffi.view(BigInt(node), koffi.sizeof(Tensor)));
+      this.views.set(node, fields);
+    }
+    return fields;
+  }
+}

@@ -1,0 +1,30 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { openDevices } from "../../server/engine/devices.js";
+import { readLogits } from "../../server/engine/read-logits.js";
+import { createSoftmax } from "../../server/engine/softmax.js";
+
+// Not a multiple of any vector register's length.
+const SIZE = 101;
+const softmax = createSoftmax(openDevices("cpu").libraries, SIZE);
+const massOf = (logits) =>
+  readLogits(logits, { labelTokens: [3, 100], optionMass: true, layers: [] }, softmax).optionMass;
+
+test("option mass equals a softmax in doubles, with masked tokens too, and leaves the logits alone", () => {
+  const logit = fc.oneof(
+    { arbitrary: fc.integer({ min: -600, max: 600 }).map((n) => n / 10), weight: 9 },
+    fc.constant(-Infinity),
+  );
+  const property = fc.property(fc.array(logit, { minLength: SIZE, maxLength: SIZE }), (values) => {
+    const logits = Float32Array.from(values).fill(55, 3, 4);
+    const before = logits.slice();
+    const weights = [...logits].map(Math.exp);
+    expect(massOf(logits)).toBeCloseTo((weights[3] + weights[100]) / weights.reduce((a, b) => a + b), 5);
+    expect(logits).toEqual(before);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test.for([Number.NaN, Infinity])("a logit of %s shows in the option mass, wherever it is", (value) => {
+  for (const token of [0, 50, 99]) expect(massOf(new Float32Array(SIZE).fill(value, token, token + 1))).toBeNaN();
+});
