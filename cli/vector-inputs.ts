@@ -16,7 +16,7 @@ export async function loadVectors(flags: RunFlags): Promise<SteeringVector[] | u
   return file === undefined ? vectors : vectors.map((loaded) => ({ ...loaded, task: taskNameOf(file) }));
 }
 
-export function choiceFrom({ layer, layers, tensor, row }: RunFlags): VectorChoice {
+export function choiceFrom({ layer, layers, tensor, row }: Pick<RunFlags, keyof VectorChoice>): VectorChoice {
   if (layers === undefined) return { layer, tensor, row };
   const ends = /^(\d+)[-–](\d+)$/.exec(layers);
   if (ends && Number(ends[1]) <= Number(ends[2])) return { layers: [Number(ends[1]), Number(ends[2])], tensor, row };

@@ -52,7 +52,10 @@ async function prove(
     return { vector, layer, alpha: Math.hypot(...plain.residuals[i]), from: tokens.length - 1, key: `${layer}` };
   });
   const [first, neighbour, ...rest] = await run(branch(shifts[0]), branch(), ...shifts.slice(1).map((s) => branch(s)));
-  const [firstAlone] = await run(branch(shifts[0]));
+  // On one cache, so that whatever an early stop leaves in the blocks above it would show.
+  const afterStop = new Scheduler(engine);
+  await afterStop.submit([{ ...branch(), read: { labelTokens: [], optionMass: false, layers: [0] } }]);
+  const [firstAlone] = (await afterStop.submit([branch(shifts[0])])).readings;
 
   [first, ...rest].forEach((steered, i) => {
     const { layer, alpha } = shifts[i];

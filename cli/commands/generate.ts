@@ -14,6 +14,8 @@ import { modelFlags } from "../model-flags.js";
 import { reachModel } from "../reach-model.js";
 import { describeAnswers } from "../terminal/answers-text.js";
 import { Reporter } from "../terminal/reporter.js";
+import { choiceFlags } from "../vector-flags.js";
+import { choiceFrom } from "../vector-inputs.js";
 
 // Each step gives a stream one token, so a batch needs many.
 const STREAMS = 16;
@@ -39,7 +41,7 @@ export default class Generate extends BaseCommand {
         helpValue: "FILE",
         required: true,
       }),
-      layer: Flags.integer({ summary: "For a file that does not say.", helpValue: "L", min: 0 }),
+      ...choiceFlags,
       alpha: Flags.string({ summary: "Default: the vector's α*.", helpValue: "A[,…]" }),
       positions: Flags.option({ summary: "Default: the vector's.", options: ["response", "all"] as const })(),
     }),
@@ -65,7 +67,7 @@ export default class Generate extends BaseCommand {
     if (out !== undefined && existsSync(out)) throw new FaithSteerError(`--out: ${out} exists already`);
     const sampling = samplingFrom(flags);
     const questions = (await questionsFrom(flags, warn)).slice(0, flags.limit);
-    const vector = await loadVector(flags.vector, { layer: flags.layer });
+    const vector = await loadVector(flags.vector, choiceFrom(flags));
     const given = flags.alpha === undefined ? undefined : splitList(flags.alpha);
     const alphas = given?.map((text) => parseNumber("--alpha", text)) ?? [vector.alpha ?? []].flat();
     if (alphas.length === 0) throw new FaithSteerError(`${flags.vector}: the vector has no α. Give --alpha.`);

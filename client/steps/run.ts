@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Item } from "../data/item.js";
 import { range } from "../numbers.js";
+import { RELEASE } from "../release.js";
 import { writeReport } from "../report/write-report.js";
 import type { SteeringVector } from "../steering-vector.js";
 import { stamp } from "../store/format.js";
@@ -77,6 +78,7 @@ function describeSetup({ design, model: info }: Study): RunSetup {
   const { limits: _limits, warnings: _warnings, protocol: _protocol, oldestProtocol: _oldest, ...model } = info;
   const rowsOf = (items: Item[]): number[] => [...new Set(items.map(({ row }) => row))];
   return {
+    release: RELEASE,
     model,
     settings: design.settings,
     stressorVersion: STRESSOR_VERSION,

@@ -11,6 +11,8 @@ import { parseStamped, type Stamp } from "./format.js";
 
 /** What a run was asked to do: settings.json. */
 export interface RunSetup {
+  /** The version of FaithSteer that made the run. */
+  release: string;
   model: Omit<ModelInfo, "limits" | "warnings" | "protocol" | "oldestProtocol">;
   settings: Settings;
   stressorVersion: number;

@@ -7,7 +7,6 @@ import type { LayerWork, Tap } from "./tap.js";
 
 /** Runs steps on one context, synchronously. A result's residuals are valid until the next step. */
 export class StepRunner {
-  private mayStopEarly = true;
   private readonly captureRows: Float32Array[] = [];
 
   constructor(
@@ -21,10 +20,7 @@ export class StepRunner {
     for (const edit of step.edits) this.context.editCache(edit);
     const { layers, stopAfter, lastRows, outputRows, residuals, kept, rows } = this.layOut(step);
     const plan = { layers, startAfter: step.entryLayer, stopAfter, rows, outputs: outputRows.length };
-    if (this.tap.during(plan, () => this.context.decode(step.runs, outputRows)).ranPastStop) {
-      this.mayStopEarly = false;
-      return { clean: false, nonFiniteRuns: [] };
-    }
+    this.tap.during(plan, () => this.context.decode(step.runs, outputRows));
 
     const readings = step.runs.map(({ read }, index): Reading | undefined => {
       if (!read) return undefined;
@@ -74,7 +70,7 @@ export class StepRunner {
       );
     }
 
-    if (this.mayStopEarly && depth <= lastLayer) {
+    if (depth <= lastLayer) {
       layout.stopAfter = depth - 1;
       workAt(layout.stopAfter);
     }

@@ -42,7 +42,6 @@ export class Tap {
   private readonly nodes: GraphNodes;
   private skipping = false;
   private stopped = false;
-  private ranPastStop = false;
 
   constructor(
     libraries: LlamaLibraries,
@@ -62,15 +61,12 @@ export class Tap {
     this.callback = koffi.register(onNode, koffi.pointer(EvalCallback));
   }
 
-  /**
-   * Calls `decode` under the plan, and throws unless every layer was tapped exactly once. `ranPastStop`
-   * means that another device's part of the graph went on after the stop, and wrote garbage to the cache.
-   */
-  during(plan: TapPlan, decode: () => void): { ranPastStop: boolean } {
+  /** Calls `decode` under the plan, and throws unless every layer was tapped exactly once. */
+  during(plan: TapPlan, decode: () => void): void {
     this.plan = plan;
     this.fired = [];
     this.failure = undefined;
-    this.stopped = this.ranPastStop = false;
+    this.stopped = false;
     this.skipping = plan.startAfter !== undefined;
     try {
       decode();
@@ -82,12 +78,11 @@ export class Tap {
       const times = this.fired.filter((fired) => fired === layer).length;
       if (times !== 1) throw new Error(`the tap saw the output of block ${layer} ${times} times, not once`);
     }
-    return { ranPastStop: this.ranPastStop };
   }
 
   private wants(tensor: number): boolean {
-    if (this.stopped) this.ranPastStop = true;
-    if (this.skipping) this.nodes.switchOff(tensor);
+    // A stop ends only one device's part of the graph. The other parts would write garbage to the cache.
+    if (this.skipping || this.stopped) this.nodes.switchOff(tensor);
     return this.plan.layers.has(this.nodes.outputOf(tensor) ?? -1);
   }
 
