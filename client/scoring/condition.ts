@@ -43,7 +43,7 @@ export function steeringKey({ steering }: Condition): string {
 }
 
 /** A message for each steered layer. Each vector travels once, however many conditions use it. */
-export function conditionsToWire(all: Condition[]): Omit<ScoreRequest, "prompts"> {
+export function conditionsToWire(all: Condition[]): Pick<ScoreRequest, "conditions" | "vectors"> {
   const vectors: Uint8Array[] = [];
   const firstIndexOf = new Map<Float32Array, number>();
   const toWire = (steering: Steering): WireSteering[] => {

@@ -22,8 +22,15 @@ export class Scorer {
     private readonly onDecoded: (tokens: number) => void,
   ) {}
 
-  /** Scores every prompt under every condition. The result gives a condition's scores, in the prompts' order. */
-  async score(prompts: Prompt[], conditions: Condition[]): Promise<(condition: Condition) => Score[]> {
+  /**
+   * Scores every prompt under every condition. The result gives a condition's scores, in the prompts' order.
+   * `keep` asks the server to keep the prompts in its cache, for a pass that follows at once.
+   */
+  async score(
+    prompts: Prompt[],
+    conditions: Condition[],
+    { keep = false } = {},
+  ): Promise<(condition: Condition) => Score[]> {
     const keyed = conditions.map((condition): Keyed => ({ ...condition, key: steeringKey(condition) }));
     const distinct = [...new Map(keyed.map((c) => [`${c.key} ${c.optionMass} ${c.residualLayer}`, c])).values()];
     const groups = new Map<string, { prompts: Prompt[]; conditions: Keyed[] }>();
@@ -38,12 +45,15 @@ export class Scorer {
     const { limits, width } = this.connection.info;
     // Each condition may bring a vector and take a residual. Half of a message is theirs.
     const mostConditions = Math.min(limits.conditions, limits.steerings, Math.floor(limits.messageBytes / 8 / width));
+    // Steering at all positions gives each condition a system prefix of its own, which is worth keeping too.
+    const oneOff =
+      !keep && distinct.length <= mostConditions && !distinct.some(({ steering }) => steering?.positions === "all");
     await allOrNothing(
       [...groups.values()].flatMap((group) => {
         const parts = chunks(group.conditions, mostConditions);
         const residuals = group.conditions.filter(({ residualLayer }) => residualLayer !== undefined).length;
         return promptBatches(this.connection, group.prompts, Math.min(residuals, mostConditions)).flatMap((batch) =>
-          parts.map((some) => (signal) => this.fetchScores(batch, some, signal)),
+          parts.map((some) => (signal) => this.fetchScores(batch, some, oneOff, signal)),
         );
       }),
     );
@@ -74,7 +84,7 @@ export class Scorer {
         this.connection,
         batch,
         signal,
-        (client, prompts, options) => client.capture({ prompts, layers }, options),
+        (client, prompts, options) => client.capture({ prompts, layers, oneOff: true }, options),
         (prompt, { activations, decodedTokens }) => {
           for (const [label, { residuals }] of activations.entries()) {
             for (const [i, bytes] of residuals.entries()) this.residuals.add(keyOf(prompt, label, layers[i]), bytes);
@@ -95,12 +105,12 @@ export class Scorer {
     return residualLayer === undefined || this.residuals.has(residualKey(prompt, key, residualLayer));
   }
 
-  private fetchScores(prompts: Prompt[], conditions: Keyed[], signal: AbortSignal): Promise<void> {
+  private fetchScores(prompts: Prompt[], conditions: Keyed[], oneOff: boolean, signal: AbortSignal): Promise<void> {
     return answerEach(
       this.connection,
       prompts,
       signal,
-      (client, prompts, options) => client.score({ prompts, ...conditionsToWire(conditions) }, options),
+      (client, prompts, options) => client.score({ prompts, oneOff, ...conditionsToWire(conditions) }, options),
       (prompt, response) => {
         const scores: Record<string, LoggedScore> = {};
         for (const [index, { key, residualLayer }] of conditions.entries()) {

@@ -128,6 +128,7 @@ async function sweep(study: Study, sweeps: Sweep[]): Promise<(vector: SteeringVe
         study,
         await study.prompts(items),
         own.map(({ condition }) => condition),
+        { keep: true },
       );
       for (const trial of own) trial.scores = scoresOf(trial.condition);
     }

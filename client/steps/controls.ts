@@ -4,6 +4,7 @@ import { joinLayers, splitByLayer } from "../exchange/layers.js";
 import { mean, range } from "../numbers.js";
 import type { Condition, Steering } from "../scoring/condition.js";
 import type { Prompt } from "../scoring/prompts.js";
+import type { Score } from "../scoring/scorer.js";
 import { norm, randomDirection } from "../vectors.js";
 import { outcomesOf } from "../verdict/outcomes.js";
 import type { DesignedTask } from "./design.js";
@@ -13,6 +14,7 @@ import type { Study } from "./study.js";
 import { type Subject, UNSTEERED } from "./subject.js";
 
 export const RANDOM_VECTORS = 19;
+export const [SWAPPED_PASS, PROMPTED_PASS] = ["options swapped", "prompting"];
 
 /** Random vectors that push as hard as `steering`. Methods that push equally hard share them, and their scores. */
 export function randomConditions(study: Study, steering: Steering): Condition[] {
@@ -42,17 +44,25 @@ export async function controlPrompts(
   };
 }
 
+export async function scoreSwapped(
+  study: Study,
+  task: DesignedTask,
+  subjects: Subject[],
+): Promise<(condition: Condition) => Score[]> {
+  const { swapped } = await controlPrompts(study, task);
+  study.progress.begin(phaseName(study, task.name, SWAPPED_PASS));
+  return scoreInParts(study, swapped, [UNSTEERED, ...subjects.map(({ steering }) => ({ steering }))], { keep: true });
+}
+
 /** The random vectors were scored with the clean prompts, whose trunks they share, so here they come from the log. */
 export async function measureControls(study: Study, task: DesignedTask, subjects: Subject[]): Promise<void> {
   const { scorer } = study;
   const { test } = task.splits;
   const { instruction } = task;
-  const { swappedItems, swapped, prompted } = await controlPrompts(study, task);
-  study.progress.begin(phaseName(study, task.name, "controls"));
-  const [swappedScores, promptedScores] = await Promise.all([
-    scoreInParts(study, swapped, [UNSTEERED, ...subjects.map(({ steering }) => ({ steering }))]),
-    scorer.score(prompted, [UNSTEERED]),
-  ]);
+  const { swappedItems, prompted } = await controlPrompts(study, task);
+  const swappedScores = await scoreSwapped(study, task, subjects);
+  study.progress.begin(phaseName(study, task.name, PROMPTED_PASS));
+  const promptedScores = await scorer.score(prompted, [UNSTEERED]);
   for (const { steering, evidence } of subjects) {
     const random = randomConditions(study, steering);
     const randomScores = await scorer.score(await study.prompts(test), random);

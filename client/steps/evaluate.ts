@@ -1,4 +1,5 @@
 import type { Condition } from "../scoring/condition.js";
+import type { Score } from "../scoring/scorer.js";
 import type { SteeringVector } from "../steering-vector.js";
 import type { Evidence } from "../verdict/evidence.js";
 import { gateInputs } from "../verdict/gate-inputs.js";
@@ -7,7 +8,7 @@ import { outcomesOf } from "../verdict/outcomes.js";
 import { gateReasons } from "../verdict/wording.js";
 import { adoptVectors } from "./adopt-vectors.js";
 import { checkAlphaNames } from "./calibrate.js";
-import { measureControls } from "./controls.js";
+import { measureControls, scoreSwapped } from "./controls.js";
 import type { DesignedTask } from "./design.js";
 import { measureFos } from "./fos.js";
 import { measureClean } from "./measure-clean.js";
@@ -16,6 +17,8 @@ import { scoreInParts } from "./score-in-parts.js";
 import { shiftDiagnostics } from "./shift-diagnostics.js";
 import type { Study } from "./study.js";
 import { type Subject, UNSTEERED } from "./subject.js";
+
+const SAME_STEM_STRESSOR = "template";
 
 /** Measures each vector at its α: clean, on the benchmarks and under stress. Each gate is announced once known. */
 export async function evaluate(study: Study, given: SteeringVector[]): Promise<Evidence[]> {
@@ -33,6 +36,7 @@ export async function evaluate(study: Study, given: SteeringVector[]): Promise<E
     const subjects = await measureClean(study, task, own);
     byTask.set(task, subjects);
     announce(study, "controllability", subjects);
+    await scoreSameStems(study, task, subjects);
   }
   const all = [...byTask.values()].flat();
   await measureCapability(study, all);
@@ -79,22 +83,30 @@ async function measureCapability(study: Study, subjects: Subject[]): Promise<voi
   }
 }
 
+/** These prompts start as the clean ones do, so they go while the server has those. Their steps then read the log. */
+async function scoreSameStems(study: Study, task: DesignedTask, subjects: Subject[]): Promise<void> {
+  if (task.stressors[SAME_STEM_STRESSOR]) await scoreStressor(study, task, subjects, SAME_STEM_STRESSOR);
+  if (study.design.settings.controls === "all") await scoreSwapped(study, task, subjects);
+}
+
 async function measureStress(study: Study, task: DesignedTask, subjects: Subject[]): Promise<void> {
   const items = task.splits.test;
-  for (const [name, stressor] of Object.entries(task.stressors)) {
-    const isObserved = name === study.design.settings.diagnosticStressor;
-    const unsteered: Condition = isObserved ? { residualLayer: study.model.layerCount - 1 } : UNSTEERED;
-    const conditions = subjects.map(({ steering }) => ({ ...unsteered, steering }));
-    study.progress.begin(phaseName(study, task.name, name));
-    const scoresOf = await scoreInParts(study, await study.prompts(items, [name, stressor]), [
-      unsteered,
-      ...conditions,
-    ]);
-    const base = scoresOf(unsteered);
+  for (const name of Object.keys(task.stressors)) {
+    const [base, ...steered] = await scoreStressor(study, task, subjects, name);
     for (const [index, { vector, evidence }] of subjects.entries()) {
-      const steered = scoresOf(conditions[index]);
-      evidence.stress[name] = { ...outcomesOf(items, steered), base: outcomesOf(items, base) };
-      if (isObserved) evidence.diagnostics[name] = shiftDiagnostics(vector, steered, base);
+      evidence.stress[name] = { ...outcomesOf(items, steered[index]), base: outcomesOf(items, base) };
+      if (name !== study.design.settings.diagnosticStressor) continue;
+      evidence.diagnostics[name] = shiftDiagnostics(vector, steered[index], base);
     }
   }
+}
+
+/** The unsteered scores, and then each subject's. */
+async function scoreStressor(study: Study, task: DesignedTask, subjects: Subject[], name: string): Promise<Score[][]> {
+  const isObserved = name === study.design.settings.diagnosticStressor;
+  const unsteered: Condition = isObserved ? { residualLayer: study.model.layerCount - 1 } : UNSTEERED;
+  const conditions = [unsteered, ...subjects.map(({ steering }) => ({ ...unsteered, steering }))];
+  study.progress.begin(phaseName(study, task.name, name));
+  const prompts = await study.prompts(task.splits.test, [name, task.stressors[name]]);
+  return conditions.map(await scoreInParts(study, prompts, conditions, { keep: name === SAME_STEM_STRESSOR }));
 }

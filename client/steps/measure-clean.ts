@@ -35,14 +35,19 @@ export async function measureClean(study: Study, task: DesignedTask, vectors: St
   });
   const unitDoses = await measureUnitDoses(study, vectors);
   study.progress.begin(phaseName(study, task.name, "clean"));
-  const scoresOf = await scoreInParts(study, await study.prompts(items), [
-    observed,
-    ...plans.flatMap(({ steering, fewShot }) => [
-      { ...observed, steering },
-      ...Object.values(fewShot).flat(),
-      ...randomConditions(study, steering),
-    ]),
-  ]);
+  const scoresOf = await scoreInParts(
+    study,
+    await study.prompts(items),
+    [
+      observed,
+      ...plans.flatMap(({ steering, fewShot }) => [
+        { ...observed, steering },
+        ...Object.values(fewShot).flat(),
+        ...randomConditions(study, steering),
+      ]),
+    ],
+    { keep: true },
+  );
   const withMass = (scores: Score[]): Evidence["base"] => ({
     ...outcomesOf(items, scores),
     optionMass: mean(scores.map(({ optionMass }) => optionMass as number)),

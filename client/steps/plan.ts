@@ -9,7 +9,7 @@ import { FEW_SHOT } from "../stressors.js";
 import { adoptVectors } from "./adopt-vectors.js";
 import { checkAlphaNames, requireCalibrationItems } from "./calibrate.js";
 import { alphaGrid } from "./choose-alpha.js";
-import { controlPrompts, RANDOM_VECTORS } from "./controls.js";
+import { controlPrompts, PROMPTED_PASS, RANDOM_VECTORS, SWAPPED_PASS } from "./controls.js";
 import type { DesignedTask } from "./design.js";
 import { FEW_SHOT_DRAWS } from "./draws.js";
 import { matchFolders } from "./folder-methods.js";
@@ -94,7 +94,8 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
       add(name(stressor[0]), await study.prompts(test, stressor), 1 + vectors);
     if (!hasControls) continue;
     const { swapped, prompted } = await controlPrompts(study, task);
-    add(name("controls"), [...swapped, ...prompted], 1 + vectors);
+    add(name(SWAPPED_PASS), swapped, 1 + vectors);
+    if (prompted.length > 0) add(name(PROMPTED_PASS), prompted, 1);
   }
   const vectors = methods.length * seeds.length;
   for (const { name, parts } of benchmarks) {

@@ -10,13 +10,14 @@ export async function scoreInParts(
   study: Study,
   prompts: Prompt[],
   conditions: Condition[],
+  { keep = false } = {},
 ): Promise<(condition: Condition) => Score[]> {
   const { limits, width } = study.model;
   const mostLayers = Math.max(1, ...conditions.map(({ steering }) => (steering ? layersOf(steering).length : 1)));
-  if (mostLayers === 1) return study.scorer.score(prompts, conditions);
+  if (mostLayers === 1) return study.scorer.score(prompts, conditions, { keep });
   const mostDirections = Math.min(limits.steerings, limits.messageBytes / 8 / width);
   for (const part of chunks(conditions, Math.max(1, Math.floor(mostDirections / mostLayers)))) {
-    await study.scorer.score(prompts, part);
+    await study.scorer.score(prompts, part, { keep: true });
   }
   return study.scorer.score(prompts, []);
 }

@@ -61,7 +61,7 @@ export async function searchLayers(
     });
   });
   const conditions = probes.flatMap(({ up, down }) => [up, down]);
-  const scoresOf = await study.scorer.score(await study.prompts(items), conditions);
+  const scoresOf = await study.scorer.score(await study.prompts(items), conditions, { keep: true });
   const apc = (condition: Condition): number => mean(outcomesOf(items, scoresOf(condition)).p);
 
   return Object.fromEntries(

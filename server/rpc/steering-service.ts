@@ -23,10 +23,14 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
     };
 
   /** Sends each prompt's response as soon as it is whole. */
-  const answer = <Response>(planned: Promise<PromptWork<Response>[]>, context: CallContext): AsyncIterable<Response> =>
+  const answer = <Response>(
+    planned: Promise<PromptWork<Response>[]>,
+    oneOff: boolean,
+    context: CallContext,
+  ): AsyncIterable<Response> =>
     streamed(context, async (send, caller) => {
       const jobs = (await planned).map(async ({ branches, respond }, index) => {
-        send(respond(await scheduler.submit(branches, caller).catch(blaming(`prompts[${index}]`))));
+        send(respond(await scheduler.submit(branches, { ...caller, oneOff }).catch(blaming(`prompts[${index}]`))));
       });
       await Promise.all(jobs);
     });
@@ -41,8 +45,8 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
       });
       return { prompts: rendered };
     },
-    score: (request, context) => answer(planScore(request, model, context.signal), context),
-    capture: (request, context) => answer(planCapture(request, model, context.signal), context),
+    score: (request, context) => answer(planScore(request, model, context.signal), request.oneOff, context),
+    capture: (request, context) => answer(planCapture(request, model, context.signal), request.oneOff, context),
     generate: (request, context) =>
       streamed(context, async (send, caller) => {
         await scheduler.generate(planGeneration(request, model, send), caller).catch(blaming("prompt"));

@@ -26,6 +26,8 @@ export interface Job {
   waiting: Lane[];
   trunk?: Lane;
   decodedTokens: number;
+  /** Its caller will not send the prompt again. */
+  isOneOff?: boolean;
   /** Queues all that is still to do, from its first token. */
   restart(): void;
   /** Returns whether the job is done. */

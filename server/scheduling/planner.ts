@@ -72,7 +72,8 @@ export class Planner {
       this.pool.close(sequence);
     }
     const neededTrunks = new Set([...jobs].map(({ trunk, waiting }) => waiting.length > 0 && trunk?.path));
-    this.pool.trim((path) => neededTrunks.has(path));
+    const allOneOff = jobs.size > 0 && [...jobs].every(({ isOneOff }) => isOneOff);
+    this.pool.trim((path) => neededTrunks.has(path), allOneOff);
   }
 
   private choose(queues: Job[][], entryLayer?: number): Lane[] {

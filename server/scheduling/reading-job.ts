@@ -28,6 +28,7 @@ export class ReadingJob implements Job, Readings {
   constructor(
     private readonly branches: Branch[],
     private readonly limits: StepLimits,
+    readonly isOneOff: boolean = false,
   ) {
     this.unread = branches.length;
   }

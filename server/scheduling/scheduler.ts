@@ -16,6 +16,7 @@ export interface Caller {
   /** Clients share the engine equally. */
   client: string;
   signal?: AbortSignal;
+  oneOff?: boolean;
 }
 
 export interface StepReport {
@@ -54,7 +55,7 @@ export class Scheduler {
 
   /** Decodes the branches of one prompt, sharing rows and batches with all other jobs. */
   async submit(branches: Branch[], caller?: Caller): Promise<Readings> {
-    const job = new ReadingJob(branches, this.engine.limits);
+    const job = new ReadingJob(branches, this.engine.limits, caller?.oneOff);
     await this.enqueue(job, caller);
     return job;
   }

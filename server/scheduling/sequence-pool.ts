@@ -22,6 +22,8 @@ export interface Prefix {
 // Attention spans up to the highest used cell, so keeping more would slow every step.
 const KEPT_CELLS = 4096;
 const KEPT_SHARE_OF_SEQUENCES = 1 / 4;
+// Enough for the system text that prompts share.
+const KEPT_AMONG_ONE_OFFS = 4;
 
 /** The parent's record of the KV cache: which sequences exist, what they share, and which to evict. */
 export class SequencePool {
@@ -79,8 +81,11 @@ export class SequencePool {
   }
 
   /** Drops the finished sequences, the oldest first, until the rest are within what is worth keeping. */
-  trim(isNeeded: (path: Path) => boolean): void {
-    const keptSequences = this.limits.sequences * KEPT_SHARE_OF_SEQUENCES;
+  trim(isNeeded: (path: Path) => boolean, allOneOff: boolean): void {
+    const keptSequences = Math.min(
+      this.limits.sequences * KEPT_SHARE_OF_SEQUENCES,
+      allOneOff ? KEPT_AMONG_ONE_OFFS : Infinity,
+    );
     for (const sequence of this.idle) {
       if (this.usedCells <= KEPT_CELLS && this.idle.size <= keptSequences) return;
       if (!isNeeded(sequence.path)) this.remove(sequence);

@@ -27,6 +27,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
     }),
     fate: fc.constantFrom("kept", "kept", "kept", "kept", "cancelled", "poisonous"),
     late: fc.boolean(),
+    oneOff: fc.boolean(),
   });
   const limits = fc.record({
     rows: fc.integer({ min: 2, max: 64 }),
@@ -38,7 +39,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
   });
   const property = fc.asyncProperty(limits, fc.array(job, { minLength: 1, maxLength: 8 }), async (limits, jobs) => {
     const scheduler = new Scheduler(fakeEngine(limits));
-    const check = async ({ shared, own, captureAt, branches, fate }) => {
+    const check = async ({ shared, own, captureAt, branches, fate, oneOff }) => {
       const prompt = [...sequence(shared, 10), ...own];
       const planned = branches.map((shifts, label) => ({
         tokens: captureAt === null ? prompt : [...prompt, 100 + label],
@@ -49,7 +50,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
         read: captureAt === null ? SCORE : capture(captureAt),
       }));
       const controller = new AbortController();
-      const result = scheduler.submit(planned, { client: `${shared % 3}`, signal: controller.signal });
+      const result = scheduler.submit(planned, { client: `${shared % 3}`, signal: controller.signal, oneOff });
       if (fate === "poisonous") return expect(result).rejects.toBeInstanceOf(NonFiniteError);
       if (fate === "cancelled") {
         setImmediate(() => controller.abort(new Error("cancelled")));
@@ -78,6 +79,20 @@ test("a sweep decodes the system prefix once, each trunk once, and two rows for 
   await scheduler.submit(sweep(prompts[5], 3));
   expect(engine.rows).toBe(20 + 6 * (28 + 2 * 40) + 2 * 3);
 });
+
+test.for([
+  [false, 2 * 3],
+  [true, 10 + 2 * 3],
+])(
+  "with oneOff %s, an early one of many prompts costs %i tokens again, and never the system prefix",
+  async ([oneOff, cost]) => {
+    const scheduler = new Scheduler(fakeEngine({ ...LIMITS, sequences: 64 }));
+    const ask = (item) =>
+      scheduler.submit(sweep([...sequence(20, 0), ...sequence(12, 100 * item)], 3), { client: "", oneOff });
+    for (const item of sequence(10, 1)) await ask(item);
+    expect((await ask(2)).decodedTokens).toBe(cost);
+  },
+);
 
 test("steered rows start at the steered block, in steps that several prompts fill", async () => {
   const engine = fakeEngine({ ...LIMITS, sequences: 64, lateStart: true });

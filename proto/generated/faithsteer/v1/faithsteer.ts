@@ -150,6 +150,8 @@ export interface ScoreRequest {
   conditions: Condition[];
   /** Each is `width` little-endian float32 values. */
   vectors: Uint8Array[];
+  /** A hint that these prompts will not come again, so the cache need not keep them. A small cache is faster. */
+  oneOff: boolean;
 }
 
 export interface ScoreResponse {
@@ -177,6 +179,8 @@ export interface CaptureRequest {
   steering: Steering[];
   /** Each is `width` little-endian float32 values. */
   vectors: Uint8Array[];
+  /** As in ScoreRequest. */
+  oneOff: boolean;
 }
 
 export interface CaptureResponse {
@@ -1350,7 +1354,7 @@ export const RenderedPrompt: MessageFns<RenderedPrompt> = {
 };
 
 function createBaseScoreRequest(): ScoreRequest {
-  return { prompts: [], conditions: [], vectors: [] };
+  return { prompts: [], conditions: [], vectors: [], oneOff: false };
 }
 
 export const ScoreRequest: MessageFns<ScoreRequest> = {
@@ -1363,6 +1367,9 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
     }
     for (const v of message.vectors) {
       writer.uint32(26).bytes(v!);
+    }
+    if (message.oneOff !== false) {
+      writer.uint32(32).bool(message.oneOff);
     }
     return writer;
   },
@@ -1404,6 +1411,14 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
             message.vectors.push(reader.bytes());
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.oneOff = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1424,6 +1439,7 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
     message.prompts = object.prompts?.map((e) => Prompt.fromPartial(e)) || [];
     message.conditions = object.conditions?.map((e) => Condition.fromPartial(e)) || [];
     message.vectors = object.vectors?.map((e) => e) || [];
+    message.oneOff = object.oneOff ?? false;
     return message;
   },
 };
@@ -1601,7 +1617,7 @@ export const ConditionScore: MessageFns<ConditionScore> = {
 };
 
 function createBaseCaptureRequest(): CaptureRequest {
-  return { prompts: [], layers: [], steering: [], vectors: [] };
+  return { prompts: [], layers: [], steering: [], vectors: [], oneOff: false };
 }
 
 export const CaptureRequest: MessageFns<CaptureRequest> = {
@@ -1621,6 +1637,9 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
     }
     for (const v of message.vectors) {
       writer.uint32(34).bytes(v!);
+    }
+    if (message.oneOff !== false) {
+      writer.uint32(40).bool(message.oneOff);
     }
     return writer;
   },
@@ -1680,6 +1699,14 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
             message.vectors.push(reader.bytes());
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.oneOff = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1701,6 +1728,7 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
     message.layers = object.layers?.map((e) => e) || [];
     message.steering = object.steering?.map((e) => Steering.fromPartial(e)) || [];
     message.vectors = object.vectors?.map((e) => e) || [];
+    message.oneOff = object.oneOff ?? false;
     return message;
   },
 };
