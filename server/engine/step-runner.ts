@@ -2,7 +2,7 @@ import type { LlamaContext } from "./llama-context.js";
 import type { ModelFacts } from "./load-model.js";
 import { readLogits } from "./read-logits.js";
 import type { Softmax } from "./softmax.js";
-import { needsLogits, type Reading, type Step, type StepResult } from "./step.js";
+import { needsLogits, type Read, type Reading, type Step, type StepResult } from "./step.js";
 import type { LayerWork, Tap } from "./tap.js";
 
 /** Runs steps on one context, synchronously. A result's residuals are valid until the next step. */
@@ -29,7 +29,9 @@ export class StepRunner {
         : undefined;
       return { logProbs: [], ...scores, residuals: residuals[index] };
     });
-    const nonFiniteRuns = readings.flatMap((reading, index) => (reading && !isFiniteReading(reading) ? [index] : []));
+    const nonFiniteRuns = step.runs.flatMap(({ read }, index) =>
+      read && !isFiniteReading(readings[index] as Reading, read) ? [index] : [],
+    );
     return nonFiniteRuns.length > 0 ? { clean: false, nonFiniteRuns } : { clean: true, readings, kept };
   }
 
@@ -89,13 +91,10 @@ interface Layout {
   kept: Float32Array[][];
 }
 
-function isFiniteReading({ logProbs, optionMass = 0, token = 0, residuals }: Reading): boolean {
-  return [...logProbs, optionMass, token].every(Number.isFinite) && residuals.every(isFiniteRow);
-}
-
-function isFiniteRow(values: Float32Array): boolean {
-  // No sum of finite float32 values overflows a double.
+function isFiniteReading({ logProbs, optionMass = 0, token = 0, residuals }: Reading, { layers }: Read): boolean {
+  // Each block adds to the residual, so what is not finite stays so, up to the highest block that was read.
+  const highest = residuals[layers.indexOf(Math.max(...layers))] ?? [];
   let sum = 0;
-  for (let i = 0; i < values.length; i++) sum += values[i];
-  return Number.isFinite(sum);
+  for (let i = 0; i < highest.length; i++) sum += highest[i];
+  return [...logProbs, optionMass, token, sum].every(Number.isFinite);
 }
