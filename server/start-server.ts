@@ -90,6 +90,7 @@ export async function serveModel(
     ...{ model, scheduler, health, log },
     gatekeeper: gatekeeper({
       ...{ tokens, permits, fingerprint: model.fingerprint },
+      isDraining: () => state.draining,
       // No place can free up before a step ends.
       retryAfterMs: () => Math.ceil(Math.max(SHORTEST_RETRY_MS, lastStepMs)),
       onEnd(report) {
@@ -105,7 +106,7 @@ export async function serveModel(
       log.info({ calls: permits.taken }, "draining");
       // A health watcher never hangs up, so the last answers get a moment to leave, and no more.
       const answered = permits.allReturned().then(() => setTimeout(FLUSH_MS));
-      await Promise.race([server.shutdown(), answered, setTimeout(1000 * drainSeconds, undefined, { ref: false })]);
+      await Promise.race([answered, setTimeout(1000 * drainSeconds, undefined, { ref: false })]);
     }
     log.info({ calls: permits.taken }, "stopped");
     server.forceShutdown();

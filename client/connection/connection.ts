@@ -64,10 +64,13 @@ export class Connection {
           trailer = received;
         };
         try {
-          return await attempt(replica.client, { metadata: Metadata(this.headers), signal, onTrailer }, () => {
+          const progressed = (): void => {
             setbacks = { crashes: 0 };
             replica.succeeded();
-          });
+          };
+          return await replica.use((client) =>
+            attempt(client, { metadata: Metadata(this.headers), signal, onTrailer }, progressed),
+          );
         } catch (error) {
           const explained = explain(error, address, this.options.usesTls);
           if (trailer.has(HEADERS.retryAfter)) {

@@ -15,43 +15,51 @@ export interface ModelInfo extends GetInfoResponse {
   limits: Limits;
 }
 
+interface Line {
+  channel: Channel;
+  client: SteeringServiceClient;
+  openedAt: number;
+  calls: number;
+}
+
+const LINE_LIFE_MS = 300_000;
 const INFO_TIMEOUT_MS = 30_000;
 const LONGEST_REST_MS = 5000;
 
 /** One address. Where it is a name with several records, its calls go to each in turn. */
 export class Replica {
-  readonly client: SteeringServiceClient;
   calls = 0;
   /** Calls go elsewhere until then. */
   restsUntil = 0;
   private failures = 0;
-  private readonly channel: Channel;
+  private line: Line;
 
   constructor(
     readonly address: Address,
-    { credentials }: CheckedOptions,
+    private readonly options: CheckedOptions,
   ) {
-    this.channel = createChannel(`dns:///${address.text}`, credentials, {
-      "grpc.max_receive_message_length": -1,
-      // With HTTP/2's default of 64 KiB for each round trip, residuals would crawl over a long link.
-      "grpc-node.flow_control_window": 16 << 20,
-      "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
-      // grpc-js would send even loopback traffic to http_proxy.
-      "grpc.enable_http_proxy": isLoopback(address.host) ? 0 : 1,
-      // A pod that is taken away closes no connection.
-      "grpc.keepalive_time_ms": 20_000,
-      "grpc.keepalive_timeout_ms": 40_000,
-      "grpc.initial_reconnect_backoff_ms": 200,
-      "grpc.max_reconnect_backoff_ms": LONGEST_REST_MS,
-      "grpc.dns_min_time_between_resolutions_ms": LONGEST_REST_MS,
-      "grpc.use_local_subchannel_pool": 1,
-    });
-    this.client = createClient(SteeringServiceDefinition, this.channel);
+    this.line = openLine(address, options);
+  }
+
+  /** grpc-js reads DNS only when it connects, so a name gets a new line now and then, and with it any new servers. */
+  async use<T>(work: (client: SteeringServiceClient) => Promise<T>): Promise<T> {
+    if (!isIP(this.address.host) && Date.now() - this.line.openedAt > LINE_LIFE_MS) {
+      if (this.line.calls === 0) this.line.channel.close();
+      this.line = openLine(this.address, this.options);
+    }
+    const { line } = this;
+    line.calls++;
+    try {
+      return await work(line.client);
+    } finally {
+      // Only now: closing a line would end its calls at the next keepalive ping.
+      if (--line.calls === 0 && line !== this.line) line.channel.close();
+    }
   }
 
   async info(headers: Record<string, string>): Promise<ModelInfo> {
     const signal = AbortSignal.timeout(INFO_TIMEOUT_MS);
-    const info = await this.client.getInfo({}, { metadata: Metadata(headers), signal }).catch((error) => {
+    const info = await this.line.client.getInfo({}, { metadata: Metadata(headers), signal }).catch((error) => {
       throw signal.aborted ? new ClientError("", Status.UNAVAILABLE, `no answer in ${INFO_TIMEOUT_MS} ms`) : error;
     });
     const mismatch = (side: string): FaithSteerError =>
@@ -83,6 +91,25 @@ export class Replica {
   }
 
   close(): void {
-    this.channel.close();
+    this.line.channel.close();
   }
+}
+
+function openLine(address: Address, { credentials }: CheckedOptions): Line {
+  const channel = createChannel(`dns:///${address.text}`, credentials, {
+    "grpc.max_receive_message_length": -1,
+    // With HTTP/2's default of 64 KiB for each round trip, residuals would crawl over a long link.
+    "grpc-node.flow_control_window": 16 << 20,
+    "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
+    // grpc-js would send even loopback traffic to http_proxy.
+    "grpc.enable_http_proxy": isLoopback(address.host) ? 0 : 1,
+    // A pod that is taken away closes no connection.
+    "grpc.keepalive_time_ms": 20_000,
+    "grpc.keepalive_timeout_ms": 40_000,
+    "grpc.initial_reconnect_backoff_ms": 200,
+    "grpc.max_reconnect_backoff_ms": LONGEST_REST_MS,
+    "grpc.dns_min_time_between_resolutions_ms": LONGEST_REST_MS,
+    "grpc.use_local_subchannel_pool": 1,
+  });
+  return { channel, client: createClient(SteeringServiceDefinition, channel), openedAt: Date.now(), calls: 0 };
 }

@@ -18,12 +18,20 @@ interface Rules {
   tokens?: Tokens;
   fingerprint: string;
   permits: Permits;
+  isDraining(): boolean;
   retryAfterMs(): number;
   onEnd(report: CallReport): void;
 }
 
 /** Admits or refuses each call on its headers, before its request is read, and reports how it ends. */
-export function gatekeeper({ tokens, fingerprint, permits, retryAfterMs, onEnd }: Rules): ServerInterceptor {
+export function gatekeeper({
+  tokens,
+  fingerprint,
+  permits,
+  isDraining,
+  retryAfterMs,
+  onEnd,
+}: Rules): ServerInterceptor {
   const nameOf = tokens && tokenChecker(tokens);
   return ({ path }, call) => {
     const [, service, method] = path.split("/");
@@ -43,6 +51,8 @@ export function gatekeeper({ tokens, fingerprint, permits, retryAfterMs, onEnd }
       user = nameOf?.(header("authorization") ?? "");
       if (nameOf && user === undefined) {
         refuse(status.UNAUTHENTICATED, header("authorization") ? "the token is wrong" : "a bearer token is needed");
+      } else if (isDraining()) {
+        refuse(status.UNAVAILABLE, "the server is shutting down");
       } else if ((header(HEADERS.fingerprint) ?? fingerprint) !== fingerprint) {
         refuse(status.FAILED_PRECONDITION, `this server's model has the fingerprint ${fingerprint}`);
       } else {

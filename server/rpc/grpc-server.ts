@@ -24,11 +24,10 @@ export function createGrpcServer({ model, scheduler, health, gatekeeper, log }: 
   const options: ServerOptions = {
     interceptors: [gatekeeper],
     "grpc.max_receive_message_length": model.limits.messageBytes,
-    // Frees the work of a client whose network has gone without a word.
+    // Frees the work of a client whose network has gone without a word. Node fails every ping on a connection that is
+    // closing gracefully, which ends its calls. So connections have no age limit, and draining does not close them.
     "grpc.keepalive_time_ms": 30_000,
     "grpc.keepalive_timeout_ms": 60_000,
-    // A client reads DNS again only when it reconnects. Its calls in progress go on.
-    "grpc.max_connection_age_ms": 300_000,
   };
   const server = createServer(options);
   server.with(statusMiddleware(log)).add(SteeringServiceDefinition, steeringService(model, scheduler));

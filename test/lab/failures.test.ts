@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { createChannel, createClient } from "nice-grpc";
 import pLimit from "p-limit";
 import { expect, onTestFinished, test } from "vitest";
@@ -21,7 +22,7 @@ const model = labModel();
 const tiny = tinyModel();
 
 function clientOf({ address }) {
-  const channel = createChannel(address, undefined, { "grpc.enable_http_proxy": 0 });
+  const channel = createChannel(address, undefined, { "grpc.enable_http_proxy": 0, "grpc.keepalive_time_ms": 100 });
   onTestFinished(() => channel.close());
   return createClient(SteeringServiceDefinition, channel);
 }
@@ -82,6 +83,8 @@ test("SIGTERM lets a call end, takes no new one, and exits with 0. The log holds
   await eventually(() => expect(server.logged("draining")).toMatchObject([{ calls: 1 }]));
   expect((await fetch(`http://127.0.0.1:${server.metricsPort}/healthz`)).status).toBe(503);
   await expect(clientOf(server).getInfo({}, options)).rejects.toThrow("UNAVAILABLE");
+  // The call must outlive its client's pings.
+  await setTimeout(500);
   process.kill(server.enginePid, "SIGCONT");
 
   expect((await answer).finish).toBeGreaterThan(0);
