@@ -37,6 +37,20 @@ test("a version mismatch says which side to upgrade", async () => {
   expect((await open(await mockServer({ protocol: 9 }))).info.protocol).toBe(9);
 });
 
+test("a name is connected to afresh after five minutes, and a call in progress goes on", async () => {
+  const held = [];
+  const address = await mockServer({}, ({ peer }) => new Promise((resolve) => held.push({ peer, resolve })));
+  const connection = await open(address.replace("127.0.0.1", "localhost"));
+  const first = connection.call(tokenize);
+  await vi.waitFor(() => expect(held).toHaveLength(1));
+  const now = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 301_000);
+  const second = connection.call(tokenize);
+  await vi.waitFor(() => expect(held).toHaveLength(2), 5000).finally(() => now.mockRestore());
+  for (const { resolve } of held) resolve({});
+  expect(await Promise.all([first, second])).toEqual([{ prompts: [] }, { prompts: [] }]);
+  expect(held[1].peer).not.toBe(held[0].peer);
+});
+
 test("a call that keeps crashing the engine is tried three times", async () => {
   const crash = vi.fn(({ trailer }) => {
     trailer.set("faithsteer-crash", "1");
