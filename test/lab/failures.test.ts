@@ -89,7 +89,10 @@ test("SIGTERM lets a call end, takes no new one, and exits with 0. The log holds
 
   expect((await answer).finish).toBeGreaterThan(0);
   expect(await server.closed).toEqual([0, null]);
-  expect(server.logged("call")).toMatchObject([{ method: "Generate", code: "OK", user: "sweeps" }]);
+  expect(server.logged("call")).toMatchObject([
+    { method: "GetInfo", code: "UNAVAILABLE" },
+    { method: "Generate", code: "OK", user: "sweeps" },
+  ]);
   expect(server.stdout + server.stderr).not.toMatch(/confidential|a-secret/);
 });
 
