@@ -105,10 +105,11 @@ const CHECKS: Record<string, Check> = {
     GATES.filter((gate) => result.confidence[gate].borderline).map((gate) => describeBorderline(gate, result)),
 };
 
-function describeBorderline(gate: Gate, { confidence, capability }: Judged): string {
+function describeBorderline(gate: Gate, { gates, confidence, capability }: Judged): string {
+  const subject = gates[gate] === "incomplete" ? "what was measured" : "it";
   const { passShare, itemsNeeded } = confidence[gate];
   const doubt = includes([0.025, 0.975], passShare as number)
-    ? `it passes in ${percent(passShare as number)} of resamples`
+    ? `${subject} passes in ${percent(passShare as number)} of resamples`
     : "its interval includes the bound";
   const start = `${GATE_NAMES[gate]} is borderline: ${doubt}.`;
   if (itemsNeeded === null)
