@@ -41,6 +41,8 @@ build_image() {
 in_image() {
   local container flags=() status=0
   container=$(buildah from --pull-never --name "faithsteer-check-$BASHPID-$RANDOM" "$1") || return
+  # buildah picks at random between the image's own volume and one that is mounted there.
+  buildah config --volume /cache- "$container"
   shift
   while [ "$1" != -- ]; do flags+=("$1") && shift; done
   buildah run "${flags[@]}" "$container" "${@:2}" || status=$?

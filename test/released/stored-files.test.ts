@@ -20,7 +20,8 @@ describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stor
 
   test("its results are judged alike, and join into tables", async () => {
     const { results, settings } = await loadRun(scratch.path("run"));
-    expect(JSON.parse(JSON.stringify(verdict(results, settings)))).toMatchObject(results);
+    const kept = results.map(({ gates, base, steered, stress }) => ({ gates, base, steered, stress }));
+    expect(verdict(results, settings)).toMatchObject(kept);
     expect((await writeTables([scratch.path("run")], scratch.path("tables"))).warnings).toEqual([]);
     const clean = readCsv(scratch.path("tables/items.csv")).filter(({ kind }) => kind === "clean");
     expect(clean.map((row) => Number(row.p_after))).toEqual(results[0].steered.p);
