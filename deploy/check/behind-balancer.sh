@@ -25,7 +25,7 @@ began=$SECONDS
 in_image "$IMAGE" "${mounts[@]}" --volume "$WORK/runs:/work/runs" -- faithsteer run --limit=8 --out=runs/shared \
   --server=localhost:8443 --tls-ca=/run/secrets/ca.crt --token-file=/run/secrets/token --parallel=8 --retry-seconds=10 \
   >"$WORK/run.log" 2>&1 || fail "The run failed: $(tail "$WORK/run.log")"
-jq -e '.results | length == 4 and all(.gates[]; . == "pass" or . == "fail")' "$WORK/runs/shared/results.json" >/dev/null ||
+jq -e '.results | length == 4 and all(.[].gates[]; . == "pass" or . == "fail")' "$WORK/runs/shared/results.json" >/dev/null ||
   fail "The run left a method or a gate without a verdict."
 one=$(($(metric 1 decoded_tokens_total) - before[0]))
 two=$(($(metric 2 decoded_tokens_total) - before[1]))
