@@ -89,6 +89,6 @@ check_killing() {
   kill -KILL "$(logged 2 pid)" "$(logged 2 enginePid)"
   rm "$WORK/server-2.pid"
   wait $client || fail "The client did not outlive a server: $(tail "$WORK/extract.log")"
-  prints "Lost the server" cat "$WORK/extract.log"
+  prints caa.safetensors cat "$WORK/extract.log"
   pass "a client finishes its work after the server that held its call is killed"
 }
