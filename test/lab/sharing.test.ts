@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import { Status } from "nice-grpc";
+import { pino } from "pino";
 import { describe, expect, test } from "vitest";
 import { range } from "../../client/numbers.js";
 import { norm, randomDirection } from "../../client/vectors.js";
@@ -81,7 +82,16 @@ describe("many clients", () => {
 
 describe("a sweep that saturates a real model", () => {
   const QUEUE = 8;
-  const server = tinyServer({ queue: QUEUE }, { model: SMALL_MODEL, env: {} });
+  let enginePid: number;
+  const log = pino(
+    {},
+    {
+      write: (line) => {
+        enginePid ??= JSON.parse(line).enginePid;
+      },
+    },
+  );
+  const server = tinyServer({ queue: QUEUE, log }, { model: SMALL_MODEL, env: {} });
   const vectors = [randomDirection(576, 0)];
   const conditions = range(50, 1).map((alpha) => steer(alpha, 15));
   const startSweep = (client: string, signal: AbortSignal) =>
@@ -93,14 +103,15 @@ describe("a sweep that saturates a real model", () => {
     await eventually(async () => expect((await server.metrics()).step_seconds_count).toBeGreaterThan(1));
     const taken = [];
     for (const index of range(IS_FULL ? 10 : 2, 1000)) {
+      // The engine waits while the call is on its way, so that no step from before its arrival is counted.
+      process.kill(enginePid, "SIGSTOP");
+      const prompts = [textPrompt(`${index} is odd. (A) Yes (B) No`)];
+      const answered = score(server.client, prompts, [{}, steer(5), steer(6)], vectors, asClient("person"));
+      await eventually(async () => expect((await server.metrics()).calls_in_progress).toBe(3));
+      await setTimeout(100);
       const before = await server.metrics();
-      await score(
-        server.client,
-        [textPrompt(`${index} is odd. (A) Yes (B) No`)],
-        [{}, steer(5)],
-        vectors,
-        asClient("person"),
-      );
+      process.kill(enginePid, "SIGCONT");
+      await answered;
       const after = await server.metrics();
       expect(after.queued_prompts).toBeGreaterThan(300);
       taken.push(after.step_seconds_count - before.step_seconds_count);
