@@ -1,10 +1,21 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** The CLI's tests are the longest, so they must not be left to run alone at the end. */
+class CliFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isCli = ({ moduleId }: TestSpecification): number => Number(moduleId.includes("/test/cli/"));
+    return (await super.sort(files)).sort((a, b) => isCli(b) - isCli(a));
+  }
+}
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    // ggml's threads spin, so two engines on the same cores are ten times slower than one.
-    fileParallelism: false,
+    // ggml's threads spin, so each file's engine has one thread, and no two files share a core.
+    maxWorkers: Math.min(4, availableParallelism()),
+    sequence: { sequencer: CliFirst },
     testTimeout: 300_000,
     hookTimeout: 600_000,
   },

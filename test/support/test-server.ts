@@ -8,7 +8,7 @@ export const SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 /** The real server and engine on a free loopback port, and a gRPC client of it. */
 export async function startTestServer(options: Partial<ServerOptions> = {}) {
-  const threads = Number(process.env.FAITHSTEER_TEST_THREADS) || undefined;
+  const threads = Number(process.env.FAITHSTEER_TEST_THREADS) || 1;
   const server = await startServer({
     model: SMALL_MODEL,
     host: "127.0.0.1",
