@@ -21,6 +21,8 @@ export interface ModelOptions extends GpuSplit {
   stepRows?: number;
   /** False runs every block for every row, to compare with. */
   lateStart?: boolean;
+  /** By default only on a GPU: on a CPU a step is so long that its planning does not count. */
+  planAhead?: boolean;
   /** The most calls in progress. */
   queue?: number;
 }
@@ -50,11 +52,12 @@ export async function openModel(
     ]);
     const { tokens } = encoder.encode({ user: "Is this a test?", prefill: " (" }, []);
     const prove = (engine: EngineProcess): ReturnType<typeof proveTap> =>
-      proveTap({ limits, run: (step) => engine.call("step", step) }, facts, tokens.slice(0, PROOF_TOKENS));
+      proveTap({ limits, run: (step) => engine.step(step) }, facts, tokens.slice(0, PROOF_TOKENS));
     const lateStart = (await prove(first)).lateStart && options.lateStart !== false;
+    const { planAhead = gpus > 0 } = options;
 
     const { mtimeMs } = statSync(ggufPath);
-    const engine = new Supervisor(first, { ...limits, lateStart }, async (fresh) => {
+    const engine = new Supervisor(first, { ...limits, lateStart, planAhead }, async (fresh) => {
       // Other weights, or a silent fall back to the CPU, must not carry on under the same info.
       if (statSync(ggufPath).mtimeMs !== mtimeMs) throw new StartupError(`${ggufPath} has changed.`);
       const found = await fresh.call("open", device);

@@ -2,9 +2,9 @@
 import koffi from "koffi";
 import { range } from "../../dist/client/numbers.js";
 import { randomDirection } from "../../dist/client/vectors.js";
-import { answerCalls } from "../../dist/server/engine/answer-calls.js";
+import { answerCalls, stepMethod } from "../../dist/server/engine/answer-calls.js";
 import { openDevices } from "../../dist/server/engine/devices.js";
-import { createSoftmax } from "../../dist/server/engine/softmax.js";
+import { createCpuMath } from "../../dist/server/engine/cpu-math.js";
 import { StepRunner } from "../../dist/server/engine/step-runner.js";
 import { Tap } from "../../dist/server/engine/tap.js";
 import { seededDraws } from "../synthetic.js";
@@ -42,7 +42,8 @@ function makeLogits() {
 }
 
 const [blocks, logits] = [makeGraph(), makeLogits()];
-const tap = new Tap(libraries, width, layerCount, LIMITS.rows);
+const math = createCpuMath(libraries, FACTS);
+const tap = new Tap(libraries, math, width, layerCount, LIMITS.rows);
 // Through C and back, as llama.cpp calls it.
 const onNode = koffi.decode(tap.callback, koffi.proto("bool", ["void*", "bool", "void*"]));
 const context = {
@@ -57,5 +58,5 @@ const context = {
   },
   logits: (row) => logits[row % logits.length],
 };
-const runner = new StepRunner(context, tap, createSoftmax(libraries, vocabularySize), FACTS);
-answerCalls({ open() {}, step: (step) => runner.run(step) });
+const runner = new StepRunner(context, tap, math, FACTS);
+answerCalls({ open() {}, step: stepMethod((step) => runner.run(step)) });

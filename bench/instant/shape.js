@@ -5,5 +5,5 @@ export const FACTS = {
 };
 export const LIMITS = {
   ...{ rows: 1024, sequences: 256, cells: FACTS.trainedContext + 2 * 1024 },
-  ...{ window: 0, layerCount: FACTS.layerCount, lateStart: true },
+  ...{ window: 0, layerCount: FACTS.layerCount, lateStart: true, planAhead: true },
 };

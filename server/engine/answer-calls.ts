@@ -1,6 +1,13 @@
+import { createWriteStream } from "node:fs";
+import { floatsToBytes } from "../../proto/float32.js";
 import { StartupError } from "../startup-error.js";
+import type { Step } from "./step.js";
+import type { Outcome } from "./step-runner.js";
+import { CAPTURE_PIPE, type PackedResult, type PackedStep, StepUnpacker } from "./step-wire.js";
 
 export type EngineReply = { value: unknown } | { error: string; startup: boolean };
+
+const exit = (): never => process.exit();
 
 /** The child's side of an `EngineProcess`. */
 export function answerCalls(methods: Record<string, (argument: never) => unknown>): void {
@@ -11,11 +18,22 @@ export function answerCalls(methods: Record<string, (argument: never) => unknown
       return { error: (error as Error).message, startup: error instanceof StartupError };
     }
   };
-  const exit = (): never => process.exit();
   process.on("message", (call: Parameters<typeof answer>[0]) => {
     process.send?.(answer(call), (parentGone: Error | null) => parentGone && exit());
   });
   process.on("disconnect", exit);
   // A signal may reach the whole process group. The parent decides when the engine ends.
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
+}
+
+/** The method that `EngineProcess.step` calls. */
+export function stepMethod(run: (step: Step) => Outcome): (packed: PackedStep) => PackedResult {
+  const unpacker = new StepUnpacker();
+  // As a file it is written by another thread, so captures leave while the next step blocks this one.
+  const pipe = createWriteStream("", { fd: CAPTURE_PIPE }).on("error", exit);
+  return (packed) => {
+    const { result, captures, width } = run(unpacker.unpack(packed));
+    if (captures.length > 0) pipe.write(floatsToBytes(captures));
+    return { result, count: captures.length / width, width };
+  };
 }

@@ -23,7 +23,7 @@ interface Device {
   description: string;
 }
 
-const CPU_TYPE = 0;
+export const CPU_TYPE = 0;
 const GPU_TYPES = [1, 2];
 
 /** Loads the best installed build, and in it the best CPU variant and any GPU back end that works. */
@@ -66,13 +66,21 @@ function listDevices({ base, ggml }: LlamaLibraries): Device[] {
   });
 }
 
-function hasFeature({ base }: LlamaLibraries, device: Pointer, wanted: string): boolean {
-  const backend = base.func("void* ggml_backend_dev_backend_reg(void*)")(device);
-  const lookUp = base.func("void* ggml_backend_reg_get_proc_address(void*, const char*)");
-  const getFeatures = lookUp(backend, "ggml_backend_get_features");
+function registryOf({ base }: LlamaLibraries, device: Pointer): Pointer {
+  return base.func("void* ggml_backend_dev_backend_reg(void*)")(device);
+}
+
+/** A function of the device's back end, or null if it has none of that name. */
+export function procAddress(libraries: LlamaLibraries, device: Pointer, name: string): Pointer | null {
+  const lookUp = libraries.base.func("void* ggml_backend_reg_get_proc_address(void*, const char*)");
+  return lookUp(registryOf(libraries, device), name);
+}
+
+function hasFeature(libraries: LlamaLibraries, device: Pointer, wanted: string): boolean {
+  const getFeatures = procAddress(libraries, device, "ggml_backend_get_features");
   if (!getFeatures) return false;
   // An array of {name, value} that ends with a null name.
-  const features = koffi.call(getFeatures, koffi.proto("void*", ["void*"]), backend);
+  const features = koffi.call(getFeatures, koffi.proto("void*", ["void*"]), registryOf(libraries, device));
   for (let offset = 0; ; offset += 2 * koffi.sizeof("void*")) {
     const name: string | null = koffi.decode(features, offset, "const char*");
     if (name === null || name === wanted) return name === wanted;

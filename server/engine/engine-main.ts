@@ -1,11 +1,11 @@
 // The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
 import { StartupError } from "../startup-error.js";
-import { answerCalls } from "./answer-calls.js";
+import { answerCalls, stepMethod } from "./answer-calls.js";
 import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
 import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
-import { createSoftmax } from "./softmax.js";
-import type { Step, StepLimits, StepResult } from "./step.js";
+import { createCpuMath } from "./cpu-math.js";
+import type { StepLimits } from "./step.js";
 import { StepRunner } from "./step-runner.js";
 import { Tap } from "./tap.js";
 
@@ -52,16 +52,15 @@ const methods = {
       window: facts.window,
       layerCount: facts.layerCount,
     };
-    const tap = new Tap(libraries, facts.width, facts.layerCount, rows);
+    const math = createCpuMath(libraries, facts);
+    const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows);
     const settings = { limits, threads: options.threads, onNode: tap.callback };
     const llamaContext = new LlamaContext(libraries, model, facts.vocabularySize, settings);
-    runner = new StepRunner(llamaContext, tap, createSoftmax(libraries, facts.vocabularySize), facts);
+    runner = new StepRunner(llamaContext, tap, math, facts);
     return { facts, context, limits };
   },
 
-  step(step: Step): StepResult {
-    return runner.run(step);
-  },
+  step: stepMethod((step) => runner.run(step)),
 };
 
 answerCalls(methods);

@@ -1,8 +1,12 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { createRequire } from "node:module";
+import type { Readable } from "node:stream";
 import { StartupError } from "../startup-error.js";
 import type { EngineReply } from "./answer-calls.js";
 import type { EngineMethods } from "./engine-main.js";
+import { FloatReceiver } from "./float-receiver.js";
+import type { Step, StepResult } from "./step.js";
+import { CAPTURE_PIPE, StepPacker, unpackResult } from "./step-wire.js";
 
 export class EngineExitError extends Error {
   override name = "EngineExitError";
@@ -14,14 +18,17 @@ export class EngineProcess {
   readonly exited: Promise<EngineExitError>;
   private readonly child: ChildProcess;
   private readonly waiting: ((reply: EngineReply) => void)[] = [];
+  private readonly packer = new StepPacker();
+  private readonly captures: FloatReceiver;
 
   constructor(main: string = createRequire(import.meta.url).resolve("#engine-main")) {
     this.child = fork(main, {
       serialization: "advanced",
       execArgv: [],
       // Native code may print, and stdout is kept for results.
-      stdio: ["ignore", 2, 2, "ipc"],
+      stdio: ["ignore", 2, 2, "ipc", "pipe"],
     });
+    this.captures = new FloatReceiver(this.child.stdio[CAPTURE_PIPE] as Readable);
     this.child.on("message", (reply: EngineReply) => this.waiting.shift()?.(reply));
     // A failed send means that the process is gone, which `exited` reports.
     this.child.on("error", () => {});
@@ -54,6 +61,13 @@ export class EngineProcess {
     if ("value" in reply) return reply.value as ReturnType<EngineMethods[Method]>;
     if (this.hasEnded()) throw await this.exited;
     throw reply.startup ? new StartupError(reply.error) : new Error(reply.error);
+  }
+
+  async step(step: Step): Promise<StepResult> {
+    const packed = await this.call("step", this.packer.pack(step));
+    const captures = await this.captures.take(packed.count * packed.width);
+    if (!captures) throw await this.exited;
+    return unpackResult(packed, captures);
   }
 
   async stop(): Promise<void> {

@@ -1,50 +1,59 @@
 import type { LlamaContext } from "./llama-context.js";
 import type { ModelFacts } from "./load-model.js";
 import { readLogits } from "./read-logits.js";
-import type { Softmax } from "./softmax.js";
-import { needsLogits, type Read, type Reading, type Step, type StepResult } from "./step.js";
+import type { CpuMath } from "./cpu-math.js";
+import { needsLogits, type Reading, type Step, type StepResult } from "./step.js";
 import type { LayerWork, Tap } from "./tap.js";
 
-/** Runs steps on one context, synchronously. A result's residuals are valid until the next step. */
-export class StepRunner {
-  private readonly captureRows: Float32Array[] = [];
+export interface Outcome {
+  /** Its residuals are rows of `captures`. */
+  result: StepResult<number>;
+  captures: Float32Array;
+  width: number;
+}
 
+/** Runs steps on one context, synchronously. */
+export class StepRunner {
   constructor(
     private readonly context: LlamaContext,
     private readonly tap: Tap,
-    private readonly softmax: Softmax,
+    private readonly math: CpuMath,
     private readonly facts: ModelFacts,
   ) {}
 
-  run(step: Step): StepResult {
+  run(step: Step): Outcome {
+    const { width } = this.facts;
     for (const edit of step.edits) this.context.editCache(edit);
-    const { layers, stopAfter, lastRows, outputRows, residuals, kept, rows } = this.layOut(step);
-    const plan = { layers, startAfter: step.entryLayer, stopAfter, rows, outputs: outputRows.length };
+    const { layers, stopAfter, lastRows, outputRows, residuals, kept, rows, captured } = this.layOut(step);
+    const captures = new Float32Array(captured * width);
+    const plan = { layers, startAfter: step.entryLayer, stopAfter, rows, outputs: outputRows.length, captures };
     this.tap.during(plan, () => this.context.decode(step.runs, outputRows));
 
-    const readings = step.runs.map(({ read }, index): Reading | undefined => {
+    const nonFiniteRuns: number[] = [];
+    const readings = step.runs.map(({ read }, index): Reading<number> | undefined => {
       if (!read) return undefined;
-      const scores = needsLogits(read)
-        ? readLogits(this.context.logits(lastRows[index]), read, this.softmax)
-        : undefined;
-      return { logProbs: [], ...scores, residuals: residuals[index] };
+      const scores = needsLogits(read) ? readLogits(this.context.logits(lastRows[index]), read, this.math) : undefined;
+      const reading = { logProbs: [], ...scores, residuals: residuals[index] };
+      // Each block adds to the residual, so what is not finite stays so, up to the highest block that was read.
+      const highest = residuals[index][read.layers.indexOf(Math.max(...read.layers))];
+      const row = highest === undefined ? undefined : captures.subarray(highest * width, (highest + 1) * width);
+      if (!isFiniteReading(reading) || (row && !Number.isFinite(this.math.sum(row)))) nonFiniteRuns.push(index);
+      return reading;
     });
-    const nonFiniteRuns = step.runs.flatMap(({ read }, index) =>
-      read && !isFiniteReading(readings[index] as Reading, read) ? [index] : [],
-    );
-    return nonFiniteRuns.length > 0 ? { clean: false, nonFiniteRuns } : { clean: true, readings, kept };
+    const result: Outcome["result"] =
+      nonFiniteRuns.length > 0 ? { clean: false, nonFiniteRuns } : { clean: true, readings, kept };
+    return { result, captures, width };
   }
 
   private layOut({ runs, depth, entryLayer }: Step): Layout {
     const lastLayer = this.facts.layerCount - 1;
-    const layout: Layout = { layers: new Map(), rows: 0, lastRows: [], outputRows: [], residuals: [], kept: [] };
+    const layout: Layout = { layers: new Map(), rows: 0, captured: 0, lastRows: [], outputRows: [], residuals: [], kept: [] };
     const workAt = (layer: number): LayerWork => {
       const work = layout.layers.get(layer) ?? { loads: [], shifts: [], captures: [] };
       layout.layers.set(layer, work);
       return work;
     };
 
-    let captured = 0;
     for (const { start, tokens, shifts, read, keep, entry } of runs) {
       const firstRow = layout.rows;
       layout.rows += tokens.length;
@@ -59,9 +68,8 @@ export class StepRunner {
           if (shift.layer < lastLayer || output >= 0) workAt(shift.layer).shifts.push({ row, output, shift });
         }
       }
-      const capture = (layer: number, row: number): Float32Array => {
-        this.captureRows[captured] ??= new Float32Array(this.facts.width);
-        const into = this.captureRows[captured++];
+      const capture = (layer: number, row: number): number => {
+        const into = layout.captured++;
         workAt(layer).captures.push({ row, output: lastOutput, into });
         return into;
       };
@@ -84,17 +92,14 @@ interface Layout {
   layers: Map<number, LayerWork>;
   stopAfter?: number;
   rows: number;
+  captured: number;
   outputRows: number[];
   /** For each run. */
   lastRows: number[];
-  residuals: Float32Array[][];
-  kept: Float32Array[][];
+  residuals: number[][];
+  kept: number[][];
 }
 
-function isFiniteReading({ logProbs, optionMass = 0, token = 0, residuals }: Reading, { layers }: Read): boolean {
-  // Each block adds to the residual, so what is not finite stays so, up to the highest block that was read.
-  const highest = residuals[layers.indexOf(Math.max(...layers))] ?? [];
-  let sum = 0;
-  for (let i = 0; i < highest.length; i++) sum += highest[i];
-  return [...logProbs, optionMass, token, sum].every(Number.isFinite);
+function isFiniteReading({ logProbs, optionMass = 0, token = 0 }: Reading<number>): boolean {
+  return [...logProbs, optionMass, token].every(Number.isFinite);
 }

@@ -1,8 +1,8 @@
 // What the scheduler and the engine's process say to each other.
 
 /** Adds `alpha * vector` to the output of block `layer`, at every position from `from` on. */
-export interface Shift {
-  vector: Float32Array;
+export interface Shift<Row = Float32Array> {
+  vector: Row;
   layer: number;
   alpha: number;
   from: number;
@@ -28,27 +28,27 @@ export function needsLogits({ labelTokens, sampling }: Read): boolean {
   return labelTokens.length > 0 || sampling !== undefined;
 }
 
-export interface Reading {
+export interface Reading<Row = Float32Array> {
   /** Normalised over `labelTokens`. */
   logProbs: number[];
   optionMass?: number;
   /** The sampled token, or NaN where the logits are not finite. */
   token?: number;
   /** In the order of `layers`. */
-  residuals: Float32Array[];
+  residuals: Row[];
 }
 
 /** Consecutive rows of one sequence. */
-export interface Run {
+export interface Run<Row = Float32Array> {
   sequence: number;
   start: number;
   tokens: number[];
-  shifts: Shift[];
+  shifts: Shift<Row>[];
   read?: Read;
   /** Asks for this block's output at each of the run's positions from `from` on. */
   keep?: { layer: number; from: number };
   /** In a late step: each row's output of the entry layer, before any shift. */
-  entry?: Float32Array[];
+  entry?: Row[];
 }
 
 export type CacheEdit =
@@ -57,18 +57,18 @@ export type CacheEdit =
   | { kind: "fork"; from: number; sequence: number; length: number };
 
 /** One micro-batch. The edits apply first. */
-export interface Step {
+export interface Step<Row = Float32Array> {
   edits: CacheEdit[];
-  runs: Run[];
+  runs: Run<Row>[];
   /** How many blocks the runs need. Those above may be skipped. */
   depth: number;
   /** Makes it a late step, which skips the blocks up to this one, and leaves nothing in their cache. */
   entryLayer?: number;
 }
 
-export type StepResult =
+export type StepResult<Row = Float32Array> =
   /** One entry for each run. */
-  | { clean: true; readings: (Reading | undefined)[]; kept: Float32Array[][] }
+  | { clean: true; readings: (Reading<Row> | undefined)[]; kept: Row[][] }
   /** The cache must be cleared, and the step's work done again. */
   | { clean: false; nonFiniteRuns: number[] };
 
@@ -81,9 +81,12 @@ export interface StepLimits {
   layerCount: number;
   /** Whether late steps have been proved on this model and device. */
   lateStart?: boolean;
+  /** Whether to send a step while the last one runs. A newcomer then waits one step more. */
+  planAhead?: boolean;
 }
 
 export interface Engine {
   limits: StepLimits;
+  /** Steps run in the order of the calls. */
   run(step: Step): Promise<StepResult>;
 }

@@ -33,7 +33,7 @@ export class Supervisor extends EventEmitter<Events> implements Engine {
     // Planned for the cache of a process that has since died.
     if (this.cacheIsLost && step.edits[0]?.kind !== "clear") return { clean: false, nonFiniteRuns: [] };
     this.cacheIsLost = false;
-    return this.process.call("step", step);
+    return this.process.step(step);
   }
 
   stop(): Promise<void> {

@@ -1,5 +1,6 @@
 import koffi from "koffi";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
+import type { CpuMath } from "./cpu-math.js";
 import { GraphNodes } from "./graph-nodes.js";
 import type { Shift } from "./step.js";
 
@@ -14,13 +15,15 @@ export interface LayerWork {
   /** None, or one for each row, in place of what the block would give. */
   loads: Float32Array[];
   shifts: (RowIndex & { shift: Shift })[];
-  captures: (RowIndex & { into: Float32Array })[];
+  /** `into` is a row of the plan's `captures`. */
+  captures: (RowIndex & { into: number })[];
 }
 
 export interface TapPlan {
   layers: Map<number, LayerWork>;
   rows: number;
   outputs: number;
+  captures: Float32Array;
   /** A key of `layers`, up to which the graph is skipped. */
   startAfter?: number;
   /** A key of `layers`, after which the rest of the graph is skipped. */
@@ -36,7 +39,7 @@ export class Tap {
   readonly callback: Pointer;
   private readonly native;
   private readonly scratch: Float32Array;
-  private plan: TapPlan = { layers: new Map(), rows: 0, outputs: 0 };
+  private plan: TapPlan = { layers: new Map(), rows: 0, outputs: 0, captures: new Float32Array() };
   private fired: number[] = [];
   private failure: unknown;
   private readonly nodes: GraphNodes;
@@ -45,6 +48,7 @@ export class Tap {
 
   constructor(
     libraries: LlamaLibraries,
+    private readonly math: CpuMath,
     private readonly width: number,
     private readonly layerCount: number,
     maxRows: number,
@@ -121,14 +125,10 @@ export class Tap {
 
     if (isLoaded) for (const [row, values] of work.loads.entries()) scratch.set(values, row * width);
     else transfer("get", [...work.shifts, ...work.captures]);
-    for (const entry of work.shifts) addShift(rowOf(entry), entry.shift);
-    for (const entry of work.captures) entry.into.set(rowOf(entry));
+    for (const entry of work.shifts) this.math.addScaled(rowOf(entry), entry.shift.alpha, entry.shift.vector);
+    for (const entry of work.captures) this.plan.captures.set(rowOf(entry), entry.into * width);
     transfer("set", work.shifts);
   }
-}
-
-function addShift(row: Float32Array, { vector, alpha }: Shift): void {
-  for (let i = 0; i < row.length; i++) row[i] += alpha * vector[i];
 }
 
 /** Ranges that cover the rows, with no more than `gap` other rows in a run. */

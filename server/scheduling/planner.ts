@@ -30,14 +30,17 @@ export class Planner {
     return { sequences: this.running.size, cells: this.pool.usedCells };
   }
 
-  /** Fills a step from the first queue, then from the next. In each, started lanes go on before more start. */
-  plan(queues: Job[][]): Plan {
+  /**
+   * Fills a step from the first queue, then from the next. In each, started lanes go on before more start.
+   * `ahead` of a step that is still to be recorded, there may be nothing to run yet.
+   */
+  plan(queues: Job[][], ahead: boolean): Plan | undefined {
     this.keepOnly(new Set(queues.flat()));
-    this.reusedTokens = 0;
     let lanes = this.choose(queues, this.turns.next(queues[0] ?? []));
     const anyLate = (): number | undefined => queues.flat().map(readyEntry).find(Boolean)?.layer;
     if (lanes.length === 0) lanes = this.choose(queues, anyLate());
     if (lanes.length === 0) {
+      if (ahead) return undefined;
       // Only finished sequences stand in the way, and any lane fits an empty cache.
       this.pool.evictAll();
       for (const { waiting } of queues.flat())
@@ -61,7 +64,9 @@ export class Planner {
     });
     const depth = Math.max(...lanes.map(({ path }) => path.depth));
     const step: Step = { edits: this.pool.takeEdits(), runs, depth, entryLayer: lanes[0]?.entry?.layer };
-    return { step, lanes, reusedTokens: this.reusedTokens };
+    const { reusedTokens } = this;
+    this.reusedTokens = 0;
+    return { step, lanes, reusedTokens };
   }
 
   /** Ends the lanes that are finished, and those of any other job. */
@@ -108,6 +113,7 @@ export class Planner {
   private start(lane: Lane): "started" | "later" | "full" {
     const { path, branch, job, keeps, entry } = lane;
     if (branch && job.trunk && this.running.has(job.trunk)) return "later";
+    if (entry && !readyEntry(job)) return "later";
     // A branch always decodes its last row, which is where it is read.
     const { ready, coming } = this.pool.findPrefix(path, keeps?.from ?? (branch ? path.length - 1 : path.length));
     if (entry && ready.length < entry.from) {

@@ -3,7 +3,7 @@ import type { Engine, StepResult } from "../engine/step.js";
 import { FairShares } from "./fair-shares.js";
 import { type Generation, GenerationJob } from "./generation-job.js";
 import type { Job, Lane } from "./job.js";
-import { Planner } from "./planner.js";
+import { type Plan, Planner } from "./planner.js";
 import { Quarantine } from "./quarantine.js";
 import { type Branch, ReadingJob, type Readings } from "./reading-job.js";
 
@@ -32,7 +32,14 @@ interface Ticket {
   reject(error: unknown): void;
 }
 
-/** The one queue in front of the engine. A step is plan, run, record. */
+interface SentStep extends Plan {
+  planner: Planner;
+  rows: number;
+  sentAt: number;
+  result: Promise<StepResult>;
+}
+
+/** The one queue in front of the engine. A step is plan, run, record, and the next may be planned while it runs. */
 export class Scheduler {
   private readonly tickets = new Map<Job, Ticket>();
   private readonly quarantine = new Quarantine();
@@ -40,6 +47,8 @@ export class Scheduler {
   private isolated: Job | undefined;
   private planner: Planner;
   private working = false;
+  private readonly sent: SentStep[] = [];
+  private receivedAt = 0;
 
   constructor(
     private readonly engine: Engine,
@@ -78,27 +87,27 @@ export class Scheduler {
     this.working = true;
     // Lets the rest of a call's prompts join the first step.
     await setImmediate();
-    while (this.tickets.size > 0) {
-      let involved: Iterable<Job> = this.tickets.keys();
+    while (this.tickets.size > 0 || this.sent.length > 0) {
       try {
-        const { step, lanes, reusedTokens, rows } = this.plan();
-        if (lanes.length > 0) involved = lanes.map(({ job }) => job);
-        const began = performance.now();
-        const result = await this.engine.run(step);
-        const seconds = (performance.now() - began) / 1000;
-        this.onStep?.({ rows, isLate: step.entryLayer !== undefined, reusedTokens, seconds });
-        this.record(lanes, result);
+        if (this.sent.length === 0) this.send(false);
+        if (this.sent.length === 1 && this.mayPlanAhead()) this.send(true);
       } catch (error) {
-        for (const job of involved) this.end(job)?.reject(error);
-        this.startOver();
+        this.fail([...this.tickets.keys()], error);
       }
+      await this.receive();
     }
     this.planner.keepOnly(new Set());
     this.shares.clear();
     this.working = false;
   }
 
-  private plan(): ReturnType<Planner["plan"]> & { rows: number } {
+  /** A generation's next row is the last step's result, and a suspect must run alone. */
+  private mayPlanAhead(): boolean {
+    if (!this.engine.limits.planAhead || this.isolated || this.quarantine.suspect) return false;
+    return ![...this.tickets.keys()].some((job) => job instanceof GenerationJob);
+  }
+
+  private send(ahead: boolean): void {
     const { suspect } = this.quarantine;
     if (suspect !== this.isolated) {
       this.isolated = suspect;
@@ -109,13 +118,49 @@ export class Scheduler {
       if (!this.quarantine.admits(job, client)) continue;
       if (!queues.get(client)?.push(job)) queues.set(client, [job]);
     }
+    if (ahead && queues.size === 0) return;
     const clients = this.shares.order([...queues.keys()]);
-    const plan = this.planner.plan(clients.map((client) => queues.get(client) as Job[]));
+    const plan = this.planner.plan(
+      clients.map((client) => queues.get(client) as Job[]),
+      ahead,
+    );
+    if (!plan) return;
+    if (plan.lanes.length === 0) throw new Error("the planner found nothing to run");
     const runs = plan.lanes.map(({ job }, run) => {
       return { client: this.tickets.get(job)?.client as string, rows: plan.step.runs[run].tokens.length };
     });
     this.shares.charge(runs, clients);
-    return { ...plan, rows: runs.reduce((total, { rows }) => total + rows, 0) };
+    const rows = runs.reduce((total, { rows }) => total + rows, 0);
+    const result = this.engine.run(plan.step);
+    // It may fail before its turn to be received.
+    result.catch(() => {});
+    this.sent.push({ ...plan, rows, result, planner: this.planner, sentAt: performance.now() });
+  }
+
+  private async receive(): Promise<void> {
+    const sent = this.sent.shift();
+    if (!sent) return;
+    const { step, lanes, rows, reusedTokens, planner, sentAt } = sent;
+    try {
+      const result = await sent.result;
+      const began = Math.max(sentAt, this.receivedAt);
+      this.receivedAt = performance.now();
+      const seconds = (this.receivedAt - began) / 1000;
+      this.onStep?.({ rows, isLate: step.entryLayer !== undefined, reusedTokens, seconds });
+      // Else the step before it failed, and its jobs have started over.
+      if (planner === this.planner) this.record(lanes, result);
+    } catch (error) {
+      if (planner !== this.planner) return;
+      this.fail(
+        lanes.map(({ job }) => job),
+        error,
+      );
+    }
+  }
+
+  private fail(jobs: Job[], error: unknown): void {
+    for (const job of jobs) this.end(job)?.reject(error);
+    this.startOver();
   }
 
   private record(lanes: Lane[], result: StepResult): void {

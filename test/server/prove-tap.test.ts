@@ -18,7 +18,7 @@ afterAll(() => engine.stop());
 
 /** Proves the real engine, with its steps tampered with on the way. */
 const proveWith = (tamper, facts = loaded.facts) => {
-  const run = (step) => engine.call("step", { ...step, runs: step.runs.map((one) => tamper(one, step.runs)) });
+  const run = (step) => engine.step({ ...step, runs: step.runs.map((one) => tamper(one, step.runs)) });
   return proveTap({ limits: { ...loaded.limits, layerCount: facts.layerCount }, run }, facts, [11, 12, 13, 14]);
 };
 

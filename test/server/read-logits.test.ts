@@ -2,13 +2,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openDevices } from "../../server/engine/devices.js";
 import { readLogits } from "../../server/engine/read-logits.js";
-import { createSoftmax } from "../../server/engine/softmax.js";
+import { createCpuMath } from "../../server/engine/cpu-math.js";
 
 // Not a multiple of any vector register's length.
 const SIZE = 101;
-const softmax = createSoftmax(openDevices("cpu").libraries, SIZE);
+const math = createCpuMath(openDevices("cpu").libraries, { width: 67, vocabularySize: SIZE });
 const massOf = (logits) =>
-  readLogits(logits, { labelTokens: [3, 100], optionMass: true, layers: [] }, softmax).optionMass;
+  readLogits(logits, { labelTokens: [3, 100], optionMass: true, layers: [] }, math).optionMass;
 
 test("option mass equals a softmax in doubles, with masked tokens too, and leaves the logits alone", () => {
   const logit = fc.oneof(

@@ -36,6 +36,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
     window: fc.constantFrom(0, 0, 6, 25),
     layerCount: fc.constant(4),
     lateStart: fc.boolean(),
+    planAhead: fc.boolean(),
   });
   const property = fc.asyncProperty(limits, fc.array(job, { minLength: 1, maxLength: 8 }), async (limits, jobs) => {
     const scheduler = new Scheduler(fakeEngine(limits));
@@ -65,7 +66,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
     await Promise.race([...early, ...(early.length ? [] : [null])]);
     await Promise.all([...early, ...jobs.filter(({ late }) => late).map(check)]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 200 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test("a sweep decodes the system prefix once, each trunk once, and two rows for each condition", async () => {
