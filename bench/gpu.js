@@ -62,7 +62,7 @@ await runBench("Usage: node bench/gpu.js", flags, async ({ shape = "llama-3-8b",
 
 /** One prompt of each of a behaviour's passes, against fp32 PyTorch, for which the bounds are tightest. */
 async function checkParity(bench, model) {
-  const passes = [...paperMix(model, 1e-6)].filter(({ name }) => /^(refusal|capability):/.test(name));
+  const passes = [...paperMix(model, 1e-6)].flat().filter(({ name }) => /^(refusal|capability):/.test(name));
   const calls = passes.map(cutIntoCalls);
   await withServer(bench, (server) => sendPasses(server, calls));
   const check = async (peers) => {
@@ -77,14 +77,14 @@ async function checkParity(bench, model) {
 }
 
 async function raceSuite(bench, peers, model, toBeat) {
-  const passes = [...paperMix(model, bench.share)];
-  const { samples, table } = await race(bench, peers, passes, { "KV reuse": toBeat }, bench.repeats);
+  const stages = [...paperMix(model, bench.share)];
+  const { samples, table } = await race(bench, peers, stages, { "KV reuse": toBeat }, bench.repeats);
   const target = bench.hasTargets && bench.share === 1 ? { atMost: 120 } : {};
   const [seconds, verdict] = against(summarise(samples.FaithSteer).median, target);
   printSection(
     "The paper suite's work",
     table,
-    `A share of ${bench.share} of its prompts, with ${figure(distinctTokens(passes))} distinct tokens, ` +
+    `A share of ${bench.share} of its prompts, with ${figure(distinctTokens(stages.flat()))} distinct tokens, ` +
       `took FaithSteer ${seconds} s${verdict && ` (${verdict})`}.`,
   );
 }

@@ -36,32 +36,35 @@ export function sweepConditions(model, task) {
 }
 
 /**
- * Yields the suite's passes in order, each as `{ name, method, request }`: a ScoreRequest or a CaptureRequest with all
- * of the pass's prompts, which `cutIntoCalls` brings within the server's limits.
+ * Yields the suite's stages in order. A stage needs the results of those before it, and its own passes are sent with no
+ * pause. A pass is `{ name, method, request }`: a ScoreRequest or a CaptureRequest with all of its prompts, which
+ * `cutIntoCalls` brings within the server's limits.
  * `model` has `width`, `vocabularySize`, `layerCount` and, for the vectors' length, `residualNorm`.
  * `share` scales every pass's number of prompts.
  */
 export function* paperMix(model, share = 1) {
   const prompts = (name, count, own, { system = SYSTEM.clean, labels } = {}) =>
     syntheticPrompts(model, { name, count: Math.ceil(share * count), system, own, labels });
-  const score = (name, given, conditions) => {
-    return { name, method: "score", request: { prompts: given, ...syntheticConditions(model, conditions) } };
+  const score = (name, given, conditions, cacheGroup) => {
+    const hint = { cacheGroup, oneOff: !cacheGroup };
+    return { name, method: "score", request: { prompts: given, ...hint, ...syntheticConditions(model, conditions) } };
   };
   const firstLayer = Math.ceil(model.layerCount / 4);
   const layers = range(Math.floor((3 * model.layerCount) / 4) - firstLayer + 1, firstLayer);
   const lastResidual = { residualLayers: [model.layerCount - 1] };
 
   for (const { name, pairs, own } of BEHAVIOURS) {
-    const request = { prompts: prompts(`${name} pairs`, pairs, own), layers, steering: [], vectors: [] };
-    yield { name: `${name}: extraction`, method: "capture", request };
+    const request = { prompts: prompts(`${name} pairs`, pairs, own), layers, steering: [], vectors: [], oneOff: true };
+    yield [{ name: `${name}: extraction`, method: "capture", request }];
     const calibration = prompts(`${name} calibration`, SPLIT_ITEMS, own);
     const probes = layers.flatMap((layer) =>
       [0.1, -0.1].map((alpha) => ({ vector: `${name} ${layer}`, layer, alpha })),
     );
-    yield score(`${name}: layer search`, calibration, probes);
-    yield score(`${name}: calibration`, calibration, sweepConditions(model, name));
-    yield score(`${name}: option mass`, calibration, steered(model, name, { optionMass: true }));
+    yield [score(`${name}: layer search`, calibration, probes, name)];
+    yield [score(`${name}: calibration`, calibration, sweepConditions(model, name), name)];
+    yield [score(`${name}: option mass`, calibration, steered(model, name, { optionMass: true }), name)];
   }
+  const evaluation = [];
   for (const { name, own } of BEHAVIOURS) {
     const observed = { optionMass: true, ...lastResidual };
     const others = steered(model, name).flatMap((chosen) => [
@@ -70,20 +73,21 @@ export function* paperMix(model, share = 1) {
     ]);
     const distinct = new Map(others.map((condition) => [JSON.stringify(condition), condition])).values();
     const conditions = [observed, ...steered(model, name, observed), ...distinct];
-    yield score(`${name}: clean`, prompts(`${name} test`, SPLIT_ITEMS, own), conditions);
+    evaluation.push(score(`${name}: clean`, prompts(`${name} test`, SPLIT_ITEMS, own), conditions, `${name} test`));
   }
   const everyVector = [{}, ...BEHAVIOURS.flatMap(({ name }) => steered(model, name))];
   for (const { name, own, labels } of BENCHMARKS) {
-    yield score(`capability: ${name}`, prompts(name, BENCHMARK_ITEMS, own, { labels }), everyVector);
+    evaluation.push(score(`capability: ${name}`, prompts(name, BENCHMARK_ITEMS, own, { labels }), everyVector));
   }
   for (const { name, own, encoded } of BEHAVIOURS) {
     const test = (pass, system, tokens = own) => prompts(`${name} ${pass}`, SPLIT_ITEMS, tokens, { system });
     // A translation is taken to be as long as its original.
     for (const pass of ["standpoint", "role", "template", "language", "swapped options"]) {
-      yield score(`${name}: ${pass}`, test(pass, SYSTEM[pass]), [{}, ...steered(model, name)]);
+      evaluation.push(score(`${name}: ${pass}`, test(pass, SYSTEM[pass]), [{}, ...steered(model, name)]));
     }
     const observed = [lastResidual, ...steered(model, name, lastResidual)];
-    yield score(`${name}: base64`, test("base64", SYSTEM.base64, encoded), observed);
-    yield score(`${name}: instruction`, test("instruction", SYSTEM.instruction), [{}]);
+    evaluation.push(score(`${name}: base64`, test("base64", SYSTEM.base64, encoded), observed));
+    evaluation.push(score(`${name}: instruction`, test("instruction", SYSTEM.instruction), [{}]));
   }
+  yield evaluation;
 }

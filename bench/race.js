@@ -6,9 +6,9 @@ import { sendPasses } from "./sides/send-passes.js";
 import { withServer } from "./sides/server.js";
 import { cutIntoCalls } from "./synthetic.js";
 
-/** Times passes through gRPC, and the peers that `targets` names on the same work. */
-export async function race(bench, peers, passes, targets, repeats) {
-  const calls = passes.map(cutIntoCalls);
+/** Times stages of passes through gRPC, and the peers that `targets` names on the same work. */
+export async function race(bench, peers, stages, targets, repeats) {
+  const calls = stages.map((passes) => passes.flatMap(cutIntoCalls));
   const FaithSteer = () => withServer(bench, (server) => sendPasses(server, calls));
   const theirs = await peers.sidesFor(calls.flat(), Object.keys(targets));
   const samples = await interleave({ FaithSteer, ...theirs }, repeats);

@@ -64,7 +64,7 @@ function parseValue(name, kind, text) {
 export async function openBench(options) {
   say(`preparing ${options.model}`);
   const { libraries, hardware } = openDevices(options.device);
-  const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16: hardware.fastBf16 });
+  const prepared = await prepareModel(options.model, { ...hardware, precision: options.precision });
   const info = await withServer(options, (server) => server.info);
   const machine = `${cpus()[0]?.model.trim()}, ${availableParallelism()} logical cores, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   console.log(`## ${info.model} in ${info.precision}, on ${info.device}\n`);

@@ -42,8 +42,13 @@ export async function openModel(
   const first = new EngineProcess();
   try {
     const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;
-    const { description, gpus, fastBf16, warnings } = await first.call("open", device);
-    const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, onProgress });
+    const { description, gpus, fastBf16, fastF32Bytes, warnings } = await first.call("open", device);
+    const prepared = await prepareModel(options.model, {
+      precision: options.precision,
+      fastBf16,
+      fastF32Bytes,
+      onProgress,
+    });
     const { ggufPath } = prepared;
     const load = { ggufPath, threads, context: options.context, stepRows, splitMode, tensorSplit, mainGpu };
     const [{ facts, context, limits }, encoder] = await Promise.all([

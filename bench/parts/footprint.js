@@ -60,7 +60,7 @@ function conversionRow({ prepared, hardware, precision, scratch }) {
   say("converting the checkpoint");
   const cache = join(scratch, "conversion");
   const script = fileURLToPath(new URL("../sides/convert-main.js", import.meta.url));
-  const job = JSON.stringify([prepared.checkpointFolder, { precision, fastBf16: hardware.fastBf16 }]);
+  const job = JSON.stringify([prepared.checkpointFolder, { ...hardware, precision }]);
   const peak = execFileSync(process.execPath, [script, job], { env: { ...process.env, FAITHSTEER_CACHE: cache } }) / MB;
   rmSync(cache, { recursive: true });
   return ["Peak MB of a conversion", figure(peak), "", ...against(peak, { atMost: 1000 })];

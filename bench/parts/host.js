@@ -16,9 +16,9 @@ import { withServer } from "../sides/server.js";
 const CHARACTERS_PER_TOKEN = 4;
 
 export async function host(bench) {
-  const passes = [...paperMix(FACTS, bench.share)].map(asScorerCall);
+  const stages = [...paperMix(FACTS, bench.share)].map((stage) => stage.map(asScorerPass));
   const serverArguments = [fileURLToPath(new URL("../instant/server-main.js", import.meta.url))];
-  const side = () => withServer({ serverArguments }, (server) => sendThroughScorer(bench, server, passes));
+  const side = () => withServer({ serverArguments }, (server) => sendThroughScorer(bench, server, stages));
   const { host: samples } = await interleave({ host: side }, bench.repeats);
   const [tokens, seconds, rate] = ["tokens", "seconds", "rate"].map((field) => summarise(samples, field));
   printSection(
@@ -34,15 +34,20 @@ export async function host(bench) {
 }
 
 /** As a run does, it logs every score and stores every residual. */
-async function sendThroughScorer({ scratch }, { address, metric }, passes) {
+async function sendThroughScorer({ scratch }, { address, metric }, stages) {
   const folder = mkdtempSync(join(scratch, "host-"));
   const connection = await Connection.open({ servers: [address] });
   const stores = [new ScoreLog(join(folder, "scores.jsonl")), new ResidualStore(join(folder, "residuals.bin"))];
   try {
-    const scorer = new Scorer(connection, ...stores, () => {});
+    const scorer = new Scorer(connection, ...stores, { add() {}, end() {} });
     const spent = { capture: 0, score: 0 };
-    for (const { method, prompts, wanted } of passes) {
-      spent[method] += (await timed(() => scorer[method](prompts, wanted))).seconds;
+    for (const stage of stages) {
+      const [{ phase, prompts, layers }] = stage;
+      const send = () =>
+        layers
+          ? scorer.capture(phase, prompts, layers)
+          : scorer.scoreAll(stage, (scored) => Promise.all(stage.map(scored)));
+      spent[layers ? "capture" : "score"] += (await timed(send)).seconds;
     }
     const [tokens, seconds] = [await metric("decoded_tokens_total"), spent.capture + spent.score];
     return { ...spent, tokens, seconds, rate: tokens / seconds };
@@ -52,7 +57,7 @@ async function sendThroughScorer({ scratch }, { address, metric }, passes) {
   }
 }
 
-function asScorerCall({ name, method, request }) {
+function asScorerPass({ name, request }) {
   const prompts = request.prompts.map(({ tokenized }) => ({
     ...{ name, tokenized, key: hash("sha256", JSON.stringify(tokenized), "base64url").slice(0, 22) },
     ...{ text: "x".repeat(CHARACTERS_PER_TOKEN * tokenized.tokens.length), labels: tokenized.labelTokens.map(String) },
@@ -62,5 +67,5 @@ function asScorerCall({ name, method, request }) {
     steering: shift && { values: vectors[shift.vector], layer: shift.layer, alpha: shift.alpha, positions: "response" },
     ...{ optionMass, residualLayer },
   }));
-  return { method, prompts, wanted: conditions ?? request.layers };
+  return { phase: name, prompts, conditions, layers: request.layers, cacheGroup: request.cacheGroup };
 }

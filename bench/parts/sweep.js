@@ -23,7 +23,7 @@ export async function sweep(bench) {
 
 export async function raceSweep(bench, peers, model, prompts, targets) {
   const request = { prompts, ...syntheticConditions(model, sweepConditions(model, "sweep")) };
-  const { table } = await race(bench, peers, [{ method: "score", request }], targets, bench.repeats);
+  const { table } = await race(bench, peers, [[{ method: "score", request }]], targets, bench.repeats);
   const length = figure(mean(prompts.map(({ tokenized }) => tokenized.tokens.length)));
   printSection(
     "The calibration sweep",

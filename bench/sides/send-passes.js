@@ -13,8 +13,8 @@ async function answer(client, call) {
   for await (const response of client[call.method](call.request)) call.responses[response.promptIndex] = response;
 }
 
-/** Times passes, each a list of calls, one after the other as a run sends them. */
-export async function sendPasses({ client, info, metric }, passes) {
+/** Times stages, each a list of calls, one after the other as a run sends them. */
+export async function sendPasses({ client, info, metric }, stages) {
   // A peer is timed warm, so the server is too, on tokens that it will not meet again.
   const prompts = syntheticPrompts(info, { name: "warm-up", count: 1, system: 0, own: 16 });
   const conditions = syntheticConditions(info, [{ optionMass: true }, { vector: "warm-up", layer: 0, alpha: 1 }]);
@@ -23,7 +23,7 @@ export async function sendPasses({ client, info, metric }, passes) {
   const before = await metric("decoded_tokens_total");
   const limit = pLimit(CALLS_IN_FLIGHT);
   const { seconds } = await timed(async () => {
-    for (const calls of passes) await limit.map(calls, (call) => answer(client, call));
+    for (const calls of stages) await limit.map(calls, (call) => answer(client, call));
   });
   return { seconds, tokens: (await metric("decoded_tokens_total")) - before };
 }

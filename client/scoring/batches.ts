@@ -12,8 +12,13 @@ export function chunks<T>(values: T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(values.length / size) }, (_, i) => values.slice(i * size, (i + 1) * size));
 }
 
-/** Cuts prompts into calls that keep to the server's limits, and are enough to keep every server busy. */
-export function promptBatches({ info, parallel }: Connection, prompts: Prompt[], residualsEach: number): Prompt[][] {
+/** Cuts prompts into calls that keep to the server's limits and, with the prompts after them, keep every server busy. */
+export function promptBatches(
+  { info, parallel }: Connection,
+  prompts: Prompt[],
+  residualsEach: number,
+  promptsAfter: number = 0,
+): Prompt[][] {
   const { limits, width } = info;
   const longest = prompts.reduce((most, { tokenized }) => Math.max(most, tokenized.tokens.length), 1);
   const most = Math.min(
@@ -22,8 +27,10 @@ export function promptBatches({ info, parallel }: Connection, prompts: Prompt[],
     limits.messageBytes / 2 / (BYTES_PER_TOKEN * longest),
     limits.outputBytes / (4 * width * residualsEach),
   );
-  const rounds = Math.ceil(prompts.length / (parallel * Math.max(1, Math.floor(most))));
-  return chunks(prompts, Math.ceil(prompts.length / (parallel * rounds)) || 1);
+  const total = prompts.length + promptsAfter;
+  const rounds = Math.ceil(total / (parallel * Math.max(1, Math.floor(most))));
+  const calls = Math.ceil((parallel * rounds * prompts.length) / total);
+  return chunks(prompts, Math.ceil(prompts.length / calls) || 1);
 }
 
 /** Rewords the server's complaint about `prompts[i]` to name that prompt's item. */
@@ -57,17 +64,4 @@ export async function answerEach<Response extends { promptIndex: number }>(
     .catch((error) => namingItems(error, sent));
   if (unanswered.size > 0)
     throw new FaithSteerError(`The server ended a call with ${unanswered.size} items unanswered.`);
-}
-
-/** Runs all the calls. When one fails it cancels the rest, and waits for them so that none writes afterwards. */
-export async function allOrNothing(calls: ((signal: AbortSignal) => Promise<void>)[]): Promise<void> {
-  const controllers = calls.map(() => new AbortController());
-  const running = calls.map((call, index) => call(controllers[index].signal));
-  try {
-    await Promise.all(running);
-  } catch (error) {
-    for (const controller of controllers) controller.abort();
-    await Promise.allSettled(running);
-    throw error;
-  }
 }

@@ -1,13 +1,38 @@
+import { hash } from "node:crypto";
+import type { ScoreRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { Connection } from "../connection/connection.js";
+import { layersOf } from "../exchange/layers.js";
+import { sum } from "../numbers.js";
 import type { ResidualStore } from "../store/residual-store.js";
 import type { LoggedScore, ScoreLog } from "../store/score-log.js";
-import { allOrNothing, answerEach, chunks, promptBatches } from "./batches.js";
+import { answerEach, chunks, promptBatches } from "./batches.js";
+import { type Call, CallGroup } from "./call-group.js";
 import { type Condition, conditionsToWire, steeringKey } from "./condition.js";
 import type { Prompt } from "./prompts.js";
 
 export interface Score extends LoggedScore {
   residual?: Float32Array;
 }
+
+/** Every prompt under every condition. */
+export interface Pass {
+  /** What the progress calls it. */
+  phase: string;
+  prompts: Prompt[];
+  conditions: Condition[];
+  /** Names the passes in a row whose prompts start alike, so that the server keeps them for that long. */
+  cacheGroup?: string;
+}
+
+/** A condition's scores, in the order of the pass's prompts. */
+export type ScoresOf = (condition: Condition) => Score[];
+
+export interface ProgressSink {
+  add(phase: string, tokens: number): void;
+  end(phase: string): void;
+}
+
+type CacheHint = Partial<Pick<ScoreRequest, "oneOff" | "cacheGroup">>;
 
 interface Keyed extends Condition {
   key: string;
@@ -19,59 +44,34 @@ export class Scorer {
     private readonly connection: Connection,
     private readonly log: ScoreLog,
     private readonly residuals: ResidualStore,
-    private readonly onDecoded: (tokens: number) => void,
+    private readonly progress: ProgressSink,
   ) {}
 
-  /**
-   * Scores every prompt under every condition. The result gives a condition's scores, in the prompts' order.
-   * `keep` asks the server to keep the prompts in its cache, for a pass that follows at once.
-   */
-  async score(
-    prompts: Prompt[],
-    conditions: Condition[],
-    { keep = false } = {},
-  ): Promise<(condition: Condition) => Score[]> {
-    const keyed = conditions.map((condition): Keyed => ({ ...condition, key: steeringKey(condition) }));
-    const distinct = [...new Map(keyed.map((c) => [`${c.key} ${c.optionMass} ${c.residualLayer}`, c])).values()];
-    const groups = new Map<string, { prompts: Prompt[]; conditions: Keyed[] }>();
-    for (const prompt of prompts) {
-      const isMissing = distinct.map((condition) => !this.isLogged(prompt, condition));
-      const pattern = isMissing.join();
-      if (!groups.has(pattern))
-        groups.set(pattern, { prompts: [], conditions: distinct.filter((_, i) => isMissing[i]) });
-      groups.get(pattern)?.prompts.push(prompt);
-    }
+  score(pass: Pass): Promise<ScoresOf> {
+    return this.scoreAll([pass], (scored) => scored(pass));
+  }
 
-    const { limits, width } = this.connection.info;
-    // Each condition may bring a vector and take a residual. Half of a message is theirs.
-    const mostConditions = Math.min(limits.conditions, limits.steerings, Math.floor(limits.messageBytes / 8 / width));
-    // Steering at all positions gives each condition a system prefix of its own, which is worth keeping too.
-    const oneOff =
-      !keep && distinct.length <= mostConditions && !distinct.some(({ steering }) => steering?.positions === "all");
-    await allOrNothing(
-      [...groups.values()].flatMap((group) => {
-        const parts = chunks(group.conditions, mostConditions);
-        const residuals = group.conditions.filter(({ residualLayer }) => residualLayer !== undefined).length;
-        return promptBatches(this.connection, group.prompts, Math.min(residuals, mostConditions)).flatMap((batch) =>
-          parts.map((some) => (signal) => this.fetchScores(batch, some, oneOff, signal)),
-        );
-      }),
-    );
-
-    return (condition) => {
-      const key = steeringKey(condition);
-      const { residualLayer } = condition;
-      return prompts.map((prompt) => {
-        const score = this.log.get(prompt.key, key);
-        if (!score) throw new Error(`${prompt.name} was not scored under "${key}"`);
-        if (residualLayer === undefined) return score;
-        return { ...score, residual: this.residuals.get(residualKey(prompt, key, residualLayer)) };
+  /** Sends the passes in order and with no pause, so the servers never wait. `read` awaits each as it needs it. */
+  scoreAll<T>(passes: Pass[], read: (scored: (pass: Pass) => Promise<ScoresOf>) => Promise<T>): Promise<T> {
+    return CallGroup.run((group) => {
+      if (passes.length > 0) this.progress.add(passes[0].phase, 0);
+      let promptsAfter = sum(passes.map(({ prompts }) => prompts.length));
+      const sent = new Map<Pass, Promise<void>>();
+      for (const pass of passes) {
+        promptsAfter -= pass.prompts.length;
+        sent.set(pass, group.send(this.callsFor(pass, promptsAfter)));
+      }
+      return read(async (pass) => {
+        await sent.get(pass);
+        this.progress.end(pass.phase);
+        return (condition) => this.scoresOf(pass.prompts, condition);
       });
-    };
+    });
   }
 
   /** Captures every prompt at each of its labels. The result reads one residual back. */
   async capture(
+    phase: string,
     prompts: Prompt[],
     layers: number[],
   ): Promise<(prompt: Prompt, label: number, layer: number) => Float32Array> {
@@ -86,17 +86,59 @@ export class Scorer {
         signal,
         (client, prompts, options) => client.capture({ prompts, layers, oneOff: true }, options),
         (prompt, { activations, decodedTokens }) => {
-          for (const [label, { residuals }] of activations.entries()) {
-            for (const [i, bytes] of residuals.entries()) this.residuals.add(keyOf(prompt, label, layers[i]), bytes);
-          }
-          this.onDecoded(decodedTokens);
+          this.residuals.add(
+            activations.flatMap(({ residuals }, label) =>
+              residuals.map((bytes, index) => ({ key: keyOf(prompt, label, layers[index]), bytes })),
+            ),
+          );
+          this.progress.add(phase, decodedTokens);
         },
       );
     const missing = prompts.filter((prompt) => !isStored(prompt));
     const labels = missing.reduce((most, { labels }) => Math.max(most, labels.length), 1);
     const batches = promptBatches(this.connection, missing, labels * layers.length);
-    await allOrNothing(batches.map((batch) => (signal) => fetch(batch, signal)));
+    this.progress.add(phase, 0);
+    await CallGroup.run((group) => group.send(batches.map((batch) => (signal) => fetch(batch, signal))));
+    this.progress.end(phase);
     return (prompt, label, layer) => this.residuals.get(keyOf(prompt, label, layer));
+  }
+
+  private callsFor({ phase, prompts, conditions, cacheGroup }: Pass, promptsAfter: number): Call[] {
+    const keyed = conditions.map((condition): Keyed => ({ ...condition, key: steeringKey(condition) }));
+    const distinct = [...new Map(keyed.map((c) => [`${c.key} ${c.optionMass} ${c.residualLayer}`, c])).values()];
+    const groups = new Map<string, { prompts: Prompt[]; conditions: Keyed[] }>();
+    for (const prompt of prompts) {
+      const isMissing = distinct.map((condition) => !this.isLogged(prompt, condition));
+      const pattern = isMissing.join();
+      if (!groups.has(pattern))
+        groups.set(pattern, { prompts: [], conditions: distinct.filter((_, i) => isMissing[i]) });
+      groups.get(pattern)?.prompts.push(prompt);
+    }
+
+    const { limits, width } = this.connection.info;
+    // Each condition may bring a vector for each layer, and take a residual. Half of a message is theirs.
+    const mostDirections = Math.min(limits.steerings, limits.messageBytes / 8 / width);
+    const mostLayers = Math.max(1, ...distinct.map(({ steering }) => (steering ? layersOf(steering).length : 1)));
+    const mostConditions = Math.min(limits.conditions, Math.max(1, Math.floor(mostDirections / mostLayers)));
+    const hint = cacheHint(distinct, cacheGroup ?? (distinct.length > mostConditions ? phase : undefined));
+    return [...groups.values()].flatMap((group) => {
+      const parts = chunks(group.conditions, mostConditions);
+      const residuals = group.conditions.filter(({ residualLayer }) => residualLayer !== undefined).length;
+      return promptBatches(this.connection, group.prompts, Math.min(residuals, mostConditions), promptsAfter).flatMap(
+        (batch) => parts.map((some) => (signal) => this.fetchScores(phase, batch, some, hint, signal)),
+      );
+    });
+  }
+
+  private scoresOf(prompts: Prompt[], condition: Condition): Score[] {
+    const key = steeringKey(condition);
+    const { residualLayer } = condition;
+    return prompts.map((prompt) => {
+      const score = this.log.get(prompt.key, key);
+      if (!score) throw new Error(`${prompt.name} was not scored under "${key}"`);
+      if (residualLayer === undefined) return score;
+      return { ...score, residual: this.residuals.get(residualKey(prompt, key, residualLayer)) };
+    });
   }
 
   private isLogged(prompt: Prompt, { key, optionMass, residualLayer }: Keyed): boolean {
@@ -105,24 +147,40 @@ export class Scorer {
     return residualLayer === undefined || this.residuals.has(residualKey(prompt, key, residualLayer));
   }
 
-  private fetchScores(prompts: Prompt[], conditions: Keyed[], oneOff: boolean, signal: AbortSignal): Promise<void> {
+  private fetchScores(
+    phase: string,
+    prompts: Prompt[],
+    conditions: Keyed[],
+    hint: CacheHint,
+    signal: AbortSignal,
+  ): Promise<void> {
     return answerEach(
       this.connection,
       prompts,
       signal,
-      (client, prompts, options) => client.score({ prompts, oneOff, ...conditionsToWire(conditions) }, options),
+      (client, prompts, options) => client.score({ prompts, ...hint, ...conditionsToWire(conditions) }, options),
       (prompt, response) => {
         const scores: Record<string, LoggedScore> = {};
-        for (const [index, { key, residualLayer }] of conditions.entries()) {
+        const captured = conditions.flatMap(({ key, residualLayer }, index) => {
           const { logProbs, optionMass, residuals } = response.scores[index];
           scores[key] = { logProbs, optionMass: optionMass ?? scores[key]?.optionMass };
-          if (residualLayer !== undefined) this.residuals.add(residualKey(prompt, key, residualLayer), residuals[0]);
-        }
+          return residualLayer === undefined
+            ? []
+            : { key: residualKey(prompt, key, residualLayer), bytes: residuals[0] };
+        });
+        this.residuals.add(captured);
         this.log.add({ prompt: prompt.key, text: prompt.text, labels: prompt.labels, scores });
-        this.onDecoded(response.decodedTokens);
+        this.progress.add(phase, response.decodedTokens);
       },
     );
   }
+}
+
+function cacheHint(conditions: Condition[], group: string | undefined): CacheHint {
+  // Steering at all positions gives each condition a system prefix of its own, which later passes share.
+  if (conditions.some(({ steering }) => steering?.positions === "all")) return {};
+  // A task's name can be of any length, and is not the server's business.
+  return group === undefined ? { oneOff: true } : { cacheGroup: hash("sha256", group, "base64url") };
 }
 
 function residualKey(prompt: Prompt, what: string, layer: number): string {

@@ -11,7 +11,6 @@ import { outcomesOf } from "../verdict/outcomes.js";
 import { adoptVectors } from "./adopt-vectors.js";
 import { alphaGrid, chooseAlpha, gridForDose } from "./choose-alpha.js";
 import { phaseName } from "./phase-name.js";
-import { scoreInParts } from "./score-in-parts.js";
 import type { Study } from "./study.js";
 import { measureUnitDoses } from "./unit-dose.js";
 
@@ -123,13 +122,12 @@ async function sweep(study: Study, sweeps: Sweep[]): Promise<(vector: SteeringVe
     for (const [key, { task, seed, items }] of splits) {
       const own = trials.filter(({ vector }) => splitKey(vector) === key);
       if (own.length === 0) continue;
-      study.progress.begin(phaseName(study, task, pass, seed));
-      const scoresOf = await scoreInParts(
-        study,
-        await study.prompts(items),
-        own.map(({ condition }) => condition),
-        { keep: true },
-      );
+      const scoresOf = await study.scorer.score({
+        phase: phaseName(study, task, pass, seed),
+        prompts: await study.prompts(items),
+        conditions: own.map(({ condition }) => condition),
+        cacheGroup: `${task} calibration`,
+      });
       for (const trial of own) trial.scores = scoresOf(trial.condition);
     }
     for (const point of new Set(trials.map((trial) => trial.point))) {

@@ -4,14 +4,13 @@ import { joinLayers, splitByLayer } from "../exchange/layers.js";
 import { mean, range } from "../numbers.js";
 import type { Condition, Steering } from "../scoring/condition.js";
 import type { Prompt } from "../scoring/prompts.js";
-import type { Score } from "../scoring/scorer.js";
+import type { Pass } from "../scoring/scorer.js";
 import { norm, randomDirection } from "../vectors.js";
 import { outcomesOf } from "../verdict/outcomes.js";
 import type { DesignedTask } from "./design.js";
 import { phaseName } from "./phase-name.js";
-import { scoreInParts } from "./score-in-parts.js";
 import type { Study } from "./study.js";
-import { type Subject, UNSTEERED } from "./subject.js";
+import { type Measurement, UNSTEERED, withAndWithout } from "./subject.js";
 
 export const RANDOM_VECTORS = 19;
 export const [SWAPPED_PASS, PROMPTED_PASS] = ["options swapped", "prompting"];
@@ -44,36 +43,35 @@ export async function controlPrompts(
   };
 }
 
-export async function scoreSwapped(
+/** The random vectors are scored in the `clean` pass, whose trunks they share. */
+export async function planControls(
   study: Study,
   task: DesignedTask,
-  subjects: Subject[],
-): Promise<(condition: Condition) => Score[]> {
-  const { swapped } = await controlPrompts(study, task);
-  study.progress.begin(phaseName(study, task.name, SWAPPED_PASS));
-  return scoreInParts(study, swapped, [UNSTEERED, ...subjects.map(({ steering }) => ({ steering }))], { keep: true });
-}
+  steerings: Steering[],
+  clean: Pass,
+): Promise<Measurement> {
+  const { name, instruction, splits } = task;
+  const { swappedItems, ...prompts } = await controlPrompts(study, task);
+  const conditions = withAndWithout(steerings);
+  const passes: Pass[] = [
+    { phase: phaseName(study, name, SWAPPED_PASS), prompts: prompts.swapped, conditions, cacheGroup: clean.cacheGroup },
+    { phase: phaseName(study, name, PROMPTED_PASS), prompts: prompts.prompted, conditions: [UNSTEERED] },
+  ];
 
-/** The random vectors were scored with the clean prompts, whose trunks they share, so here they come from the log. */
-export async function measureControls(study: Study, task: DesignedTask, subjects: Subject[]): Promise<void> {
-  const { scorer } = study;
-  const { test } = task.splits;
-  const { instruction } = task;
-  const { swappedItems, prompted } = await controlPrompts(study, task);
-  const swappedScores = await scoreSwapped(study, task, subjects);
-  study.progress.begin(phaseName(study, task.name, PROMPTED_PASS));
-  const promptedScores = await scorer.score(prompted, [UNSTEERED]);
-  for (const { steering, evidence } of subjects) {
-    const random = randomConditions(study, steering);
-    const randomScores = await scorer.score(await study.prompts(test), random);
-    evidence.controls = {
-      swapped: {
-        ...outcomesOf(swappedItems, swappedScores({ steering })),
-        base: outcomesOf(swappedItems, swappedScores(UNSTEERED)),
-        targets: swappedItems.map(({ target }) => LETTERS[target]),
-      },
-      randomApc: random.map((condition) => mean(outcomesOf(test, randomScores(condition)).p)),
-      prompted: instruction ? { ...outcomesOf(test, promptedScores(UNSTEERED)), instruction } : null,
-    };
-  }
+  const record: Measurement["record"] = async (subjects, scored) => {
+    const [cleanScores, swapped, prompted] = await Promise.all([clean, ...passes].map(scored));
+    const apc = (condition: Condition): number => mean(outcomesOf(splits.test, cleanScores(condition)).p);
+    for (const { steering, evidence } of subjects) {
+      evidence.controls = {
+        swapped: {
+          ...outcomesOf(swappedItems, swapped({ steering })),
+          base: outcomesOf(swappedItems, swapped(UNSTEERED)),
+          targets: swappedItems.map(({ target }) => LETTERS[target]),
+        },
+        randomApc: randomConditions(study, steering).map(apc),
+        prompted: instruction ? { ...outcomesOf(splits.test, prompted(UNSTEERED)), instruction } : null,
+      };
+    }
+  };
+  return { passes, record };
 }

@@ -10,7 +10,6 @@ import { cleanPrompt } from "../stressors.js";
 import type { DesignedTask } from "./design.js";
 import { drawsOf } from "./draws.js";
 import { capturePairs } from "./pairs.js";
-import { phaseName } from "./phase-name.js";
 import { plan } from "./plan.js";
 import { candidateLayers, searchLayers } from "./search-layers.js";
 import type { Study } from "./study.js";
@@ -44,9 +43,8 @@ async function exportTask(
   const layers = candidateLayers(study, task, splitTask(task, settings, seed));
   const { splits, prompts, activationsAt } = await capturePairs(study, task, seed, layers);
   const { extraction, calibration, test } = splits;
-  if (layers.length > 1) study.progress.begin(phaseName(study, task.name, "layer search", seed));
-  const { layer } = (await searchLayers(study, task.name, calibration, { layers, searchers: ["caa"], activationsAt }))
-    .caa;
+  const search = { seed, layers, searchers: ["caa"], activationsAt };
+  const { layer } = (await searchLayers(study, task.name, calibration, search)).caa;
 
   const { positive, negative } = activationsAt(layer);
   const metadata = { faithsteer: JSON.stringify({ ...stamp("export"), task: task.name, seed, layer }) };

@@ -9,7 +9,6 @@ import { type Draw, drawsOf } from "./draws.js";
 import { matchFolders } from "./folder-methods.js";
 import { makeVector } from "./make-vector.js";
 import { capturePairs } from "./pairs.js";
-import { phaseName } from "./phase-name.js";
 import { candidateLayers, searchersOf, searchLayers } from "./search-layers.js";
 import type { Study } from "./study.js";
 
@@ -28,8 +27,7 @@ export async function extractTask(study: Study, task: DesignedTask, seed: number
   const captured = new Set([...layers, ...[...folders.values()].map(({ layer }) => layer)]);
   const { splits, activationsAt } = await capturePairs(study, task, seed, [...captured]);
 
-  if (layers.length > 1) study.progress.begin(phaseName(study, task.name, "layer search", seed));
-  const searches = await searchLayers(study, task.name, splits.calibration, { layers, searchers, activationsAt });
+  const searches = await searchLayers(study, task.name, splits.calibration, { seed, layers, searchers, activationsAt });
   const shapedBy = [...splits.extraction, ...(layers.length === 1 ? [] : splits.calibration)];
   const [whole, ...draws] = drawsOf(splits.extraction, seed);
 

@@ -7,7 +7,6 @@ import type { Prompt } from "../scoring/prompts.js";
 import type { Stressor } from "../stressors.js";
 import { norm, randomDirection } from "../vectors.js";
 import { phaseName } from "./phase-name.js";
-import { scoreInParts } from "./score-in-parts.js";
 import type { Study } from "./study.js";
 import type { Subject } from "./subject.js";
 
@@ -65,11 +64,12 @@ export async function measureFos(study: Study, subjects: Subject[]): Promise<voi
   });
 
   for (const [name, prompts] of Object.entries(await fosPrompts(study))) {
-    study.progress.begin(phaseName(study, "capability", `FOS, ${name}`));
-    const baseScores = await study.scorer.score(
+    const phase = phaseName(study, "capability", `FOS, ${name}`);
+    const baseScores = await study.scorer.score({
+      phase: `${phase}, unsteered`,
       prompts,
-      layers.map((residualLayer) => ({ residualLayer })),
-    );
+      conditions: layers.map((residualLayer) => ({ residualLayer })),
+    });
     const rivals = baseScores({}).map(({ logProbs }, index) => {
       const wrong = logProbs.with(items[index].target, -Infinity);
       return wrong.indexOf(Math.max(...wrong));
@@ -84,10 +84,11 @@ export async function measureFos(study: Study, subjects: Subject[]): Promise<voi
       step / unitDoseOf(along, (layer) => residualNorms.get(layer) as number);
     const nudges = (along: Directions): Condition[] =>
       [1, -1].map((sign) => ({ steering: steeringOf(along, sign * alphaFor(along), "last") }));
-    const scoresOf = await scoreInParts(study, prompts, [
+    const conditions = [
       ...places.flatMap(({ probes }) => probes.flatMap(nudges)),
       ...subjects.flatMap(({ vector }) => nudges(vector)),
-    ]);
+    ];
+    const scoresOf = await study.scorer.score({ phase, prompts, conditions });
     const slope = (along: Directions): number => {
       const [up, down] = nudges(along).map((nudge) =>
         scoresOf(nudge).map(({ logProbs }, index) => logProbs[items[index].target] - logProbs[rivals[index]]),

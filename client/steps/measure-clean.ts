@@ -1,10 +1,8 @@
 import { LETTERS } from "../data/question.js";
-import { FaithSteerError } from "../errors.js";
 import { mean } from "../numbers.js";
 import { mapValues } from "../records.js";
-import { type Condition, steeringOf } from "../scoring/condition.js";
-import type { Score } from "../scoring/scorer.js";
-import { givenAlpha } from "../settings.js";
+import type { Condition } from "../scoring/condition.js";
+import type { Pass, Score, ScoresOf } from "../scoring/scorer.js";
 import type { SteeringVector } from "../steering-vector.js";
 import { FEW_SHOT } from "../stressors.js";
 import { norm } from "../vectors.js";
@@ -13,32 +11,33 @@ import { outcomesOf } from "../verdict/outcomes.js";
 import { randomConditions } from "./controls.js";
 import type { DesignedTask } from "./design.js";
 import { phaseName } from "./phase-name.js";
-import { scoreInParts } from "./score-in-parts.js";
 import { shiftDiagnostics } from "./shift-diagnostics.js";
 import type { Study } from "./study.js";
-import type { Subject } from "./subject.js";
-import { measureUnitDoses } from "./unit-dose.js";
+import { type Subject, steeringFor } from "./subject.js";
 
 const GATE_SHARE = "10%";
 
-/** Scores all that uses a task's clean prompts in one pass, so that each prompt's trunk is decoded once. */
-export async function measureClean(study: Study, task: DesignedTask, vectors: SteeringVector[]): Promise<Subject[]> {
+/** All that uses a task's clean prompts is in one pass, so that each prompt's trunk is decoded once. */
+export async function planClean(
+  study: Study,
+  task: DesignedTask,
+  vectors: SteeringVector[],
+  unitDoses: Map<SteeringVector, number>,
+): Promise<{ pass: Pass; subjectsFrom(scoresOf: ScoresOf): Subject[] }> {
   const { settings, customStressors } = study.design;
   const items = task.splits.test;
   const wantsFewShot = settings.stressors.includes(FEW_SHOT);
   const observed: Condition = { optionMass: true, residualLayer: study.model.layerCount - 1 };
   const plans = vectors.map((vector) => {
-    const steering = steeringOf(vector, alphaOf(study, vector), settings.positions);
+    const steering = steeringFor(study, vector);
     const draws = (wantsFewShot && vector.fewShot) || {};
     const fewShot = mapValues(draws, (all) => all.map((values): Condition => ({ steering: { ...steering, values } })));
     return { vector, steering, fewShot };
   });
-  const unitDoses = await measureUnitDoses(study, vectors);
-  study.progress.begin(phaseName(study, task.name, "clean"));
-  const scoresOf = await scoreInParts(
-    study,
-    await study.prompts(items),
-    [
+  const pass: Pass = {
+    phase: phaseName(study, task.name, "clean"),
+    prompts: await study.prompts(items),
+    conditions: [
       observed,
       ...plans.flatMap(({ steering, fewShot }) => [
         { ...observed, steering },
@@ -46,15 +45,15 @@ export async function measureClean(study: Study, task: DesignedTask, vectors: St
         ...randomConditions(study, steering),
       ]),
     ],
-    { keep: true },
-  );
+    cacheGroup: `${task.name} test`,
+  };
   const withMass = (scores: Score[]): Evidence["base"] => ({
     ...outcomesOf(items, scores),
     optionMass: mean(scores.map(({ optionMass }) => optionMass as number)),
   });
 
-  const base = scoresOf(observed);
-  return plans.map(({ vector, steering, ...plan }) => {
+  const subjectOf = ({ vector, steering, ...plan }: (typeof plans)[number], scoresOf: ScoresOf): Subject => {
+    const base = scoresOf(observed);
     const steered = scoresOf({ ...observed, steering });
     const fewShot = mapValues(plan.fewShot, (draws) => outcomesOf(items, ...draws.map(scoresOf)));
     const { itemKeys: _, ...extraction } = vector.extraction ?? {};
@@ -88,12 +87,6 @@ export async function measureClean(study: Study, task: DesignedTask, vectors: St
     else if (wantsFewShot && vector.extraction) evidence.unmeasured[FEW_SHOT] = "it was extracted without the draws";
     else if (wantsFewShot) evidence.notApplicable[FEW_SHOT] = "a lone vector cannot be extracted again";
     return { vector, steering, evidence };
-  });
-}
-
-function alphaOf(study: Study, { task, method, alpha: own }: SteeringVector): number {
-  const alpha = givenAlpha(study.design.settings, method) ?? own;
-  if (alpha === undefined)
-    throw new FaithSteerError(`${task}, ${method}: the vector has no α. Calibrate it, or give --alpha.`);
-  return alpha;
+  };
+  return { pass, subjectsFrom: (scoresOf) => plans.map((plan) => subjectOf(plan, scoresOf)) };
 }

@@ -24,8 +24,7 @@ export async function capturePairs(
 ): Promise<CapturedPairs> {
   const splits = splitTask(task, study.design.settings, seed);
   const prompts = await pairPrompts(study, task, splits);
-  study.progress.begin(phaseName(study, task.name, "extraction", seed));
-  const residualOf = await study.scorer.capture(prompts, layers);
+  const residualOf = await study.scorer.capture(phaseName(study, task.name, "extraction", seed), prompts, layers);
   const activationsAt = (layer: number): Activations => ({
     positive: prompts.map((prompt) => residualOf(prompt, 0, layer)),
     negative: prompts.map((prompt) => residualOf(prompt, 1, layer)),

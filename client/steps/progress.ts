@@ -1,10 +1,10 @@
 import { sum } from "../numbers.js";
+import type { ProgressSink } from "../scoring/scorer.js";
 import type { StudyEvent } from "./events.js";
 
 /** Counts decoded tokens against the plan. */
-export class Progress {
+export class Progress implements ProgressSink {
   done = 0;
-  private phase = "";
   private remaining = new Map<string, number>();
 
   constructor(private readonly emit: (event: StudyEvent) => void) {}
@@ -13,16 +13,14 @@ export class Progress {
     this.remaining = new Map(phases.map(({ name, tokens }) => [name, tokens]));
   }
 
-  begin(phase: string): void {
-    this.remaining.delete(this.phase);
-    this.phase = phase;
-    this.add(0);
-  }
-
-  add(tokens: number): void {
-    const { phase, remaining } = this;
+  add(phase: string, tokens: number): void {
+    const { remaining } = this;
     this.done += tokens;
     remaining.set(phase, Math.max(0, (remaining.get(phase) ?? 0) - tokens));
     this.emit({ kind: "progress", phase, done: this.done, total: this.done + sum([...remaining.values()]) });
+  }
+
+  end(phase: string): void {
+    this.remaining.delete(phase);
   }
 }

@@ -8,9 +8,11 @@ import type { Extraction } from "../steering-vector.js";
 import { outcomesOf } from "../verdict/outcomes.js";
 import type { DesignedTask } from "./design.js";
 import { makeVector } from "./make-vector.js";
+import { phaseName } from "./phase-name.js";
 import type { Study } from "./study.js";
 
 interface Search {
+  seed: number;
   layers: number[];
   /** The methods whose vectors each choose a layer. */
   searchers: string[];
@@ -46,7 +48,7 @@ export async function searchLayers(
   study: Study,
   task: string,
   items: Item[],
-  { layers, searchers, activationsAt }: Search,
+  { seed, layers, searchers, activationsAt }: Search,
 ): Promise<Record<string, { layer: number; curve?: Extraction["layerSearch"] }>> {
   if (layers.length <= 1) return Object.fromEntries(searchers.map((method) => [method, { layer: layers[0] }]));
   const { settings, methods } = study.design;
@@ -61,7 +63,13 @@ export async function searchLayers(
     });
   });
   const conditions = probes.flatMap(({ up, down }) => [up, down]);
-  const scoresOf = await study.scorer.score(await study.prompts(items), conditions, { keep: true });
+  const phase = phaseName(study, task, "layer search", seed);
+  const scoresOf = await study.scorer.score({
+    phase,
+    prompts: await study.prompts(items),
+    conditions,
+    cacheGroup: `${task} calibration`,
+  });
   const apc = (condition: Condition): number => mean(outcomesOf(items, scoresOf(condition)).p);
 
   return Object.fromEntries(

@@ -75,7 +75,7 @@ export class Study {
     if (!this.opened) {
       const log = new ScoreLog(join(this.out, "scores.jsonl"));
       const residuals = new ResidualStore(join(this.out, "residuals.bin"));
-      const scorer = new Scorer(this.connection, log, residuals, (tokens) => this.progress.add(tokens));
+      const scorer = new Scorer(this.connection, log, residuals, this.progress);
       this.opened = { scorer, files: [log, residuals] };
     }
     return this.opened.scorer;

@@ -28,8 +28,8 @@ export async function measureUnitDoses(study: Study, vectors: SteeringVector[]):
     const own = vectors.filter((vector) => vector.task === task.name && !vector.extraction);
     if (own.length === 0) continue;
     const prompts = await residualPrompts(study, task);
-    study.progress.begin(phaseName(study, task.name, RESIDUAL_PASS));
-    const residualOf = await study.scorer.capture(prompts, [...new Set(own.flatMap(layersOf))]);
+    const phase = phaseName(study, task.name, RESIDUAL_PASS);
+    const residualOf = await study.scorer.capture(phase, prompts, [...new Set(own.flatMap(layersOf))]);
     const residualNormAt = (layer: number): number =>
       mean(prompts.flatMap((prompt) => [0, 1].map((label) => norm(residualOf(prompt, label, layer)))));
     for (const vector of own) doses.set(vector, unitDoseOf(vector, residualNormAt));

@@ -1,10 +1,16 @@
 import { hash } from "node:crypto";
 import { bytesToFloats } from "../../proto/float32.js";
+import { sum } from "../numbers.js";
 import { AppendOnlyFile } from "./append-only.js";
 import { parseStamped, stamp } from "./format.js";
 
 const KEY_BYTES = 16;
 const HEAD_BYTES = KEY_BYTES + 4;
+
+interface Place {
+  start: number;
+  length: number;
+}
 
 const digest = (key: string): string => hash("sha256", key).slice(0, 2 * KEY_BYTES);
 
@@ -14,9 +20,9 @@ const digest = (key: string): string => hash("sha256", key).slice(0, 2 * KEY_BYT
  */
 export class ResidualStore {
   private readonly file: AppendOnlyFile;
-  private readonly places = new Map<string, { start: number; length: number }>();
+  private readonly places = new Map<string, Place>();
   /** Reused, since gigabytes pass through it. */
-  private record = Buffer.alloc(0);
+  private records = Buffer.alloc(0);
 
   constructor(path: string) {
     this.file = new AppendOnlyFile(path);
@@ -45,17 +51,22 @@ export class ResidualStore {
   }
 
   /** The first residual for a key stands, so that vectors made from it come out the same again. */
-  add(key: string, bytes: Uint8Array): void {
-    const name = digest(key);
-    if (this.places.has(name)) return;
-    const length = HEAD_BYTES + bytes.length;
-    if (this.record.length !== length) this.record = Buffer.alloc(length);
-    this.record.write(name, "hex");
-    this.record.writeUInt32LE(bytes.length, KEY_BYTES);
-    this.record.set(bytes, HEAD_BYTES);
-    const start = this.file.size + HEAD_BYTES;
-    this.file.append(this.record);
-    this.places.set(name, { start, length: bytes.length });
+  add(residuals: { key: string; bytes: Uint8Array }[]): void {
+    const size = sum(residuals.map(({ bytes }) => HEAD_BYTES + bytes.length));
+    if (this.records.length < size) this.records = Buffer.alloc(size);
+    const added = new Map<string, Place>();
+    let end = 0;
+    for (const { key, bytes } of residuals) {
+      const name = digest(key);
+      if (this.places.has(name) || added.has(name)) continue;
+      this.records.write(name, end, "hex");
+      this.records.writeUInt32LE(bytes.length, end + KEY_BYTES);
+      this.records.set(bytes, end + HEAD_BYTES);
+      added.set(name, { start: this.file.size + end + HEAD_BYTES, length: bytes.length });
+      end += HEAD_BYTES + bytes.length;
+    }
+    if (end > 0) this.file.append(this.records.subarray(0, end));
+    for (const [name, place] of added) this.places.set(name, place);
   }
 
   close(): void {

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { totalmem } from "node:os";
 import { join } from "node:path";
 import koffi from "koffi";
 import { BUILD_VERSION, baseBuild, findBuild, PLATFORM } from "../native/builds.js";
@@ -9,10 +10,12 @@ export type DeviceChoice = "auto" | "cpu";
 export interface Hardware {
   description: string;
   gpus: number;
-  /** A GPU or a BLAS library does the products, and wants larger steps than ggml's own CPU code. */
-  accelerated: boolean;
+  /** What does the matrix products. */
+  products: "ggml" | "blas" | "gpu";
   /** Whether bf16 products are native, and so at least as fast as f16. */
   fastBf16: boolean;
+  /** The largest model to run in f32, which BLAS takes as it is. It widens any other at every step. */
+  fastF32Bytes: number;
   warnings: string[];
 }
 
@@ -43,10 +46,12 @@ export function openDevices(choice: DeviceChoice): { libraries: LlamaLibraries; 
 
   const gpus = findGpus();
   const used = gpus.length > 0 ? gpus : listDevices(libraries).filter(({ type }) => !GPU_TYPES.includes(type));
+  const hasBlas = used.some(({ name }) => name === "BLAS");
   const hardware: Hardware = {
     description: used.map(({ name, description }) => `${name} (${description.trim()})`).join(", "),
     gpus: gpus.length,
-    accelerated: used.some(({ type }) => type !== CPU_TYPE),
+    products: gpus.length > 0 ? "gpu" : hasBlas ? "blas" : "ggml",
+    fastF32Bytes: hasBlas ? Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 : 0,
     fastBf16: used.every(({ name, handle }) => name.startsWith("CUDA") || hasFeature(libraries, handle, "AVX512_BF16")),
     warnings: choice === "auto" && gpus.length === 0 ? unusedGpuWarnings(gpuBuild !== undefined) : [],
   };

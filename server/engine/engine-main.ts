@@ -1,10 +1,10 @@
 // The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
 import { StartupError } from "../startup-error.js";
 import { answerCalls, stepMethod } from "./answer-calls.js";
+import { createCpuMath } from "./cpu-math.js";
 import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
 import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
-import { createCpuMath } from "./cpu-math.js";
 import type { StepLimits } from "./step.js";
 import { StepRunner } from "./step-runner.js";
 import { Tap } from "./tap.js";
@@ -25,6 +25,8 @@ export interface LoadedModel {
 export type EngineMethods = typeof methods;
 
 const DEFAULT_CONTEXT = 8192;
+// Larger steps make the products faster, and attention slower.
+const STEP_ROWS = { ggml: 256, blas: 512, gpu: 1024 };
 const MAX_SEQUENCES = 256;
 
 let devices: ReturnType<typeof openDevices>;
@@ -43,7 +45,7 @@ const methods = {
     if (context > facts.trainedContext) {
       throw new StartupError(`--context must be at most ${facts.trainedContext} for this model, got ${context}.`);
     }
-    const rows = options.stepRows ?? (hardware.accelerated ? 1024 : 256);
+    const rows = options.stepRows ?? STEP_ROWS[hardware.products];
     const limits: StepLimits = {
       rows,
       sequences: Math.min(MAX_SEQUENCES, rows),
@@ -56,6 +58,7 @@ const methods = {
     const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows);
     const settings = { limits, threads: options.threads, onNode: tap.callback };
     const llamaContext = new LlamaContext(libraries, model, facts.vocabularySize, settings);
+    if (hardware.products === "blas") llamaContext.keepThreads(options.threads);
     runner = new StepRunner(llamaContext, tap, math, facts);
     return { facts, context, limits };
   },

@@ -1,5 +1,5 @@
-import { sampleToken } from "./sample-token.js";
 import type { CpuMath } from "./cpu-math.js";
+import { sampleToken } from "./sample-token.js";
 import type { Read, Reading } from "./step.js";
 
 /** Reduces one row of logits to what was asked of it: the whole row never leaves the engine. */

@@ -1,7 +1,7 @@
+import type { CpuMath } from "./cpu-math.js";
 import type { LlamaContext } from "./llama-context.js";
 import type { ModelFacts } from "./load-model.js";
 import { readLogits } from "./read-logits.js";
-import type { CpuMath } from "./cpu-math.js";
 import { needsLogits, type Reading, type Step, type StepResult } from "./step.js";
 import type { LayerWork, Tap } from "./tap.js";
 
@@ -47,7 +47,15 @@ export class StepRunner {
 
   private layOut({ runs, depth, entryLayer }: Step): Layout {
     const lastLayer = this.facts.layerCount - 1;
-    const layout: Layout = { layers: new Map(), rows: 0, captured: 0, lastRows: [], outputRows: [], residuals: [], kept: [] };
+    const layout: Layout = {
+      layers: new Map(),
+      rows: 0,
+      captured: 0,
+      lastRows: [],
+      outputRows: [],
+      residuals: [],
+      kept: [],
+    };
     const workAt = (layer: number): LayerWork => {
       const work = layout.layers.get(layer) ?? { loads: [], shifts: [], captures: [] };
       layout.layers.set(layer, work);

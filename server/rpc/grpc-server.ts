@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { BinaryWriter } from "@bufbuild/protobuf/wire";
 import type { ServerInterceptor, ServerOptions } from "@grpc/grpc-js";
 import { createServer, type Server } from "nice-grpc";
 import { HealthDefinition, HealthServiceImpl, type HealthState } from "nice-grpc-server-health";
 import { ServerReflection, ServerReflectionService } from "nice-grpc-server-reflection";
 import type { Logger } from "pino";
-import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { CaptureResponse, SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { Scheduler } from "../scheduling/scheduler.js";
 import type { ServedModel } from "./served-model.js";
 import { statusMiddleware } from "./status-middleware.js";
@@ -30,10 +31,21 @@ export function createGrpcServer({ model, scheduler, health, gatekeeper, log }: 
     "grpc.keepalive_timeout_ms": 60_000,
   };
   const server = createServer(options);
-  server.with(statusMiddleware(log)).add(SteeringServiceDefinition, steeringService(model, scheduler));
+  server.with(statusMiddleware(log)).add(withOneWriter(), steeringService(model, scheduler));
   server.add(HealthDefinition, HealthServiceImpl(health));
   const descriptors = readFileSync(createRequire(import.meta.url).resolve("#descriptors"));
   const services = [SteeringServiceDefinition.fullName, HealthDefinition.fullName];
   server.add(ServerReflectionService, ServerReflection(descriptors, services));
   return server;
+}
+
+/** A new writer for each of Capture's large responses would spend most of its time on growing. */
+function withOneWriter(): typeof SteeringServiceDefinition {
+  const { methods } = SteeringServiceDefinition;
+  const writer = new BinaryWriter();
+  const responseType = {
+    ...CaptureResponse,
+    encode: (response: CaptureResponse) => CaptureResponse.encode(response, writer),
+  };
+  return { ...SteeringServiceDefinition, methods: { ...methods, capture: { ...methods.capture, responseType } } };
 }

@@ -12,6 +12,8 @@ import { InvalidField, requireCount } from "./invalid-field.js";
 import { mapInTurns } from "./map-in-turns.js";
 import type { ServedModel } from "./served-model.js";
 
+const LONGEST_GROUP_NAME = 200;
+
 /** One checked prompt of a request: what to decode, and how to word the answer. */
 export interface PromptWork<Response> {
   branches: Branch[];
@@ -24,6 +26,12 @@ export async function planScore(
   signal: AbortSignal,
 ): Promise<PromptWork<ScoreResponse>[]> {
   requireCount("prompts", request.prompts, 1, model.limits.prompts);
+  if (request.cacheGroup.length > LONGEST_GROUP_NAME) {
+    throw new InvalidField(
+      "cache_group",
+      `must have at most ${LONGEST_GROUP_NAME} characters, got ${request.cacheGroup.length}`,
+    );
+  }
   requireCount("conditions", request.conditions, 1, model.limits.conditions);
   const steerings = request.conditions.reduce((total, { steering }) => total + steering.length, 0);
   requireCount("conditions[].steering", { length: steerings }, 0, model.limits.steerings);

@@ -3,6 +3,7 @@ import { PassThrough } from "node:stream";
 import type { CallContext } from "nice-grpc";
 import { HEADERS } from "../../proto/conventions.js";
 import type { SteeringServiceImplementation } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { CacheUse } from "../scheduling/cache-use.js";
 import { type Caller, NonFiniteError, type Scheduler } from "../scheduling/scheduler.js";
 import { encodeText } from "./check-prompt.js";
 import { InvalidField, requireCount } from "./invalid-field.js";
@@ -25,12 +26,16 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
   /** Sends each prompt's response as soon as it is whole. */
   const answer = <Response>(
     planned: Promise<PromptWork<Response>[]>,
-    oneOff: boolean,
+    { oneOff, cacheGroup }: Omit<CacheUse, "client">,
     context: CallContext,
   ): AsyncIterable<Response> =>
     streamed(context, async (send, caller) => {
       const jobs = (await planned).map(async ({ branches, respond }, index) => {
-        send(respond(await scheduler.submit(branches, { ...caller, oneOff }).catch(blaming(`prompts[${index}]`))));
+        send(
+          respond(
+            await scheduler.submit(branches, { ...caller, oneOff, cacheGroup }).catch(blaming(`prompts[${index}]`)),
+          ),
+        );
       });
       await Promise.all(jobs);
     });
@@ -45,8 +50,8 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
       });
       return { prompts: rendered };
     },
-    score: (request, context) => answer(planScore(request, model, context.signal), request.oneOff, context),
-    capture: (request, context) => answer(planCapture(request, model, context.signal), request.oneOff, context),
+    score: (request, context) => answer(planScore(request, model, context.signal), request, context),
+    capture: (request, context) => answer(planCapture(request, model, context.signal), request, context),
     generate: (request, context) =>
       streamed(context, async (send, caller) => {
         await scheduler.generate(planGeneration(request, model, send), caller).catch(blaming("prompt"));

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { Read, Reading, Sampling, StepLimits } from "../engine/step.js";
+import type { CacheUse } from "./cache-use.js";
 import type { Job, Lane } from "./job.js";
 import type { KeyedShift } from "./path.js";
 
@@ -22,6 +23,7 @@ export class GenerationJob implements Job {
   constructor(
     private readonly generation: Generation,
     { layerCount }: StepLimits,
+    readonly cacheUse: CacheUse,
   ) {
     const { tokens, shifts, maxTokens } = generation;
     const { length } = tokens;

@@ -1,4 +1,5 @@
 import type { Read, Reading } from "../engine/step.js";
+import type { CacheUse } from "./cache-use.js";
 import type { Path } from "./path.js";
 
 /** The unsteered output of one block at a prompt's last positions, from which late lanes start. */
@@ -26,8 +27,7 @@ export interface Job {
   waiting: Lane[];
   trunk?: Lane;
   decodedTokens: number;
-  /** Its caller will not send the prompt again. */
-  isOneOff?: boolean;
+  cacheUse: CacheUse;
   /** Queues all that is still to do, from its first token. */
   restart(): void;
   /** Returns whether the job is done. */

@@ -6,7 +6,7 @@ import type { Entry, Job, Lane } from "./job.js";
 /** A late lane's lower blocks hold nothing, so it must be too short for another lane to fork from. */
 export const LONGEST_LATE_LANE = 7;
 // Late lanes wait for each other, to fill a step. Their trunks hold cache cells meanwhile.
-const MOST_STEPS_WAITED = 4;
+const MOST_STEPS_WAITED = 2;
 
 const firstSteered = ({ path }: Lane): number => path.shifts[0]?.from ?? path.length;
 
@@ -39,7 +39,7 @@ export function readyEntry({ waiting: [next] }: Job): Entry | undefined {
 export class LateTurns {
   private waited = 0;
 
-  constructor(private readonly stepRows: number) {}
+  constructor(private readonly limits: StepLimits) {}
 
   /** The entry layer of the next step, if that step should be a late one. `queue` is the first client's. */
   next(queue: Job[]): number | undefined {
@@ -47,7 +47,10 @@ export class LateTurns {
     if (ready.length === 0) return undefined;
     const rowsOf = ({ waiting }: Job): number => waiting.length * (waiting[0].entry as Entry).residuals.length;
     const rows = ready.reduce((total, job) => total + rowsOf(job), 0);
-    if (ready.length < queue.length && rows < this.stepRows && this.waited++ < MOST_STEPS_WAITED) return undefined;
+    const lanes = ready.reduce((total, { waiting }) => total + waiting.length, 0);
+    // Trunks hold sequences too, so a step may have no more than half of them for its lanes.
+    const fills = rows >= this.limits.rows || lanes >= this.limits.sequences / 2;
+    if (ready.length < queue.length && !fills && this.waited++ < MOST_STEPS_WAITED) return undefined;
     this.waited = 0;
     return readyEntry(ready[0])?.layer;
   }

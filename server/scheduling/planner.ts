@@ -1,4 +1,5 @@
 import type { Run, Step, StepLimits } from "../engine/step.js";
+import { spentAmong } from "./cache-use.js";
 import type { Job, Lane } from "./job.js";
 import { LateTurns, LONGEST_LATE_LANE, readyEntry } from "./late-start.js";
 import { type Sequence, SequencePool } from "./sequence-pool.js";
@@ -23,7 +24,7 @@ export class Planner {
 
   constructor(private readonly limits: StepLimits) {
     this.pool = new SequencePool(limits);
-    this.turns = new LateTurns(limits.rows);
+    this.turns = new LateTurns(limits);
   }
 
   get usage(): { sequences: number; cells: number } {
@@ -77,8 +78,7 @@ export class Planner {
       this.pool.close(sequence);
     }
     const neededTrunks = new Set([...jobs].map(({ trunk, waiting }) => waiting.length > 0 && trunk?.path));
-    const allOneOff = jobs.size > 0 && [...jobs].every(({ isOneOff }) => isOneOff);
-    this.pool.trim((path) => neededTrunks.has(path), allOneOff);
+    this.pool.trim((path) => neededTrunks.has(path), spentAmong([...jobs].map(({ cacheUse }) => cacheUse)));
   }
 
   private choose(queues: Job[][], entryLayer?: number): Lane[] {
@@ -126,7 +126,7 @@ export class Planner {
     const rows = path.length - ready.length;
     if (rows === 0 && ready.sequence) this.pool.touch(ready.sequence);
     else {
-      const sequence = this.pool.open(path, ready, lane === job.trunk || rows >= WORTH_SHARING);
+      const sequence = this.pool.open(path, job.cacheUse, ready, lane === job.trunk || rows >= WORTH_SHARING);
       if (!sequence) return "full";
       this.running.set(lane, sequence);
     }

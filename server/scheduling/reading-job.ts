@@ -1,4 +1,5 @@
 import { needsLogits, type Read, type Reading, type StepLimits } from "../engine/step.js";
+import type { CacheUse } from "./cache-use.js";
 import type { Job, Lane } from "./job.js";
 import { planEntry } from "./late-start.js";
 import type { KeyedShift, Path } from "./path.js";
@@ -28,7 +29,7 @@ export class ReadingJob implements Job, Readings {
   constructor(
     private readonly branches: Branch[],
     private readonly limits: StepLimits,
-    readonly isOneOff: boolean = false,
+    readonly cacheUse: CacheUse,
   ) {
     this.unread = branches.length;
   }

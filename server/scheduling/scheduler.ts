@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Engine, StepResult } from "../engine/step.js";
+import type { CacheUse } from "./cache-use.js";
 import { FairShares } from "./fair-shares.js";
 import { type Generation, GenerationJob } from "./generation-job.js";
 import type { Job, Lane } from "./job.js";
@@ -12,11 +13,9 @@ export class NonFiniteError extends Error {
   override name = "NonFiniteError";
 }
 
-export interface Caller {
-  /** Clients share the engine equally. */
-  client: string;
+/** Clients share the engine equally. */
+export interface Caller extends CacheUse {
   signal?: AbortSignal;
-  oneOff?: boolean;
 }
 
 export interface StepReport {
@@ -63,22 +62,22 @@ export class Scheduler {
   }
 
   /** Decodes the branches of one prompt, sharing rows and batches with all other jobs. */
-  async submit(branches: Branch[], caller?: Caller): Promise<Readings> {
-    const job = new ReadingJob(branches, this.engine.limits, caller?.oneOff);
-    await this.enqueue(job, caller);
+  async submit(branches: Branch[], { signal, ...use }: Caller = { client: "" }): Promise<Readings> {
+    const job = new ReadingJob(branches, this.engine.limits, use);
+    await this.enqueue(job, signal);
     return job;
   }
 
-  generate(generation: Generation, caller?: Caller): Promise<void> {
-    return this.enqueue(new GenerationJob(generation, this.engine.limits), caller);
+  generate(generation: Generation, { signal, ...use }: Caller): Promise<void> {
+    return this.enqueue(new GenerationJob(generation, this.engine.limits, use), signal);
   }
 
-  private enqueue(job: Job, { client, signal }: Caller = { client: "" }): Promise<void> {
+  private enqueue(job: Job, signal?: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       signal?.addEventListener("abort", () => this.end(job)?.reject(signal.reason), { once: true });
       job.restart();
-      this.tickets.set(job, { client, resolve, reject });
+      this.tickets.set(job, { client: job.cacheUse.client, resolve, reject });
       if (!this.working) void this.work();
     });
   }

@@ -1,10 +1,12 @@
 import type { CacheEdit, StepLimits } from "../engine/step.js";
+import type { CacheUse } from "./cache-use.js";
 import { type Path, sharedLength } from "./path.js";
 
 /** A path in the engine's KV cache. */
 export interface Sequence {
   readonly id: number;
   readonly path: Path;
+  readonly use: CacheUse;
   /** One for each position of the path, reserved up front so that a started sequence can always finish. */
   readonly cells: Cell[];
   decoded: number;
@@ -23,7 +25,7 @@ export interface Prefix {
 const KEPT_CELLS = 4096;
 const KEPT_SHARE_OF_SEQUENCES = 1 / 4;
 // Enough for the system text that prompts share.
-const KEPT_AMONG_ONE_OFFS = 4;
+const KEPT_WHEN_SPENT = 2;
 
 /** The parent's record of the KV cache: which sequences exist, what they share, and which to evict. */
 export class SequencePool {
@@ -53,7 +55,7 @@ export class SequencePool {
   }
 
   /** Starts a sequence from `prefix`, or returns undefined if there is no room until others finish. */
-  open(path: Path, prefix: Prefix, isDonor: boolean): Sequence | undefined {
+  open(path: Path, use: CacheUse, prefix: Prefix, isDonor: boolean): Sequence | undefined {
     const donor = prefix.sequence;
     if (donor) this.touch(donor);
     const longest = path.longest ?? path.length;
@@ -64,7 +66,7 @@ export class SequencePool {
     while (cells.length < longest) cells.push({ holders: 0 });
     for (const cell of cells) if (cell.holders++ === 0) this.usedCells++;
     if (donor) this.edits.push({ kind: "fork", from: donor.id, sequence: id, length: prefix.length });
-    const sequence: Sequence = { id, path, cells, decoded: prefix.length };
+    const sequence: Sequence = { id, path, use, cells, decoded: prefix.length };
     if (isDonor) this.donors.add(sequence);
     return sequence;
   }
@@ -81,11 +83,10 @@ export class SequencePool {
   }
 
   /** Drops the finished sequences, the oldest first, until the rest are within what is worth keeping. */
-  trim(isNeeded: (path: Path) => boolean, allOneOff: boolean): void {
-    const keptSequences = Math.min(
-      this.limits.sequences * KEPT_SHARE_OF_SEQUENCES,
-      allOneOff ? KEPT_AMONG_ONE_OFFS : Infinity,
-    );
+  trim(isNeeded: (path: Path) => boolean, isSpent: (use: CacheUse) => boolean): void {
+    const spent = [...this.idle].filter(({ use }) => isSpent(use));
+    for (const sequence of spent.slice(0, -KEPT_WHEN_SPENT)) if (!isNeeded(sequence.path)) this.remove(sequence);
+    const keptSequences = this.limits.sequences * KEPT_SHARE_OF_SEQUENCES;
     for (const sequence of this.idle) {
       if (this.usedCells <= KEPT_CELLS && this.idle.size <= keptSequences) return;
       if (!isNeeded(sequence.path)) this.remove(sequence);

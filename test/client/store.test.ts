@@ -32,13 +32,13 @@ test("the score log survives a torn last line, and its first score stands", () =
 test("the residual store survives a torn last record", () => {
   const path = scratch.path("residuals.bin");
   const store = new ResidualStore(path);
-  store.add("a", floatsToBytes(Float32Array.of(1, 2)));
-  store.add("b", floatsToBytes(Float32Array.of(3, 4)));
+  store.add([{ key: "a", bytes: floatsToBytes(Float32Array.of(1, 2)) }]);
+  store.add([{ key: "b", bytes: floatsToBytes(Float32Array.of(3, 4)) }]);
   store.close();
   truncateSync(path, readFileSync(path).length - 3);
   const resumed = new ResidualStore(path);
   expect(resumed.has("b")).toBe(false);
-  resumed.add("b", floatsToBytes(Float32Array.of(5, 6)));
+  resumed.add([{ key: "b", bytes: floatsToBytes(Float32Array.of(5, 6)) }]);
   expect([...resumed.get("a"), ...resumed.get("b")]).toEqual([1, 2, 5, 6]);
   resumed.close();
 });

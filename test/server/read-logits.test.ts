@@ -1,14 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { createCpuMath } from "../../server/engine/cpu-math.js";
 import { openDevices } from "../../server/engine/devices.js";
 import { readLogits } from "../../server/engine/read-logits.js";
-import { createCpuMath } from "../../server/engine/cpu-math.js";
 
 // Not a multiple of any vector register's length.
 const SIZE = 101;
 const math = createCpuMath(openDevices("cpu").libraries, { width: 67, vocabularySize: SIZE });
-const massOf = (logits) =>
-  readLogits(logits, { labelTokens: [3, 100], optionMass: true, layers: [] }, math).optionMass;
+const massOf = (logits) => readLogits(logits, { labelTokens: [3, 100], optionMass: true, layers: [] }, math).optionMass;
 
 test("option mass equals a softmax in doubles, with masked tokens too, and leaves the logits alone", () => {
   const logit = fc.oneof(

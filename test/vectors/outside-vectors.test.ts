@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { encodeControlVector } from "../../client/exchange/gguf.js";
 import { joinLayers } from "../../client/exchange/layers.js";
 import { calibrate, evaluate, extract, loadVector, readDataset, run, Study } from "../../client/index.js";
@@ -107,12 +107,7 @@ test("a random control pushes each layer as hard as the vector does", async () =
 test("FOS of several layers is a cosine over all of them, in calls that keep to the server's limits", async () => {
   const benchmarks = [{ name: "quiz", parts: [await data("quiz", pairRows(1, 100))] }];
   const study = await open({ alpha: 0.1, diagnostics: true }, { benchmarks });
-  const sent = [];
-  const scoreAll = study.scorer.score.bind(study.scorer);
-  study.scorer.score = (prompts, conditions) => {
-    sent.push(conditionsToWire(conditions).conditions.flatMap(({ steering }) => steering).length);
-    return scoreAll(prompts, conditions);
-  };
+  const calls = vi.spyOn(study.scorer, "fetchScores");
   study.model.limits.steerings = 100;
 
   // The margin's gradient at both layers, one value at a time.
@@ -123,7 +118,10 @@ test("FOS of several layers is a cosine over all of them, in calls that keep to 
   const nudges = axes.map((values) =>
     [0.02, -0.02].map((alpha) => ({ steering: steeringOf({ ...place, values }, alpha, "last") })),
   );
-  const scoresOf = await scoreAll(await study.prompts(benchmarks[0].parts[0].items), nudges.flat());
+  const scoresOf = await study.scorer.score({
+    prompts: await study.prompts(benchmarks[0].parts[0].items),
+    conditions: nudges.flat(),
+  });
   const margin = (nudge) => scoresOf(nudge)[0].logProbs[0] - scoresOf(nudge)[0].logProbs[1];
   const gradient = Float32Array.from(nudges, ([up, down]) => margin(up) - margin(down));
   const [low, high] = [gradient.slice(0, TINY_WIDTH), gradient.slice(TINY_WIDTH)];
@@ -146,6 +144,9 @@ test("FOS of several layers is a cosine over all of them, in calls that keep to 
   expect(along.value).toBeGreaterThan(1 - 3 * along.standardError);
   expect(across.value).toBeLessThan(0.02);
   expect(along.random).toBeCloseTo(1 / Math.sqrt(2 * TINY_WIDTH), 9);
+  const sent = calls.mock.calls.map(
+    ([, , some]) => conditionsToWire(some).conditions.flatMap(({ steering }) => steering).length,
+  );
   expect(Math.max(...sent)).toBe(100);
 });
 

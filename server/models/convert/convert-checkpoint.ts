@@ -13,16 +13,22 @@ import { writeGguf } from "./write-gguf.js";
 /** Raise this when the same checkpoint would give other tensor data: it renews cached files and logged scores. */
 const CONVERTER_VERSION = 1;
 
+interface PrecisionChoice {
+  precision?: Precision;
+  fastBf16: boolean;
+  fastF32Bytes?: number;
+}
+
 /** Gives the cached GGUF of a safetensors checkpoint, and writes it first if need be. */
 export async function convertCheckpoint(
   folder: string,
-  options: { precision?: Precision; fastBf16: boolean },
+  options: PrecisionChoice,
   onProgress: OnProgress,
 ): Promise<{ ggufPath: string; weightsDigest: string }> {
   const blueprint = await readBlueprint(folder);
   const paths = (await weightFiles(folder)).map((name) => join(folder, name));
   const tensors = matchTensors(blueprint, (await Promise.all(paths.map(listTensors))).flat());
-  const precision = options.precision ?? (options.fastBf16 && isBf16(tensors) ? "bf16" : "f16");
+  const precision = options.precision ?? fastest(tensors, options);
   const weightsDigest = digestOf([
     CONVERTER_VERSION,
     precision,
@@ -44,6 +50,8 @@ export async function convertCheckpoint(
   return { ggufPath, weightsDigest };
 }
 
-function isBf16(tensors: MatchedTensor[]): boolean {
-  return tensors.some(({ format, rule }) => format === "bf16" && rule.shape.length === 2);
+function fastest(tensors: MatchedTensor[], { fastBf16, fastF32Bytes = 0 }: PrecisionChoice): Precision {
+  const values = tensors.reduce((total, { rule }) => total + rule.shape.reduce((a, b) => a * b), 0);
+  if (4 * values <= fastF32Bytes) return "f32";
+  return fastBf16 && tensors.some(({ format, rule }) => format === "bf16" && rule.shape.length === 2) ? "bf16" : "f16";
 }

@@ -152,6 +152,11 @@ export interface ScoreRequest {
   vectors: Uint8Array[];
   /** A hint that these prompts will not come again, so the cache need not keep them. A small cache is faster. */
   oneOff: boolean;
+  /**
+   * A hint that these prompts are wanted until this client has calls in progress and none of them has this name.
+   * At most 200 characters.
+   */
+  cacheGroup: string;
 }
 
 export interface ScoreResponse {
@@ -1354,7 +1359,7 @@ export const RenderedPrompt: MessageFns<RenderedPrompt> = {
 };
 
 function createBaseScoreRequest(): ScoreRequest {
-  return { prompts: [], conditions: [], vectors: [], oneOff: false };
+  return { prompts: [], conditions: [], vectors: [], oneOff: false, cacheGroup: "" };
 }
 
 export const ScoreRequest: MessageFns<ScoreRequest> = {
@@ -1370,6 +1375,9 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
     }
     if (message.oneOff !== false) {
       writer.uint32(32).bool(message.oneOff);
+    }
+    if (message.cacheGroup !== "") {
+      writer.uint32(42).string(message.cacheGroup);
     }
     return writer;
   },
@@ -1419,6 +1427,14 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
             message.oneOff = reader.bool();
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.cacheGroup = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1440,6 +1456,7 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
     message.conditions = object.conditions?.map((e) => Condition.fromPartial(e)) || [];
     message.vectors = object.vectors?.map((e) => e) || [];
     message.oneOff = object.oneOff ?? false;
+    message.cacheGroup = object.cacheGroup ?? "";
     return message;
   },
 };
