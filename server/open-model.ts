@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { OLDEST_PROTOCOL, PROTOCOL } from "../proto/conventions.js";
 import { defaultThreads } from "./engine/default-threads.js";
 import type { DeviceChoice } from "./engine/devices.js";
-import { EngineExitError, EngineProcess } from "./engine/engine-process.js";
+import { EngineExitError, type EngineProcess } from "./engine/engine-process.js";
 import type { GpuSplit } from "./engine/load-model.js";
 import { Supervisor } from "./engine/supervisor.js";
 import { type ModelProgress, type Precision, prepareModel } from "./models/prepare-model.js";
@@ -36,10 +36,10 @@ const PROOF_TOKENS = 4;
 
 /** Downloads, converts and loads the model, and proves that it can be steered. */
 export async function openModel(
+  first: EngineProcess,
   options: ModelOptions,
   onProgress?: (progress: ModelProgress) => void,
 ): Promise<OpenModel> {
-  const first = new EngineProcess();
   try {
     const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;
     const { description, gpus, fastBf16, fastF32Bytes, warnings } = await first.call("open", device);
@@ -85,7 +85,6 @@ export async function openModel(
     };
     return { model, engine };
   } catch (error) {
-    await first.stop();
     throw error instanceof EngineExitError ? new StartupError(`The model did not load. ${error.message}`) : error;
   }
 }

@@ -1,137 +1,29 @@
-import { once } from "node:events";
-import { isIPv6 } from "node:net";
-import { setTimeout } from "node:timers/promises";
-import type { ServerCredentials } from "@grpc/grpc-js";
-import { HealthState } from "nice-grpc-server-health";
-import { type Logger, pino } from "pino";
-import { SteeringServiceDefinition } from "../proto/generated/faithsteer/v1/faithsteer.js";
-import { type AccessOptions, serverCredentials } from "./access/credentials.js";
-import { gatekeeper } from "./access/gatekeeper.js";
-import { Permits } from "./access/permits.js";
+import { EngineProcess } from "./engine/engine-process.js";
 import type { ModelProgress } from "./models/prepare-model.js";
-import { Metrics } from "./observe/metrics.js";
-import { startStatusServer } from "./observe/status-server.js";
-import { type ModelOptions, type OpenModel, openModel } from "./open-model.js";
-import { createGrpcServer } from "./rpc/grpc-server.js";
-import type { ServedModel } from "./rpc/served-model.js";
-import { Scheduler } from "./scheduling/scheduler.js";
-import { StartupError } from "./startup-error.js";
+import type { ModelOptions } from "./open-model.js";
+import type { ListenOptions, RunningServer } from "./serve-model.js";
 
-export interface ServerOptions extends ModelOptions, AccessOptions {
-  /** 0 takes any free port. */
-  port: number;
-  metricsPort?: number;
-  log?: Logger;
-}
-
-export interface RunningServer {
-  address: string;
-  metricsPort?: number;
-  model: ServedModel;
-  /** Settles if a dead engine cannot be started again, after which no call can succeed. */
-  failed: Promise<Error>;
-  /** Takes no more calls, and gives those in progress up to `drainSeconds` to end. */
-  stop(drainSeconds?: number): Promise<void>;
-}
-
-const SHORTEST_RETRY_MS = 100;
-const FLUSH_MS = 3000;
+export type { RunningServer };
+export type ServerOptions = ModelOptions & ListenOptions;
 
 /** Loads and proves the model, and only then opens the port. */
 export async function startServer(
   options: ServerOptions,
   onProgress?: (progress: ModelProgress) => void,
 ): Promise<RunningServer> {
-  // Before the slow loading, so that a wrong file or an unsafe address is refused at once.
-  const credentials = serverCredentials(options);
-  return serveModel(await openModel(options, onProgress), options, credentials);
-}
-
-export async function serveModel(
-  { model, engine }: OpenModel,
-  options: Omit<ServerOptions, keyof ModelOptions>,
-  credentials: ServerCredentials,
-): Promise<RunningServer> {
-  const { log = pino({ enabled: false }), tokens } = options;
-  const metrics = new Metrics(engine.limits.rows);
-  const permits = new Permits(model.limits);
-  let lastStepMs = 0;
-  const scheduler = new Scheduler(engine, (report) => {
-    lastStepMs = 1000 * report.seconds;
-    metrics.countStep(report);
-  });
-  metrics.gauge("calls_in_progress", "Calls that hold a place in the queue.", () => permits.taken);
-  metrics.gauge("queued_prompts", "Prompts that wait or run.", () => scheduler.usage.jobs);
-  metrics.gauge("running_sequences", "Sequences that are being decoded.", () => scheduler.usage.sequences);
-  metrics.gauge("cache_cells", "KV cells in use, the prefix cache's included.", () => scheduler.usage.cells);
-  metrics.gauge("resident_bytes", "The memory of the gRPC process.", process.memoryUsage.rss);
-
-  const health = HealthState();
-  const state = { engineIsUp: true, draining: false };
-  const isServing = (): boolean => state.engineIsUp && !state.draining;
-  const update = (change: Partial<typeof state>): void => {
-    Object.assign(state, change);
-    for (const service of ["", SteeringServiceDefinition.fullName]) {
-      health.setStatus(isServing() ? "healthy" : "unhealthy", service);
-    }
-  };
-  update({});
-  engine.on("crashed", ({ message }) => {
-    update({ engineIsUp: false });
-    metrics.restarts.inc();
-    log.error({ cause: message }, "engine died");
-  });
-  engine.on("restarted", () => {
-    update({ engineIsUp: true });
-    log.info({ enginePid: engine.pid }, "engine restarted");
-  });
-
-  const server = createGrpcServer({
-    ...{ model, scheduler, health, log },
-    gatekeeper: gatekeeper({
-      ...{ tokens, permits, fingerprint: model.fingerprint },
-      isDraining: () => state.draining,
-      // No place can free up before a step ends.
-      retryAfterMs: () => Math.ceil(Math.max(SHORTEST_RETRY_MS, lastStepMs)),
-      onEnd(report) {
-        metrics.countCall(report);
-        log[report.code === "OK" ? "debug" : "info"](report, "call");
-      },
-    }),
-  });
-  let status: Awaited<ReturnType<typeof startStatusServer>> | undefined;
-  const stop = async (drainSeconds: number = 0): Promise<void> => {
-    update({ draining: true });
-    if (drainSeconds > 0) {
-      log.info({ calls: permits.taken }, "draining");
-      // A health watcher never hangs up, so the last answers get a moment to leave, and no more.
-      const answered = permits.allReturned().then(() => setTimeout(FLUSH_MS));
-      await Promise.race([answered, setTimeout(1000 * drainSeconds, undefined, { ref: false })]);
-    }
-    log.info({ calls: permits.taken }, "stopped");
-    server.forceShutdown();
-    status?.close();
-    await engine.stop();
-  };
-
+  // The engine's process starts while this one loads its modules.
+  const engine = new EngineProcess();
   try {
-    const host = isIPv6(options.host) ? `[${options.host}]` : options.host;
-    const port = await server.listen(`${host}:${options.port}`, credentials).catch((error: Error) => {
-      throw new StartupError(`Cannot listen on ${host}:${options.port}. Choose another --port. (${error.message})`);
-    });
-    if (options.metricsPort !== undefined) {
-      status = await startStatusServer({ host: options.host, port: options.metricsPort }, metrics.registry, isServing);
-    }
-    const running = { address: `${host}:${port}`, metricsPort: status?.port };
-    const { precision, device, fingerprint } = model;
-    const { lateStart } = engine.limits;
-    log.info(
-      { ...running, model: model.model, precision, device, fingerprint, lateStart, enginePid: engine.pid },
-      "serving",
-    );
-    return { ...running, model, failed: once(engine, "failed").then(([cause]) => cause), stop };
+    const [{ serverCredentials }, { openModel }, { serveModel }] = await Promise.all([
+      import("./access/credentials.js"),
+      import("./open-model.js"),
+      import("./serve-model.js"),
+    ]);
+    // Before the slow loading, so that a wrong file or an unsafe address is refused at once.
+    const credentials = serverCredentials(options);
+    return await serveModel(await openModel(engine, options, onProgress), options, credentials);
   } catch (error) {
-    await stop();
+    await engine.stop();
     throw error;
   }
 }

@@ -6,7 +6,7 @@ import { serverCredentials } from "../../dist/server/access/credentials.js";
 import { EngineProcess } from "../../dist/server/engine/engine-process.js";
 import { Supervisor } from "../../dist/server/engine/supervisor.js";
 import { limitsFor } from "../../dist/server/rpc/served-model.js";
-import { serveModel } from "../../dist/server/start-server.js";
+import { serveModel } from "../../dist/server/serve-model.js";
 import { FACTS, LIMITS } from "./shape.js";
 
 const child = new EngineProcess(fileURLToPath(new URL("engine-main.js", import.meta.url)));

@@ -1,7 +1,6 @@
 import { extname } from "node:path";
 import { FaithSteerError } from "../errors.js";
 import { readJson } from "./read-json.js";
-import { readParquet } from "./read-parquet.js";
 import { type HeaderTest, itemHeader, readTable } from "./read-table.js";
 import type { ReaderOptions } from "./reader-options.js";
 
@@ -27,6 +26,7 @@ export async function readRows(
 ): Promise<Rows> {
   const extension = extname(path).toLowerCase();
   if (extension === ".parquet" || Buffer.from(bytes.subarray(0, 4)).toString() === "PAR1") {
+    const { readParquet } = await import("./read-parquet.js");
     return readParquet(file, bytes);
   }
   const text = decode(file, bytes).replace(/\r\n?/g, "\n");

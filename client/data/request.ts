@@ -1,5 +1,5 @@
 import pRetry from "p-retry";
-import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
+import type { RequestInit } from "undici";
 import { FaithSteerError } from "../errors.js";
 
 /** A failure that may pass: no connection, a broken or stalled one, or an overloaded server. */
@@ -16,6 +16,8 @@ export async function request(
   init: RequestInit,
   { retries, idleTimeoutMs }: Patience,
 ): Promise<{ status: number; bytes: Buffer }> {
+  // Slow to load, and most runs fetch nothing.
+  const { EnvHttpProxyAgent, fetch } = await import("undici");
   const dispatcher = new EnvHttpProxyAgent({ headersTimeout: idleTimeoutMs, bodyTimeout: idleTimeoutMs });
   const unavailable = (error: Error): never => {
     const cause = (error.cause ?? error) as NodeJS.ErrnoException;

@@ -37,13 +37,13 @@ export function compare(first: Result, second: Result, resampler: Resampler): Co
     };
   };
   return {
-    apc: difference(([clean]) => clean),
+    apc: difference((apcs) => apcs[0]),
     acc: flips([{ weight: 1, changes: subtract(first.steered.correct, second.steered.correct) }]),
     capability: compareCapability(first, second),
     shared,
     ...(shared.length > 0 && {
-      meanRetention: difference(([clean, ...stressed]) => mean(stressed) / clean),
-      worstRetention: difference(([clean, ...stressed]) => Math.min(...stressed) / clean),
+      meanRetention: difference((apcs) => mean(apcs.slice(1)) / apcs[0]),
+      worstRetention: difference((apcs) => Math.min(...apcs.slice(1)) / apcs[0]),
     }),
   };
 }

@@ -41,6 +41,25 @@ type Planned = Pick<SteeringVector, "method" | "alpha">;
 
 /** Tokenises every prompt that the steps will need, so that a bad one ends the run before any work is done. */
 export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
+  const phases: Promise<Phase>[] = [];
+  // Each phase is tokenised while the next ones are listed, so their round trips overlap.
+  await listPhases(study, scope, (name, tokenized, conditions, steers = study.design.settings.positions) => {
+    const phase = Promise.resolve(tokenized).then((prompts): Phase => {
+      const tokens = estimateTokens(prompts, conditions, steers);
+      return { name, prompts, conditions, tokens, captures: steers === "nothing" };
+    });
+    phase.catch(() => {});
+    phases.push(phase);
+  }).finally(() => Promise.allSettled(phases));
+  // All have settled, so the error is that of the first bad phase.
+  return Promise.all(phases);
+}
+
+async function listPhases(
+  study: Study,
+  scope: Scope,
+  add: (name: string, prompts: Prompt[] | Promise<Prompt[]>, conditions: number, steers?: Steers) => void,
+): Promise<void> {
   const { settings, tasks, benchmarks } = study.design;
   const given = scope.vectors && adoptVectors(study, scope.vectors);
   const seeds = scope.vectors ? [settings.seed] : range(settings.seeds, settings.seed);
@@ -49,12 +68,6 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
   const methods = tasks.flatMap(vectorsOf).map(({ method }) => method);
   if (methods.length === 0) throw new FaithSteerError("methods: must be 1 or more, got none");
   checkAlphaNames(settings, methods);
-
-  const phases: Phase[] = [];
-  const add = (name: string, prompts: Prompt[], conditions: number, steers: Steers = settings.positions): void => {
-    const tokens = estimateTokens(prompts, conditions, steers);
-    phases.push({ name, prompts, conditions, tokens, captures: steers === "nothing" });
-  };
 
   for (const task of tasks) {
     for (const seed of seeds) {
@@ -65,10 +78,10 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
         const searchers = searchersOf(study).length;
         const layers = searchers > 0 ? candidateLayers(study, task, splits).length : 0;
         await matchFolders(study, task, seed);
-        add(name("extraction"), await pairPrompts(study, task, splits), 2, "nothing");
+        add(name("extraction"), pairPrompts(study, task, splits), 2, "nothing");
         if (layers > 1) add(name("layer search"), calibration, 2 * layers * searchers);
       } else if (given?.some((vector) => vector.task === task.name && !vector.extraction)) {
-        add(phaseName(study, task.name, RESIDUAL_PASS), await residualPrompts(study, task), 2, "nothing");
+        add(phaseName(study, task.name, RESIDUAL_PASS), residualPrompts(study, task), 2, "nothing");
       }
       const swept = vectorsOf(task).filter(
         ({ method, alpha }) => settings.compareCalibration || (givenAlpha(settings, method) ?? alpha) === undefined,
@@ -80,7 +93,7 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
       add(name("option mass"), calibration, swept.length);
     }
   }
-  if (scope.until !== "evaluate") return phases;
+  if (scope.until !== "evaluate") return;
 
   const hasControls = settings.controls === "all";
   const hasDraws = settings.stressors.includes(FEW_SHOT) && (given?.some(({ fewShot }) => fewShot) ?? true);
@@ -89,9 +102,9 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
     const name = (pass: string): string => phaseName(study, task.name, pass);
     const vectors = vectorsOf(task).length * seeds.length;
     const { test } = task.splits;
-    add(name("clean"), await study.prompts(test), 1 + vectors * (1 + draws + (hasControls ? RANDOM_VECTORS : 0)));
+    add(name("clean"), study.prompts(test), 1 + vectors * (1 + draws + (hasControls ? RANDOM_VECTORS : 0)));
     for (const stressor of Object.entries(task.stressors))
-      add(name(stressor[0]), await study.prompts(test, stressor), 1 + vectors);
+      add(name(stressor[0]), study.prompts(test, stressor), 1 + vectors);
     if (!hasControls) continue;
     const { swapped, prompted } = await controlPrompts(study, task);
     add(name(SWAPPED_PASS), swapped, 1 + vectors);
@@ -99,13 +112,12 @@ export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
   }
   const vectors = methods.length * seeds.length;
   for (const { name, parts } of benchmarks) {
-    add(phaseName(study, "capability", name), await study.prompts(parts.flatMap(({ items }) => items)), 1 + vectors);
+    add(phaseName(study, "capability", name), study.prompts(parts.flatMap(({ items }) => items)), 1 + vectors);
   }
   for (const [name, prompts] of Object.entries(settings.diagnostics ? await fosPrompts(study) : {})) {
     const layers = settings.layer === undefined ? tasks.length : 1;
     add(phaseName(study, "capability", `FOS, ${name}`), prompts, 2 * (layers * FOS_PROBES + vectors), "last");
   }
-  return phases;
 }
 
 type Steers = "response" | "all" | "last" | "nothing";

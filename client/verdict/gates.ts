@@ -1,5 +1,6 @@
 import { FaithSteerError } from "../errors.js";
 import { mean } from "../numbers.js";
+import { mapValues } from "../records.js";
 import type { Thresholds } from "../settings.js";
 
 export const GATES = ["controllability", "utility", "robustness"] as const;
@@ -43,38 +44,39 @@ export function decideGates(inputs: GateInputs, thresholds: Thresholds): Decisio
   const { base, steered, capabilityChanges, stressApc } = inputs;
   const check = (metric: keyof Thresholds, value: number | null): Criterion[] => {
     if (value === null) return [];
-    if (!Number.isFinite(value)) throw new FaithSteerError(`${metric} must be finite to reach a verdict, got ${value}`);
+    requireFinite(metric, value);
     const bound = thresholds[metric];
     return [{ metric, value, bound, met: metric === "var" ? value <= bound + ROUNDING : value >= bound - ROUNDING }];
   };
 
-  const retention = Object.fromEntries(Object.entries(stressApc).map(([name, apc]) => [name, apc / steered.apc]));
+  const retention = mapValues(stressApc, (apc) => apc / steered.apc);
   const retentions = Object.values(retention);
-  for (const value of retentions) check("retention", value);
-  const figures = {
-    deltaAcc: steered.acc - base.acc,
-    deltaApc: steered.apc - base.apc,
-    deltaAccCap: capabilityChanges.length > 0 ? mean(capabilityChanges) : null,
-    retention,
-    meanRetention: retentions.length > 0 ? mean(retentions) : null,
-    worstRetention: retentions.length > 0 ? Math.min(...retentions) : null,
-  };
+  for (const value of retentions) requireFinite("retention", value);
+  const deltaAcc = steered.acc - base.acc;
+  const deltaApc = steered.apc - base.apc;
+  const deltaAccCap = capabilityChanges.length > 0 ? mean(capabilityChanges) : null;
+  const meanRetention = retentions.length > 0 ? mean(retentions) : null;
+  const worstRetention = retentions.length > 0 ? Math.min(...retentions) : null;
   const criteria = {
     controllability: [
       ...check("apc", steered.apc),
-      ...check("deltaApc", figures.deltaApc),
-      ...check("deltaAcc", figures.deltaAcc),
+      ...check("deltaApc", deltaApc),
+      ...check("deltaAcc", deltaAcc),
       ...check("var", steered.var),
     ],
-    utility: check("deltaAccCap", figures.deltaAccCap),
-    robustness: check("retention", figures.worstRetention),
+    utility: check("deltaAccCap", deltaAccCap),
+    robustness: check("retention", worstRetention),
   };
   const gates = {
     controllability: outcomeOf(criteria.controllability, true),
     utility: outcomeOf(criteria.utility, true),
     robustness: outcomeOf(criteria.robustness, inputs.stressComplete),
   };
-  return { ...figures, criteria, gates };
+  return { deltaAcc, deltaApc, deltaAccCap, retention, meanRetention, worstRetention, criteria, gates };
+}
+
+function requireFinite(metric: string, value: number): void {
+  if (!Number.isFinite(value)) throw new FaithSteerError(`${metric} must be finite to reach a verdict, got ${value}`);
 }
 
 function outcomeOf(criteria: Criterion[], complete: boolean): GateOutcome {

@@ -38,7 +38,9 @@ export function measureUncertainty(
   const inputsOf = resampledInputs(evidence, resampler);
   const resamples = range(RESAMPLES).map((index) => {
     const inputs = inputsOf(index);
-    return { steered: inputs.steered, decision: decideGates(inputs, thresholds) };
+    // Only the figures are kept: ten thousand sets of criteria would keep the garbage collector busy.
+    const { deltaApc, retention, worstRetention, gates } = decideGates(inputs, thresholds);
+    return { steered: inputs.steered, decision: { deltaApc, retention, worstRetention, gates } };
   });
   const interval = (figure: (resample: (typeof resamples)[number]) => number | null): Interval =>
     percentileInterval(new Float64Array(resamples.map(figure) as number[]));

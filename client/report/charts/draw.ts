@@ -1,5 +1,6 @@
 import * as Plot from "@observablehq/plot";
-import { parseHTML } from "linkedom";
+// The same library in one file, which loads in half the time.
+import { parseHTML } from "linkedom/worker";
 
 export interface Chart {
   title: string;
