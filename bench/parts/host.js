@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Connection } from "../../dist/client/connection/connection.js";
@@ -21,6 +21,7 @@ export async function host(bench) {
   const side = () => withServer({ serverArguments }, (server) => sendThroughScorer(bench, server, stages));
   const { host: samples } = await interleave({ host: side }, bench.repeats);
   const [tokens, seconds, rate] = ["tokens", "seconds", "rate"].map((field) => summarise(samples, field));
+  const busy = ["client", "server", "engine"].map((name) => `${name} ${withSpread(summarise(samples, name))}`);
   printSection(
     "The host",
     [
@@ -30,16 +31,18 @@ export async function host(bench) {
     `Width ${figure(FACTS.width)}, vocabulary ${figure(FACTS.vocabularySize)}. ` +
       `The extraction passes took ${withSpread(summarise(samples, "capture"))} s, ` +
       `and the scoring passes ${withSpread(summarise(samples, "score"))} s.`,
+    ...(process.platform === "linux" ? [`Seconds on a core for each process's main thread: ${busy.join(", ")}.`] : []),
   );
 }
 
 /** As a run does, it logs every score and stores every residual. */
-async function sendThroughScorer({ scratch }, { address, metric }, stages) {
+async function sendThroughScorer({ scratch }, { address, metric, pids }, stages) {
   const folder = mkdtempSync(join(scratch, "host-"));
   const connection = await Connection.open({ servers: [address] });
   const stores = [new ScoreLog(join(folder, "scores.jsonl")), new ResidualStore(join(folder, "residuals.bin"))];
   try {
     const scorer = new Scorer(connection, ...stores, { add() {}, end() {} });
+    const busyBefore = [process.pid, ...pids].map(mainThreadSeconds);
     const spent = { capture: 0, score: 0 };
     for (const stage of stages) {
       const [{ phase, prompts, layers }] = stage;
@@ -50,11 +53,16 @@ async function sendThroughScorer({ scratch }, { address, metric }, stages) {
       spent[layers ? "capture" : "score"] += (await timed(send)).seconds;
     }
     const [tokens, seconds] = [await metric("decoded_tokens_total"), spent.capture + spent.score];
-    return { ...spent, tokens, seconds, rate: tokens / seconds };
+    const [client, server, engine] = [process.pid, ...pids].map((pid, i) => mainThreadSeconds(pid) - busyBefore[i]);
+    return { ...spent, client, server, engine, tokens, seconds, rate: tokens / seconds };
   } finally {
     for (const open of [connection, ...stores]) open.close();
     rmSync(folder, { recursive: true });
   }
+}
+
+function mainThreadSeconds(pid) {
+  return process.platform === "linux" ? Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e9 : 0;
 }
 
 function asScorerPass({ name, request }) {

@@ -115,7 +115,8 @@ export class Planner {
     if (branch && job.trunk && this.running.has(job.trunk)) return "later";
     if (entry && !readyEntry(job)) return "later";
     // A branch always decodes its last row, which is where it is read.
-    const { ready, coming } = this.pool.findPrefix(path, keeps?.from ?? (branch ? path.length - 1 : path.length));
+    const most = keeps?.from ?? (branch ? path.length - 1 : path.length);
+    const { ready, coming } = this.pool.findPrefix(path, most, entry && job.trunk?.path);
     if (entry && ready.length < entry.from) {
       // The trunk has been evicted.
       for (const other of job.waiting) other.entry = undefined;

@@ -33,7 +33,7 @@ export class SequencePool {
   private edits: CacheEdit[] = [{ kind: "clear" }];
   private readonly freeIds: number[];
   /** Sequences that others may fork from, running or finished. */
-  private readonly donors = new Set<Sequence>();
+  private readonly donors = new Map<Path, Sequence>();
   /** Finished donors, least recently used first. */
   private readonly idle = new Set<Sequence>();
 
@@ -41,11 +41,15 @@ export class SequencePool {
     this.freeIds = Array.from({ length: limits.sequences }, (_, index) => limits.sequences - 1 - index);
   }
 
-  /** The longest prefix of at most `most` positions that is in the cache now, and the longest that will be. */
-  findPrefix(path: Path, most: number): { ready: Prefix; coming: Prefix } {
+  /**
+   * The longest prefix of at most `most` positions that is in the cache now, and the longest that will be.
+   * If `known` is still there, no other sequence is looked at.
+   */
+  findPrefix(path: Path, most: number, known?: Path): { ready: Prefix; coming: Prefix } {
     let ready: Prefix = { length: 0 };
     let coming = ready;
-    for (const sequence of this.donors) {
+    const only = known && this.donors.get(known);
+    for (const sequence of only ? [only] : this.donors.values()) {
       const length = Math.min(most, sharedLength(sequence.path, path));
       const decoded = Math.min(length, sequence.decoded);
       if (decoded > ready.length && this.keepsWindow(sequence.decoded, decoded)) ready = { sequence, length: decoded };
@@ -67,14 +71,14 @@ export class SequencePool {
     for (const cell of cells) if (cell.holders++ === 0) this.usedCells++;
     if (donor) this.edits.push({ kind: "fork", from: donor.id, sequence: id, length: prefix.length });
     const sequence: Sequence = { id, path, use, cells, decoded: prefix.length };
-    if (isDonor) this.donors.add(sequence);
+    if (isDonor) this.donors.set(path, sequence);
     return sequence;
   }
 
   /** Ends a sequence's run. A whole donor stays in the cache until its room is needed. */
   close(sequence: Sequence): void {
     this.release(sequence.cells.splice(sequence.path.length));
-    if (this.donors.has(sequence) && sequence.decoded === sequence.path.length) this.idle.add(sequence);
+    if (this.donors.has(sequence.path) && sequence.decoded === sequence.path.length) this.idle.add(sequence);
     else this.remove(sequence);
   }
 
@@ -121,7 +125,7 @@ export class SequencePool {
 
   private remove(sequence: Sequence): void {
     this.release(sequence.cells);
-    this.donors.delete(sequence);
+    this.donors.delete(sequence.path);
     this.idle.delete(sequence);
     this.freeIds.push(sequence.id);
     this.edits.push({ kind: "remove", sequence: sequence.id });

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { calibrate, evaluate, extract, readDataset, run, Study, verdict } from "../../client/index.js";
 import { cosine } from "../../client/vectors.js";
 import { pairRows } from "../support/items.js";
@@ -43,6 +43,18 @@ test("the steps compose to what run gives, and a second run in the folder decode
   const again = await run(await open({}, { out }));
   expect(again.decodedTokens).toBe(0);
   expect(again.results).toEqual(stepwise);
+});
+
+test("the evaluation's passes follow each other with no wait for an answer", async () => {
+  const study = await open({ methods: ["caa"], layer: 1, alpha: 0.1 });
+  const vectors = await extract(study);
+  const calls = vi.spyOn(study.scorer, "fetchScores");
+  const queuedAtFirstGate = [];
+  study.emit = ({ kind }) => kind === "gate" && queuedAtFirstGate.push(calls.mock.calls.length);
+  await evaluate(study, vectors);
+  const phases = [...new Set(calls.mock.calls.map(([phase]) => phase))];
+  expect(phases.slice(0, 4)).toEqual(["mine: clean", "mine: template", "mine: options swapped", "capability: quiz"]);
+  expect(queuedAtFirstGate[0]).toBe(calls.mock.calls.length);
 });
 
 test("the layer and α are those that the curves favour, and giving them back gives the same vector", async () => {

@@ -19,8 +19,8 @@ const question = (index: number) => textPrompt(`Is ${index} even?\n (A) Yes\n (B
 const isIdle = async (server) =>
   expect(await server.metrics()).toMatchObject({ calls_in_progress: 0, queued_prompts: 0, running_sequences: 0 });
 
-describe("many clients", () => {
-  const server = tinyServer({}, labModel());
+describe.each([false, true])("many clients, with planAhead %s", (planAhead) => {
+  const server = tinyServer({ planAhead }, labModel());
 
   test("32 with different vectors each get what they get alone, beside one whose vectors overflow", async () => {
     const { width, layerCount } = await server.client.getInfo({});

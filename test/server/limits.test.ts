@@ -47,6 +47,11 @@ describe("a bad request gets INVALID_ARGUMENT with field, bound and value", () =
     });
   });
 
+  test("a cache group's name is bounded", async () => {
+    const responses = server.client.score({ prompts: valid.prompts, conditions: [{}], cacheGroup: "x".repeat(201) });
+    await expect(responses[Symbol.asyncIterator]().next()).rejects.toThrow(/cache_group: .* 200 characters, got 201/);
+  });
+
   test("a capture's label counts towards the context", async () => {
     const prompts = [prompt(tokens(CONTEXT))];
     await expect(capture(server.client, { prompts, layers: [1] })).rejects.toThrow(/1 to 300 tokens .* got 301/);
@@ -56,7 +61,7 @@ describe("a bad request gets INVALID_ARGUMENT with field, bound and value", () =
 describe.each(["llama", "gemma 2"])("%s, with little room", (family) => {
   const model = tinyModel(family);
   const roomy = tinyServer({ stepRows: 512 }, model);
-  const cramped = tinyServer({ context: CONTEXT, stepRows: 8 }, model);
+  const cramped = tinyServer({ context: CONTEXT, stepRows: 8, planAhead: true }, model);
 
   test("prompts that fill the context score as they do in one step", async () => {
     const prompts = [tokens(CONTEXT), [...tokens(100), ...tokens(200, 3)], tokens(40)].map((some) => prompt(some));

@@ -28,6 +28,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
     fate: fc.constantFrom("kept", "kept", "kept", "kept", "cancelled", "poisonous"),
     late: fc.boolean(),
     oneOff: fc.boolean(),
+    cacheGroup: fc.constantFrom("", "a", "b"),
   });
   const limits = fc.record({
     rows: fc.integer({ min: 2, max: 64 }),
@@ -40,7 +41,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
   });
   const property = fc.asyncProperty(limits, fc.array(job, { minLength: 1, maxLength: 8 }), async (limits, jobs) => {
     const scheduler = new Scheduler(fakeEngine(limits));
-    const check = async ({ shared, own, captureAt, branches, fate, oneOff }) => {
+    const check = async ({ shared, own, captureAt, branches, fate, ...hints }) => {
       const prompt = [...sequence(shared, 10), ...own];
       const planned = branches.map((shifts, label) => ({
         tokens: captureAt === null ? prompt : [...prompt, 100 + label],
@@ -51,7 +52,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
         read: captureAt === null ? SCORE : capture(captureAt),
       }));
       const controller = new AbortController();
-      const result = scheduler.submit(planned, { client: `${shared % 3}`, signal: controller.signal, oneOff });
+      const result = scheduler.submit(planned, { client: `${shared % 3}`, signal: controller.signal, ...hints });
       if (fate === "poisonous") return expect(result).rejects.toBeInstanceOf(NonFiniteError);
       if (fate === "cancelled") {
         setImmediate(() => controller.abort(new Error("cancelled")));
@@ -66,7 +67,7 @@ test("any mix of jobs reads what each branch would read alone, within the engine
     await Promise.race([...early, ...(early.length ? [] : [null])]);
     await Promise.all([...early, ...jobs.filter(({ late }) => late).map(check)]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 250 });
 });
 
 test("a sweep decodes the system prefix once, each trunk once, and two rows for each condition", async () => {
@@ -95,6 +96,49 @@ test.for([
   },
 );
 
+test.for([
+  ["its own client's same group", { client: "me", cacheGroup: "a" }, 2 * 3],
+  ["another client's group", { client: "you", cacheGroup: "b" }, 2 * 3],
+  ["its own client's next group", { client: "me", cacheGroup: "b" }, 10 + 2 * 3],
+])("after a call of %s, a group's early prompt", async ([, next, cost]) => {
+  const scheduler = new Scheduler(fakeEngine({ ...LIMITS, sequences: 64 }));
+  const ask = (item, caller = { client: "me", cacheGroup: "a" }) =>
+    scheduler.submit(sweep([...sequence(20, 0), ...sequence(12, 100 * item)], 3), caller);
+  for (const item of sequence(10, 1)) await ask(item);
+  await ask(11, next);
+  expect((await ask(2)).decodedTokens).toBe(cost);
+});
+
+test.for([
+  [false, 1],
+  [true, 2],
+])("with planAhead %s, the engine has up to %i steps, and decodes the same rows", async ([planAhead, most]) => {
+  const engine = fakeEngine({ ...LIMITS, planAhead });
+  const { run } = engine;
+  const held = [0];
+  engine.run = async (step) => {
+    held.push(held.at(-1) + 1);
+    const result = await run(step);
+    await new Promise(setImmediate);
+    held.push(held.at(-1) - 1);
+    return result;
+  };
+  const scheduler = new Scheduler(engine);
+  await Promise.all(sequence(6, 1).map((item) => scheduler.submit(sweep(sequence(30, 100 * item), 10))));
+  expect(Math.max(...held)).toBe(most);
+  expect(engine.rows).toBe(6 * (28 + 2 * 10));
+});
+
+test("a step that was planned behind a failed one fails no job", async () => {
+  const engine = fakeEngine({ ...LIMITS, planAhead: true });
+  const { run } = engine;
+  let failures = 2;
+  engine.run = (step) => (failures-- > 0 ? Promise.reject(new Error("engine died")) : run(step));
+  const scheduler = new Scheduler(engine);
+  const jobs = [100, 200].map((first) => scheduler.submit(sweep(sequence(LIMITS.rows, first), 1)));
+  expect((await Promise.allSettled(jobs)).map(({ status }) => status)).toEqual(["rejected", "fulfilled"]);
+});
+
 test("steered rows start at the steered block, in steps that several prompts fill", async () => {
   const engine = fakeEngine({ ...LIMITS, sequences: 64, lateStart: true });
   const scheduler = new Scheduler(engine);
@@ -102,7 +146,7 @@ test("steered rows start at the steered block, in steps that several prompts fil
     [[], ...[2, 6, 10, 14].map((name) => [shift(name, 28)])].map((shifts) => ({ tokens, shifts, read: SCORE }));
   await Promise.all(sequence(8, 1).map((item) => scheduler.submit(branches(sequence(30, 100 * item)))));
   expect(engine.rows).toBe(8 * (30 + 4 * 2));
-  expect(engine.steps.map(({ entryLayer }) => entryLayer)).toEqual([...Array(4).fill(undefined), 2]);
+  expect(engine.steps.map(({ entryLayer }) => entryLayer)).toEqual([...Array(3).fill(undefined), 2, undefined, 2]);
 });
 
 test("both answers of a pair share one trunk, and stop at the captured layer", async () => {

@@ -27,3 +27,15 @@ test("option mass equals a softmax in doubles, with masked tokens too, and leave
 test.for([Number.NaN, Infinity])("a logit of %s shows in the option mass, wherever it is", (value) => {
   for (const token of [0, 50, 99]) expect(massOf(new Float32Array(SIZE).fill(value, token, token + 1))).toBeNaN();
 });
+
+test("a row is shifted in place, and its sum shows any value that is not finite", () => {
+  const [row, vector] = [Math.sin, Math.cos].map((wave) => Float32Array.from({ length: 67 }, (_, i) => wave(i)));
+  math.addScaled(row, -0.3, vector);
+  expect([...row]).toEqual([...vector].map((_, i) => expect.closeTo(Math.sin(i) - 0.3 * Math.cos(i), 6)));
+  expect(vector[66]).toBe(Math.fround(Math.cos(66)));
+  expect(math.sum(row)).toBeCloseTo(
+    row.reduce((a, b) => a + b),
+    4,
+  );
+  for (const bad of [Number.NaN, Infinity]) expect(Number.isFinite(math.sum(row.with(66, bad)))).toBe(false);
+});
