@@ -21,11 +21,11 @@ const FLAGS = {
   "scaling-items": "count",
 };
 
-/** Sizes at which each model takes about 12 minutes on two cores. Any other model gets the default one's. */
+/** Sizes that two cores can manage. Any other model gets the default one's. */
 const SMALL = {
   model: "HuggingFaceTB/SmolLM2-135M-Instruct",
   parts: Object.keys(PARTS),
-  ...{ repeats: 3, longRepeats: 2, sweepPrompts: 6, newTokens: 64, replicaItems: 8, scalingItems: 3 },
+  ...{ repeats: 3, longRepeats: 2, sweepPrompts: 6, newTokens: 64, replicaItems: 12, scalingItems: 3 },
   behaviourTarget: 1.3,
 };
 const DEFAULT = {

@@ -8,6 +8,7 @@ import type { LoggedScore, ScoreLog } from "../store/score-log.js";
 import { answerEach, chunks, promptBatches } from "./batches.js";
 import { type Call, CallGroup } from "./call-group.js";
 import { type Condition, conditionsToWire, steeringKey } from "./condition.js";
+import { interleave } from "./interleave.js";
 import type { Prompt } from "./prompts.js";
 
 export interface Score extends LoggedScore {
@@ -56,13 +57,12 @@ export class Scorer {
     return CallGroup.run((group) => {
       if (passes.length > 0) this.progress.add(passes[0].phase, 0);
       let promptsAfter = sum(passes.map(({ prompts }) => prompts.length));
-      const sent = new Map<Pass, Promise<void>>();
-      for (const pass of passes) {
-        promptsAfter -= pass.prompts.length;
-        sent.set(pass, group.send(this.callsFor(pass, promptsAfter)));
-      }
+      const sent = interleave(passes).map(({ whole, slice }) => {
+        promptsAfter -= slice.prompts.length;
+        return { whole, answered: group.send(this.callsFor(slice, promptsAfter)) };
+      });
       return read(async (pass) => {
-        await sent.get(pass);
+        for (const { whole, answered } of sent) if (whole === pass) await answered;
         this.progress.end(pass.phase);
         return (condition) => this.scoresOf(pass.prompts, condition);
       });
