@@ -3,6 +3,7 @@ import { layerLabel } from "../../client/exchange/layers.js";
 import { signed } from "../../client/numbers.js";
 import type { RunRecord } from "../../client/store/run-record.js";
 import { GATES, type Gate } from "../../client/verdict/gates.js";
+import { groupFlags } from "../../client/verdict/group-flags.js";
 import type { Result } from "../../client/verdict/result.js";
 import { GATE_LABELS, GATE_NAMES } from "../../client/verdict/wording.js";
 import { figuresTable } from "./figures-table.js";
@@ -59,16 +60,9 @@ function seedsTable(results: Result[]): string {
   return table(["Method", "Seed", "Layer", "α", "ΔAPC", ...GATES.map((gate) => GATE_NAMES[gate])], rows);
 }
 
-/** A warning that several methods share is said once. */
 function warnings(results: Result[]): string[] {
-  const methodsByMessage = new Map<string, string[]>();
-  for (const { method, flags } of results) {
-    for (const { message } of flags) methodsByMessage.set(message, [...(methodsByMessage.get(message) ?? []), method]);
-  }
-  return [...methodsByMessage]
-    .sort(([, a], [, b]) => b.length - a.length)
-    .map(([message, methods]) => {
-      const who = methods.length === results.length ? "" : `${methods.join(", ")}: `;
-      return `! ${wrapAnsi(who + message, PAGE_WIDTH - 2).replaceAll("\n", "\n  ")}`;
-    });
+  return groupFlags(results).map(
+    ({ who, message }) =>
+      `! ${wrapAnsi(who ? `${who}: ${message}` : message, PAGE_WIDTH - 2).replaceAll("\n", "\n  ")}`,
+  );
 }

@@ -1,22 +1,20 @@
 import type { JSX } from "preact";
+import { groupFlags } from "../../verdict/group-flags.js";
 import type { Result } from "../../verdict/result.js";
-import { unique } from "../wording.js";
 
-/** A warning that several methods share is said once. Borderline gates are marked above, so their details are folded. */
+/** Borderline gates are marked above, so their details are folded. */
 export function ResultWarnings({ results }: { results: Result[] }): JSX.Element {
-  const flags = results.flatMap(({ method, flags }) => flags.map((flag) => ({ ...flag, method })));
+  const flags = groupFlags(results);
   const borderline = flags.filter(({ code }) => code === "borderline");
+  const gates = results.flatMap(({ flags }) => flags).filter(({ code }) => code === "borderline").length;
   const listOf = (some: typeof flags): JSX.Element => (
     <ul class="warnings">
-      {unique(some.map(({ message }) => message))
-        .map((text) => ({ text, methods: some.filter(({ message }) => message === text).map(({ method }) => method) }))
-        .sort((a, b) => b.methods.length - a.methods.length)
-        .map(({ text, methods }) => (
-          <li key={text}>
-            {methods.length < results.length && <b>{methods.join(", ")}: </b>}
-            {text}
-          </li>
-        ))}
+      {some.map(({ who, message }) => (
+        <li key={message}>
+          {who && <b>{who}: </b>}
+          {message}
+        </li>
+      ))}
     </ul>
   );
   return (
@@ -25,8 +23,7 @@ export function ResultWarnings({ results }: { results: Result[] }): JSX.Element 
       {borderline.length > 0 && (
         <details>
           <summary class="note">
-            {borderline.length === 1 ? "1 gate is" : `${borderline.length} gates are`} borderline: how many items would
-            settle it
+            {gates === 1 ? "1 gate is" : `${gates} gates are`} borderline: how many items would settle it
           </summary>
           {listOf(borderline)}
         </details>
