@@ -4,7 +4,7 @@ import type { Step, StepResult } from "./step.js";
 
 /** The engine's descriptor of the pipe for captures. */
 export const CAPTURE_PIPE = 4;
-const MOST_REMEMBERED_BYTES = 16 << 20;
+export const MOST_REMEMBERED_ROWS = 1024;
 
 export interface PackedStep {
   step: Step<number>;
@@ -22,19 +22,14 @@ export interface PackedResult {
 
 export class StepPacker {
   private readonly numbers = new Map<Float32Array, number>();
-  private bytes = 0;
 
   pack(given: Step): PackedStep {
-    if (this.bytes > MOST_REMEMBERED_BYTES) {
-      this.numbers.clear();
-      this.bytes = 0;
-    }
+    if (this.numbers.size > MOST_REMEMBERED_ROWS) this.numbers.clear();
     const remembered = this.numbers.size;
     const newRows: Float32Array[] = [];
     const step = mapStepRows(given, (row) => {
       if (!this.numbers.has(row)) {
         this.numbers.set(row, this.numbers.size);
-        this.bytes += row.byteLength;
         newRows.push(row);
       }
       return this.numbers.get(row) as number;
@@ -48,7 +43,8 @@ export class StepUnpacker {
 
   unpack({ step, remembered, newRows }: PackedStep): Step {
     this.rows.length = remembered;
-    for (const row of newRows) this.rows.push(row);
+    // Copies, since a view would hold its whole message in memory.
+    for (const row of newRows) this.rows.push(row.slice());
     return mapStepRows(step, (number) => this.rows[number]);
   }
 }

@@ -48,7 +48,7 @@ export class LateTurns {
     const rowsOf = ({ waiting }: Job): number => waiting.length * (waiting[0].entry as Entry).residuals.length;
     const rows = ready.reduce((total, job) => total + rowsOf(job), 0);
     const lanes = ready.reduce((total, { waiting }) => total + waiting.length, 0);
-    // Trunks hold sequences too, so a step may have no more than half of them for its lanes.
+    // Trunks hold sequences too, so lanes that would take half of them fill a step.
     const fills = rows >= this.limits.rows || lanes >= this.limits.sequences / 2;
     if (ready.length < queue.length && !fills && this.waited++ < MOST_STEPS_WAITED) return undefined;
     this.waited = 0;

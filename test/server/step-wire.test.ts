@@ -1,8 +1,9 @@
 import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { range } from "../../client/numbers.js";
 import { FloatReceiver } from "../../server/engine/float-receiver.js";
-import { StepPacker, StepUnpacker } from "../../server/engine/step-wire.js";
+import { MOST_REMEMBERED_ROWS, StepPacker, StepUnpacker } from "../../server/engine/step-wire.js";
 
 const stepWith = (vectors) => ({
   edits: [],
@@ -11,17 +12,16 @@ const stepWith = (vectors) => ({
 });
 
 test("a vector crosses once, and every step gets its own vectors, also after the engine has forgotten some", () => {
-  // Five of them are more than the engine remembers.
-  const vectors = Array.from({ length: 8 }, (_, index) => new Float32Array(1 << 20).fill(index, 0, 1));
+  const vectors = range(MOST_REMEMBERED_ROWS + 1).map((index) => Float32Array.of(index));
   const [packer, unpacker] = [new StepPacker(), new StepUnpacker()];
-  const uses = [[0, 1, 0], [1, 2], [3, 4, 0], [4, 5], [5]];
+  const uses = [[0, 1, 0], [1, 2], range(vectors.length), [4, 5], [5]];
   const sent = uses.map((used) => {
     const packed = structuredClone(packer.pack(stepWith(used.map((index) => vectors[index]))));
     const { runs } = unpacker.unpack(packed);
     expect(runs.map(({ shifts, entry }) => [shifts[0].vector[0], entry[0][0]])).toEqual(used.map((i) => [i, i]));
     return packed.newRows.length;
   });
-  expect(sent).toEqual([2, 1, 2, 2, 0]);
+  expect(sent).toEqual([2, 1, vectors.length - 3, 2, 0]);
 });
 
 test("blocks of floats arrive whole and in order, however the stream is cut", async () => {
