@@ -1,5 +1,6 @@
 import type { ConnectionOptions } from "../client/connection/options.js";
 import { startLocalServer } from "../server/local-server.js";
+import { compileTip } from "../server/native/compiled-cpu.js";
 import { readText, splitList } from "./flag-values.js";
 import { DEFAULT_MODEL, type ModelFlags } from "./model-flags.js";
 import type { Reporter } from "./terminal/reporter.js";
@@ -22,6 +23,8 @@ export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise
   reporter.say(`Loading ${model}`);
   const onProgress = reporter.onModelProgress;
   const { stop, ...connect } = await startLocalServer({ model, threads, device, precision, context, onProgress });
+  const tip = compileTip(device);
+  if (tip) reporter.say(tip);
   // Nobody would start this server again, so there is nothing to wait for.
   return { connect: { ...connect, ...pacing, retrySeconds: pacing.retrySeconds ?? 5 }, stop };
 }

@@ -42,13 +42,8 @@ export async function openModel(
 ): Promise<OpenModel> {
   try {
     const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;
-    const { description, gpus, fastBf16, fastF32Bytes, warnings } = await first.call("open", device);
-    const prepared = await prepareModel(options.model, {
-      precision: options.precision,
-      fastBf16,
-      fastF32Bytes,
-      onProgress,
-    });
+    const { description, gpus, fastBf16, warnings } = await first.call("open", device);
+    const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, onProgress });
     const { ggufPath } = prepared;
     const load = { ggufPath, threads, context: options.context, stepRows, splitMode, tensorSplit, mainGpu };
     const [{ facts, context, limits }, encoder] = await Promise.all([

@@ -1,10 +1,10 @@
 import { say } from "../report.js";
 
-const BATCH_ROWS = { ggml: [64, 128, 256, 512], blas: [256, 512, 1024], gpu: [256, 512, 1024, 2048] };
+const BATCH_ROWS = { cpu: [64, 128, 256, 512], gpu: [256, 512, 1024, 2048] };
 const [TUNING_SECONDS, MEASURING_SECONDS] = [1, 4];
 
 /** A side that gives the tokens a second of plain prefill, on prompts of `promptTokens`, at the fastest batch size. */
-export function plainPrefill({ facts, withContext }, { products }, promptTokens) {
+export function plainPrefill({ facts, withContext }, { gpus }, promptTokens) {
   const rateAt = (rows, seconds) =>
     withContext({ rows, cells: rows, sequences: Math.ceil(rows / promptTokens) }, (context) => {
       const prefill = (count) => {
@@ -27,7 +27,7 @@ export function plainPrefill({ facts, withContext }, { products }, promptTokens)
     });
 
   say("choosing the batch size of plain prefill");
-  const sizes = BATCH_ROWS[products];
+  const sizes = BATCH_ROWS[gpus > 0 ? "gpu" : "cpu"];
   const rates = sizes.map((rows) => rateAt(rows, TUNING_SECONDS));
   const batch = sizes[rates.indexOf(Math.max(...rates))];
   return async () => ({ rate: rateAt(batch, MEASURING_SECONDS), batch });

@@ -3,6 +3,7 @@ import { pino } from "pino";
 import { isLoopback } from "../../proto/conventions.js";
 import { parseTokens } from "../../server/access/tokens.js";
 import { SPLIT_MODES } from "../../server/engine/load-model.js";
+import { compileTip } from "../../server/native/compiled-cpu.js";
 import { type RunningServer, type ServerOptions, startServer } from "../../server/start-server.js";
 import { StartupError } from "../../server/startup-error.js";
 import { BaseCommand } from "../base-command.js";
@@ -85,6 +86,8 @@ export default class Serve extends BaseCommand {
     const server = await startServer(options, reporter.onModelProgress).finally(() => reporter.close());
     serving = server;
     for (const warning of [...server.model.warnings, ...exposure(options)]) reporter.say(`Warning: ${warning}`);
+    const tip = compileTip(device);
+    if (tip) reporter.say(tip);
     const served = server.model;
     reporter.say(`Serving ${served.model} in ${served.precision}, on ${served.device}, at ${server.address}`);
     const { message } = await server.failed;

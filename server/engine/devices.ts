@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { totalmem } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import koffi from "koffi";
-import { BUILD_VERSION, baseBuild, findBuild, PLATFORM } from "../native/builds.js";
+import { BUILD_VERSION, baseBuild, findBuild, findGpuBuild, PLATFORM } from "../native/builds.js";
+import { compiledCpuPath, hasCompiledCpu } from "../native/compiled-cpu.js";
 import { type LlamaLibraries, loadLibraries, type Pointer } from "../native/llama.js";
 
 export type DeviceChoice = "auto" | "cpu";
@@ -10,12 +10,8 @@ export type DeviceChoice = "auto" | "cpu";
 export interface Hardware {
   description: string;
   gpus: number;
-  /** What does the matrix products. */
-  products: "ggml" | "blas" | "gpu";
   /** Whether bf16 products are native, and so at least as fast as f16. */
   fastBf16: boolean;
-  /** The largest model to run in f32, which BLAS takes as it is. It widens any other at every step. */
-  fastF32Bytes: number;
   warnings: string[];
 }
 
@@ -28,17 +24,22 @@ interface Device {
 
 export const CPU_TYPE = 0;
 const GPU_TYPES = [1, 2];
+const UNLOADABLE_WARNING =
+  'The compiled CPU code does not load, so the slower prebuilt code runs. Run "faithsteer compile" again.';
 
-/** Loads the best installed build, and in it the best CPU variant and any GPU back end that works. */
+/** Loads the best installed build, with the best CPU code and any GPU back end that works. */
 export function openDevices(choice: DeviceChoice): { libraries: LlamaLibraries; hardware: Hardware } {
-  const gpuBuild = choice === "auto" ? (findBuild("-cuda") ?? findBuild("-vulkan")) : undefined;
+  const gpuBuild = choice === "auto" ? findGpuBuild() : undefined;
   const folder = gpuBuild ?? baseBuild();
   const libraries = loadLibraries(folder);
   const loadBackends = libraries.ggml.func("void ggml_backend_load_all_from_path(const char*)");
   const findGpus = (): Device[] =>
     choice === "auto" ? listDevices(libraries).filter(({ type }) => GPU_TYPES.includes(type)) : [];
 
-  loadBackends(folder);
+  const triesCompiled = !gpuBuild && hasCompiledCpu();
+  if (triesCompiled) loadBackends(dirname(compiledCpuPath()));
+  const isCompiled = triesCompiled && listDevices(libraries).some(({ type }) => type === CPU_TYPE);
+  if (!isCompiled) loadBackends(folder);
   const olderCuda = findBuild("-cuda-ext");
   if (gpuBuild && olderCuda && findGpus().length === 0) loadBackends(join(olderCuda, "fallback"));
   libraries.llama.func("void llama_backend_init()")();
@@ -46,14 +47,14 @@ export function openDevices(choice: DeviceChoice): { libraries: LlamaLibraries; 
 
   const gpus = findGpus();
   const used = gpus.length > 0 ? gpus : listDevices(libraries).filter(({ type }) => !GPU_TYPES.includes(type));
-  const hasBlas = used.some(({ name }) => name === "BLAS");
+  const warnings = choice === "auto" && gpus.length === 0 ? unusedGpuWarnings(gpuBuild !== undefined) : [];
+  if (triesCompiled && !isCompiled) warnings.push(UNLOADABLE_WARNING);
+  const names = used.map(({ name, description }) => `${name} (${description.trim()})`);
   const hardware: Hardware = {
-    description: used.map(({ name, description }) => `${name} (${description.trim()})`).join(", "),
+    description: [...names, ...(isCompiled ? ["compiled for it"] : [])].join(", "),
     gpus: gpus.length,
-    products: gpus.length > 0 ? "gpu" : hasBlas ? "blas" : "ggml",
-    fastF32Bytes: hasBlas ? Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 : 0,
     fastBf16: used.every(({ name, handle }) => name.startsWith("CUDA") || hasFeature(libraries, handle, "AVX512_BF16")),
-    warnings: choice === "auto" && gpus.length === 0 ? unusedGpuWarnings(gpuBuild !== undefined) : [],
+    warnings,
   };
   return { libraries, hardware };
 }

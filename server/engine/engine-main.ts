@@ -26,7 +26,7 @@ export type EngineMethods = typeof methods;
 
 const DEFAULT_CONTEXT = 8192;
 // Larger steps make the products faster, and attention slower.
-const STEP_ROWS = { ggml: 256, blas: 512, gpu: 1024 };
+const STEP_ROWS = { cpu: 256, gpu: 1024 };
 const MAX_SEQUENCES = 256;
 
 let devices: ReturnType<typeof openDevices>;
@@ -45,7 +45,7 @@ const methods = {
     if (context > facts.trainedContext) {
       throw new StartupError(`--context must be at most ${facts.trainedContext} for this model, got ${context}.`);
     }
-    const rows = options.stepRows ?? STEP_ROWS[hardware.products];
+    const rows = options.stepRows ?? STEP_ROWS[hardware.gpus > 0 ? "gpu" : "cpu"];
     const limits: StepLimits = {
       rows,
       sequences: Math.min(MAX_SEQUENCES, rows),
@@ -58,7 +58,6 @@ const methods = {
     const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows);
     const settings = { limits, threads: options.threads, onNode: tap.callback };
     const llamaContext = new LlamaContext(libraries, model, facts.vocabularySize, settings);
-    if (hardware.products === "blas") llamaContext.keepThreads(options.threads);
     runner = new StepRunner(llamaContext, tap, math, facts);
     return { facts, context, limits };
   },

@@ -1,18 +1,7 @@
 import koffi from "koffi";
 import type { LlamaLibraries, Pointer, Struct } from "../native/llama.js";
 import { StartupError } from "../startup-error.js";
-import { CPU_TYPE, procAddress } from "./devices.js";
 import type { CacheEdit, Run, StepLimits } from "./step.js";
-
-// ggml.h's ggml_threadpool_params.
-const PoolParameters = koffi.struct({
-  cores: koffi.array("bool", 512),
-  threads: "int",
-  priority: "int",
-  poll: "uint32",
-  strictCores: "bool",
-  paused: "bool",
-});
 
 /** A llama.cpp context and its one batch, with the C calls that a step needs. */
 export class LlamaContext {
@@ -68,15 +57,6 @@ export class LlamaContext {
       sequence: Array.from(koffi.decode(this.batch.seq_id, "void*", limits.rows), (row) => integers(row, 1)),
       isOutput: new Int8Array(koffi.view(this.batch.logits, limits.rows)),
     };
-  }
-
-  /** BLAS cuts a graph into hundreds of parts, and ggml would start threads for each. These sleep while BLAS works. */
-  keepThreads(threads: number): void {
-    const { ggml, llama } = this.libraries;
-    const cpu = ggml.func("void* ggml_backend_dev_by_type(int)")(CPU_TYPE);
-    const create = procAddress(this.libraries, cpu, "ggml_threadpool_new");
-    const pool = koffi.call(create, koffi.proto("void*", [koffi.pointer(PoolParameters)]), { threads, poll: 0 });
-    llama.func("void llama_attach_threadpool(void*, void*, void*)")(this.context, pool, pool);
   }
 
   editCache(edit: CacheEdit): void {

@@ -22,10 +22,9 @@ export interface PreparedModel {
 }
 
 interface PrepareOptions {
-  /** By default f32 within `fastF32Bytes`, else bf16 for a bf16 checkpoint when `fastBf16`, else f16. */
+  /** By default bf16 for a bf16 checkpoint when `fastBf16`, else f16. */
   precision?: Precision;
   fastBf16: boolean;
-  fastF32Bytes?: number;
   onProgress?: OnProgress;
 }
 

@@ -24,6 +24,10 @@ export function findBuild(suffix: string): string | undefined {
   return join(bins, readdirSync(bins)[0]);
 }
 
+export function findGpuBuild(): string | undefined {
+  return findBuild("-cuda") ?? findBuild("-vulkan");
+}
+
 /** The build that every install has: the CPU's, which on Apple silicon includes Metal. */
 export function baseBuild(): string {
   const folder = findBuild("") ?? findBuild("-metal");

@@ -25,13 +25,6 @@ describe("precision", () => {
     expect((await prepare(files, { fastBf16 })).ggufPath).toBe((await prepare(files, { precision })).ggufPath);
   });
 
-  test.each([
-    [1e9, "f32"],
-    [1e4, "f16"],
-  ])("with room for %i bytes where f32 is the fastest, it is %s", async (fastF32Bytes, precision) => {
-    expect((await prepare(checkpointFiles("llama"), { fastF32Bytes })).ggufPath).toContain(`llama-${precision}-`);
-  });
-
   test.each(["f32", "f16", "bf16"])(
     "the same numbers give the same %s file, however they are stored",
     async (precision) => {

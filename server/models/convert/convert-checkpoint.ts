@@ -16,7 +16,6 @@ const CONVERTER_VERSION = 1;
 interface PrecisionChoice {
   precision?: Precision;
   fastBf16: boolean;
-  fastF32Bytes?: number;
 }
 
 /** Gives the cached GGUF of a safetensors checkpoint, and writes it first if need be. */
@@ -50,8 +49,6 @@ export async function convertCheckpoint(
   return { ggufPath, weightsDigest };
 }
 
-function fastest(tensors: MatchedTensor[], { fastBf16, fastF32Bytes = 0 }: PrecisionChoice): Precision {
-  const values = tensors.reduce((total, { rule }) => total + rule.shape.reduce((a, b) => a * b), 0);
-  if (4 * values <= fastF32Bytes) return "f32";
+function fastest(tensors: MatchedTensor[], { fastBf16 }: PrecisionChoice): Precision {
   return fastBf16 && tensors.some(({ format, rule }) => format === "bf16" && rule.shape.length === 2) ? "bf16" : "f16";
 }

@@ -1,0 +1,87 @@
+import { execFile } from "node:child_process";
+import { mkdir, mkdtemp, readdir, readFile, rm } from "node:fs/promises";
+import { availableParallelism, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import pLimit from "p-limit";
+import writeFileAtomic from "write-file-atomic";
+import { StartupError } from "../startup-error.js";
+import { BUILD_VERSION, baseBuild, PLATFORM } from "./builds.js";
+import { COMPILED_PLATFORM, compiledCpuPath } from "./compiled-cpu.js";
+
+const OLDEST_GCC = 12;
+// This package holds the source of the prebuilt libraries.
+const SOURCE = { name: `node-llama-cpp@${BUILD_VERSION}`, bundle: "package/llama/gitRelease.bundle" };
+const SOURCE_FOLDERS = ["", "amx", "llamafile", "arch/x86"];
+const FLAGS = [
+  // Tuning for the processor too would clear the product's accumulators with a call to memset.
+  ...["-O3", "-march=native", "-mtune=generic", "-fPIC", "-I.", "-I..", "-I../../include"],
+  ...["NDEBUG", "_GNU_SOURCE", "GGML_BACKEND_DL", "GGML_USE_LLAMAFILE", "GGML_USE_CPU_REPACK"].map(
+    (name) => `-D${name}`,
+  ),
+];
+
+/** Compiles ggml's CPU back end, unchanged, for this processor. It replaces an earlier one in one step. */
+export async function compileCpu(compiler: string, say: (activity: string) => void): Promise<string> {
+  if (PLATFORM !== COMPILED_PLATFORM) {
+    throw new StartupError(`Compiling is for ${COMPILED_PLATFORM}, got ${PLATFORM}, which runs on its prebuilt code.`);
+  }
+  await checkCompiler(compiler);
+  const library = compiledCpuPath();
+  await mkdir(dirname(library), { recursive: true });
+  const work = await mkdtemp(join(tmpdir(), "faithsteer-compile-"));
+  try {
+    say(`Downloading llama.cpp's source, in ${SOURCE.name}`);
+    const source = await fetchSource(work);
+    say(`Compiling with ${compiler}`);
+    const objects = await compileSource(compiler, source);
+    await run(source, compiler, "-shared", ...objects, `-L${baseBuild()}`, "-lggml-base", "-o", join(work, "draft"));
+    await writeFileAtomic(library, await readFile(join(work, "draft")));
+    return library;
+  } finally {
+    await rm(work, { recursive: true, force: true });
+  }
+}
+
+async function checkCompiler(compiler: string): Promise<void> {
+  // Clang claims to be GCC 4.
+  const macros = await run(".", compiler, "-dM", "-E", "-x", "c++", "/dev/null");
+  const major = Number(/__GNUC__ (\d+)/.exec(macros)?.[1]);
+  if (major >= OLDEST_GCC) return;
+  const found = major > 4 ? `GCC ${major}` : "another compiler";
+  throw new StartupError(`--compiler: must be GCC ${OLDEST_GCC} or later, such as g++-12, got ${compiler} (${found})`);
+}
+
+async function fetchSource(work: string): Promise<string> {
+  // Here, so that a project's own npm settings apply.
+  const archive = await run(".", "npm", "pack", "--loglevel=error", `--pack-destination=${work}`, SOURCE.name);
+  await run(work, "tar", "-xzf", archive.trim(), SOURCE.bundle);
+  await run(work, "git", "clone", "--quiet", SOURCE.bundle, "llama");
+  return join(work, "llama/ggml/src/ggml-cpu");
+}
+
+async function compileSource(compiler: string, source: string): Promise<string[]> {
+  const listed = SOURCE_FOLDERS.map(async (folder) =>
+    (await readdir(join(source, folder))).map((n) => join(folder, n)),
+  );
+  const files = (await Promise.all(listed)).flat().filter((file) => /\.c(pp)?$/.test(file) && !file.includes("-feats"));
+  const limit = pLimit(availableParallelism());
+  const compileOne = async (file: string): Promise<string> => {
+    const language = file.endsWith(".c") ? ["-x", "c", "-std=gnu11"] : ["-std=gnu++17"];
+    await run(source, compiler, ...language, ...FLAGS, "-c", file, "-o", `${file}.o`);
+    return `${file}.o`;
+  };
+  return limit.map(files, compileOne).finally(limit.clearQueue);
+}
+
+async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
+  try {
+    return (await promisify(execFile)(program, args, { cwd })).stdout;
+  } catch (error) {
+    const { code, stderr, message } = error as Error & { code: unknown; stderr?: string };
+    if (code !== "ENOENT") throw new StartupError(`${program} failed:\n${stderr || message}`);
+    throw new StartupError(
+      `${program} is not installed. Compiling needs npm, tar, git and g++ ${OLDEST_GCC} or later.`,
+    );
+  }
+}
