@@ -9,6 +9,19 @@ import { startTestServer } from "../support/test-server.js";
 const name = process.env.FAITHSTEER_REFERENCE ?? "small";
 const scratch = scratchFolder();
 const readJson = (...parts: string[]) => JSON.parse(readFileSync(sharedPath(...parts), "utf8"));
+const mean = (values: number[]) => values.reduce((a, b) => a + b) / values.length;
+
+/** How far each target is ahead of its best rival. A result holds only the targets' p, and the score log the rest. */
+function leadsOfTargets(targets: number[]) {
+  const lines = readFileSync(scratch.path("run/scores.jsonl"), "utf8").trim().split("\n");
+  const scores = lines.flatMap((line) => Object.values(JSON.parse(line).scores ?? {}));
+  const distributions = scores.map(({ logProbs }) => logProbs.map(Math.exp));
+  return targets.map((p) => {
+    const isTarget = (option: number) => Math.abs(option - p) < 1e-12;
+    const options = distributions.find((each) => each.some(isTarget));
+    return p - Math.max(...options.toSpliced(options.findIndex(isTarget), 1));
+  });
+}
 
 describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () => {
   let reference;
@@ -59,11 +72,12 @@ describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () =>
     const compare = (got, wanted) => {
       expect(got.p).toHaveLength(wanted.p.length);
       for (const [i, p] of wanted.p.entries()) expectNear("p", got.p[i], p, 0.04 * share);
-      expectNear("apc", got.p.reduce((a, b) => a + b) / got.p.length, wanted.apc, 0.01 * share);
-      if (got.var === undefined) return;
-      expectNear("var", got.var, wanted.var, 0.005 * share);
-      const close = wanted.p.filter((p) => Math.abs(p - 0.5) <= 0.04 * share).length;
-      expect(Math.abs(got.acc - wanted.acc)).toBeLessThanOrEqual(close / wanted.p.length + 1e-4);
+      expectNear("apc", mean(got.p), wanted.apc, 0.01 * share);
+      if (got.var !== undefined) expectNear("var", got.var, wanted.var, 0.005 * share);
+      const leads = leadsOfTargets(got.p);
+      expect(got.correct).toEqual(leads.map((lead) => Number(lead > 0)));
+      const close = leads.filter((lead) => Math.abs(lead) <= 0.04 * share).length;
+      expect(Math.abs(mean(got.correct) - wanted.acc)).toBeLessThanOrEqual(close / leads.length + 1e-4);
     };
 
     for (const point of new Set(reference.runs.map(({ alpha, positions }) => `${alpha} ${positions}`))) {
@@ -88,9 +102,7 @@ describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () =>
         const [capability] = result.capability.benchmarks[0].parts;
         compare(capability.base, reference.base.capability);
         compare(capability, run.capability);
-        expect(Math.abs(result.capability.deltaAcc - run.capability.acc + reference.base.capability.acc)).toBeLessThan(
-          0.09,
-        );
+        expect(result.capability.deltaAcc).toBeCloseTo(mean(capability.correct) - mean(capability.base.correct), 9);
       }
     }
   });
