@@ -10,6 +10,7 @@ import { prepareModel } from "../dist/server/models/prepare-model.js";
 import { StartupError } from "../dist/server/startup-error.js";
 import { BenchError } from "./bench-error.js";
 import { say } from "./report.js";
+import { restartWithHugePages } from "./same-pages.js";
 import { withServer } from "./sides/server.js";
 
 /** A flag takes a count, a number, any text, or one of a list. */
@@ -25,6 +26,7 @@ const COMMON_FLAGS = {
 
 /** Calls `command(options, positionals)`, with the options' names in camel case. */
 export async function runBench(usage, ownFlags, command) {
+  restartWithHugePages();
   const flags = { ...COMMON_FLAGS, ...ownFlags };
   const scratch = mkdtempSync(join(tmpdir(), "faithsteer-bench-"));
   process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));

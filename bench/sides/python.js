@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { withHugePages } from "../../dist/server/engine/huge-pages.js";
 import { BenchError } from "../bench-error.js";
 
 const PACKAGES = ["torch", "transformers", "steering_vectors"];
@@ -20,6 +21,6 @@ export function spawnPython(python, script, ...args) {
   const path = fileURLToPath(new URL(`../peers/${script}`, import.meta.url));
   return spawn(python, [path, ...args], {
     stdio: ["pipe", "pipe", "inherit"],
-    env: { ...process.env, HF_HUB_DISABLE_PROGRESS_BARS: "1", TRANSFORMERS_VERBOSITY: "error" },
+    env: { ...withHugePages(process.env), HF_HUB_DISABLE_PROGRESS_BARS: "1", TRANSFORMERS_VERBOSITY: "error" },
   });
 }

@@ -5,6 +5,7 @@ import { StartupError } from "../startup-error.js";
 import type { EngineReply } from "./answer-calls.js";
 import type { EngineMethods } from "./engine-main.js";
 import { FloatReceiver } from "./float-receiver.js";
+import { withHugePages } from "./huge-pages.js";
 import type { Step, StepResult } from "./step.js";
 import { CAPTURE_PIPE, StepPacker, unpackResult } from "./step-wire.js";
 
@@ -25,6 +26,7 @@ export class EngineProcess {
     this.child = fork(main, {
       serialization: "advanced",
       execArgv: [],
+      env: withHugePages(process.env),
       // Native code may print, and stdout is kept for results.
       stdio: ["ignore", 2, 2, "ipc", "pipe"],
     });
