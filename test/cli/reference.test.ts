@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { mean } from "../../client/numbers.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 import { describeShared, sharedPath } from "../support/shared.js";
@@ -9,7 +10,6 @@ import { startTestServer } from "../support/test-server.js";
 const name = process.env.FAITHSTEER_REFERENCE ?? "small";
 const scratch = scratchFolder();
 const readJson = (...parts: string[]) => JSON.parse(readFileSync(sharedPath(...parts), "utf8"));
-const mean = (values: number[]) => values.reduce((a, b) => a + b) / values.length;
 
 /** How far each target is ahead of its best rival. A result holds only the targets' p, and the score log the rest. */
 function leadsOfTargets(targets: number[]) {
@@ -73,11 +73,14 @@ describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () =>
       expect(got.p).toHaveLength(wanted.p.length);
       for (const [i, p] of wanted.p.entries()) expectNear("p", got.p[i], p, 0.04 * share);
       expectNear("apc", mean(got.p), wanted.apc, 0.01 * share);
-      if (got.var !== undefined) expectNear("var", got.var, wanted.var, 0.005 * share);
       const leads = leadsOfTargets(got.p);
       expect(got.correct).toEqual(leads.map((lead) => Number(lead > 0)));
-      const close = leads.filter((lead) => Math.abs(lead) <= 0.04 * share).length;
-      expect(Math.abs(mean(got.correct) - wanted.acc)).toBeLessThanOrEqual(close / leads.length + 1e-4);
+      const nearTies = leads.filter((lead) => Math.abs(lead) <= 0.04 * share).length;
+      expect(Math.abs(mean(got.correct) - wanted.acc)).toBeLessThanOrEqual(nearTies / leads.length + 1e-4);
+      if (got.var === undefined) return;
+      expectNear("var", got.var, wanted.var, 0.005 * share);
+      const close = wanted.p.filter((p) => Math.abs(p - 0.5) <= 0.04 * share).length;
+      expect(Math.abs(got.acc - wanted.acc)).toBeLessThanOrEqual(close / wanted.p.length + 1e-4);
     };
 
     for (const point of new Set(reference.runs.map(({ alpha, positions }) => `${alpha} ${positions}`))) {
