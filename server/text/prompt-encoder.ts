@@ -38,13 +38,13 @@ export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEnc
     ? await loadCheckpointTokenizer(model.checkpointFolder)
     : loadGgufTokenizer(model.ggufPath, model.weightsDigest);
   const { bos, chatTemplate, specialTokens } = tokenizer;
-  const render = createPromptRenderer(tokenizer);
+  const { render, amendedSample } = createPromptRenderer(tokenizer);
   const tokenize = (text: string): number[] => {
     const tokens = tokenizer.tokenize(text);
     return bos === undefined || tokens[0] === bos ? tokens : [bos, ...tokens];
   };
   return {
-    digest: digestOf([tokenizer.digest, bos, chatTemplate, specialTokens]),
+    digest: digestOf([tokenizer.digest, bos, chatTemplate, specialTokens, ...(amendedSample ? [amendedSample] : [])]),
     hasChatTemplate: Boolean(chatTemplate),
     textOf: tokenizer.textOf,
     endsTurn: tokenizer.endsTurn,

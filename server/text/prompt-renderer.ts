@@ -1,4 +1,5 @@
 import { StartupError } from "../startup-error.js";
+import { answerOpening, type Message, type RenderChat } from "./answer-opening.js";
 import { compileJinja } from "./jinja.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
 import { PromptError } from "./prompt-error.js";
@@ -6,17 +7,26 @@ import { PromptError } from "./prompt-error.js";
 /** Gives the text up to where the model's answer starts. */
 type RenderPrompt = (user: string, system?: string) => string;
 
-/** Templates differ in their name for the switch. */
-const THINKING_OFF = { enable_thinking: false, thinking: false };
+export interface PromptRenderer {
+  render: RenderPrompt;
+  /** A rendered prompt, where release 0.1.0 gave another text. The fingerprint covers it, so old scores are not reused. */
+  amendedSample?: string;
+}
+
+/** Templates differ in their name for the switch, and Seed-OSS has a budget in its place. */
+const THINKING_OFF = { enable_thinking: false, thinking: false, thinking_budget: 0 };
 const PLAIN_QUESTION = "Is this a question?";
 
-export function createPromptRenderer({ chatTemplate, specialTokens }: ModelTokenizer): RenderPrompt {
-  if (!chatTemplate) return (user, system) => `Input: ${inUserTurn(user, system)}\nResponse:`;
+export function createPromptRenderer({ chatTemplate, specialTokens }: ModelTokenizer): PromptRenderer {
+  if (!chatTemplate) return { render: (user, system) => `Input: ${inUserTurn(user, system)}\nResponse:` };
   try {
-    const render = losingNoText(compileChatTemplate(chatTemplate, specialTokens));
+    const chat = compileChatTemplate(chatTemplate, specialTokens);
+    const opening = answerOpening(chat);
+    const render = losingNoText((user, system) => chat(messagesOf(user, system)) + opening);
     // A template that fails on this would fail every call.
-    render(PLAIN_QUESTION);
-    return render;
+    const sample = render(PLAIN_QUESTION);
+    const isAmended = opening !== "" || chatTemplate.includes("thinking_budget");
+    return { render, amendedSample: isAmended ? sample : undefined };
   } catch (error) {
     throw new StartupError(
       `The model's chat template cannot be used. (${(error as Error).message}) ` +
@@ -42,13 +52,16 @@ function inUserTurn(user: string, system?: string): string {
   return system ? `${system}\n\n${user}` : user;
 }
 
-function compileChatTemplate(source: string, specialTokens: Record<string, string>): RenderPrompt {
+function messagesOf(user: string, system?: string): Message[] {
+  return [...(system ? [{ role: "system", content: system }] : []), { role: "user", content: user }];
+}
+
+function compileChatTemplate(source: string, specialTokens: Record<string, string>): RenderChat {
   const template = compileJinja(source);
-  return (user, system) => {
-    const messages = [...(system ? [{ role: "system", content: system }] : []), { role: "user", content: user }];
+  const variables = { ...specialTokens, ...THINKING_OFF, tools: null, documents: null };
+  return (messages) => {
     try {
-      const unused = { tools: null, documents: null };
-      return template({ ...specialTokens, ...THINKING_OFF, ...unused, messages, add_generation_prompt: true });
+      return template({ ...variables, messages, add_generation_prompt: messages.at(-1)?.role === "user" });
     } catch (error) {
       throw new PromptError(`The model's chat template refused the prompt: ${(error as Error).message}`);
     }

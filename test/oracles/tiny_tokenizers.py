@@ -57,6 +57,16 @@ GEMMA_TEMPLATE = (
     "{{ raise_exception('There is no system role') }}{% endif %}"
     "<turn>{{ message.role }}\n{{ message.content | trim }}<over>\n{% endfor %}<turn>model\n"
 )
+# What the templates of Seed-OSS, functionary and Hunyuan use: a table by number, a filter on `none`, and `format`.
+BUDGET_TEMPLATE = """{% set pauses = {1024: "rarely", 0: "never", 512: "often"} %}
+{% set calls = tools | selectattr("type", "equalto", "function") | list %}
+{% for message in messages %}
+{{ "<|{}|>".format("open") + message.role }}
+{{ message.content }}<|close|>
+{% endfor %}
+{% for most, pause in pauses | dictsort if thinking_budget <= most %}{{ most + 1 }} {{ pause }}, {% endfor %}
+<|open|>assistant with {{ calls | length }} tools, {{ pauses[512] }}
+{% if thinking_budget == 0 %}<think></think>{% endif %}"""
 
 
 def word_pattern(digits):
@@ -123,6 +133,7 @@ STYLES = {
     "Qwen2": ("qwen", {**QWEN, "chat_template": QWEN2_TEMPLATE}),
     "Qwen2 base": ("qwen", QWEN),
     "Qwen3": ("qwen", {**QWEN, "chat_template": QWEN3_TEMPLATE}),
+    "Seed-OSS": ("qwen", {**QWEN, "chat_template": BUDGET_TEMPLATE}),
     "Gemma": ("gemma", {"bos_token": "<bos>", "eos_token": "<eos>", "add_bos_token": True, "chat_template": GEMMA_TEMPLATE}),
 }
 
@@ -135,7 +146,9 @@ def expect(tokenizer, prompt):
     if tokenizer.chat_template:
         messages = [{"role": role, "content": text} for role, text in [("system", system), ("user", user)] if text]
         with mock.patch("transformers.utils.chat_template_utils.datetime", now=lambda: datetime(2024, 7, 26)):
-            rendered = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+            rendered = tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False, thinking_budget=0
+            )
 
     def encode(text):
         return tokenizer.encode(text, add_special_tokens=not tokenizer.chat_template)

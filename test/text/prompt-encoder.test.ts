@@ -110,7 +110,13 @@ describe("templates", () => {
     );
   });
 
-  test.each(["{% if %}", "{{ raise_exception('Never') }}", "No question"])("%s stops the start", async (template) => {
+  test.each([
+    "{% if %}",
+    "{{ raise_exception('Never') }}",
+    "No question",
+    `{% set table = {1: 2} %}{{ 1 in table }}${LAST}`,
+    `{{ '{0}{0}'.format('a') }}${LAST}`,
+  ])("%s stops the start", async (template) => {
     await expect(withTemplate(template)).rejects.toThrow(StartupError);
   });
 });
@@ -120,4 +126,13 @@ test("the digest follows the tokenizer and the template, not the folder", async 
   expect(await digestOf("Qwen2")).toBe(await digestOf("Qwen2"));
   const digests = await Promise.all(["Qwen2", "Qwen3", "Llama 2 chat", "Mistral"].map(digestOf));
   expect(new Set(digests).size).toBe(4);
+});
+
+test("the digest is the released one, unless the prompt now goes on to the answer", async () => {
+  expect((await load(tokenizerFiles("Qwen3"))).digest).toBe(
+    "bd23c79d3519e7d12babf611fcb0e579922e1d04631867035d8c8c8f2ee8fdd4",
+  );
+  expect((await withTemplate(`${LAST}<think>`)).digest).not.toBe(
+    "0e2e42dca72535c4b3457f9a066f0fc4c0e46cc7e7ff6d2445023c6e06c52973",
+  );
 });
