@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from "../client/connection/options.js";
-import { startLocalServer } from "../server/local-server.js";
 import { compileTip } from "../server/native/compiled-cpu.js";
+import { startLocalServer } from "../server/startup/embedded.js";
 import { readText, splitList } from "./flag-values.js";
 import { DEFAULT_MODEL, type ModelFlags } from "./model-flags.js";
 import type { Reporter } from "./terminal/reporter.js";

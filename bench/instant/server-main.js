@@ -6,7 +6,7 @@ import { serverCredentials } from "../../dist/server/access/credentials.js";
 import { EngineProcess } from "../../dist/server/engine/engine-process.js";
 import { Supervisor } from "../../dist/server/engine/supervisor.js";
 import { limitsFor } from "../../dist/server/rpc/served-model.js";
-import { serveModel } from "../../dist/server/serve-model.js";
+import { listen } from "../../dist/server/startup/listen.js";
 import { FACTS, LIMITS } from "./shape.js";
 
 const child = new EngineProcess(fileURLToPath(new URL("engine-main.js", import.meta.url)));
@@ -17,5 +17,5 @@ const model = {
   ...{ protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL },
 };
 const options = { host: "127.0.0.1", port: 0, metricsPort: 0, log: pino() };
-const server = await serveModel({ model, engine }, options, serverCredentials(options));
+const server = await listen({ model, engine }, options, serverCredentials(options));
 process.on("SIGINT", () => server.stop().then(() => process.exit()));

@@ -4,7 +4,7 @@ import { isLoopback } from "../../proto/conventions.js";
 import { parseTokens } from "../../server/access/tokens.js";
 import { SPLIT_MODES } from "../../server/engine/load-model.js";
 import { compileTip } from "../../server/native/compiled-cpu.js";
-import { type RunningServer, type ServerOptions, startServer } from "../../server/start-server.js";
+import { type RunningServer, type ServerOptions, startServer } from "../../server/startup/start-server.js";
 import { StartupError } from "../../server/startup-error.js";
 import { BaseCommand } from "../base-command.js";
 import { inGroup, parseNumber, readText, splitList } from "../flag-values.js";

@@ -3,7 +3,7 @@
 import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { cacheFolder } from "../models/cache-folder.js";
+import { cacheFolder } from "../cache-folder.js";
 import { BUILD_VERSION, findGpuBuild, PLATFORM } from "./builds.js";
 
 export const COMPILED_PLATFORM = "linux-x64";

@@ -10,7 +10,7 @@ import { randomDirection } from "../../client/vectors.js";
 import { floatsToBytes } from "../../proto/float32.js";
 import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { parseTokens } from "../../server/access/tokens.js";
-import { startServer } from "../../server/start-server.js";
+import { startServer } from "../../server/startup/start-server.js";
 import { textPrompt } from "../support/calls.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { EngineProcess } from "../../server/engine/engine-process.js";
 import { prepareModel } from "../../server/models/prepare-model.js";
-import { proveTap } from "../../server/prove-tap.js";
+import { proveTap } from "../../server/startup/prove-tap.js";
 import { tinyModel } from "../support/tiny-server.js";
 
 const { model, env } = tinyModel();

@@ -1,7 +1,7 @@
 import { createChannel, createClient } from "nice-grpc";
 import { HealthDefinition } from "nice-grpc-server-health";
 import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { type ServerOptions, startServer } from "../../server/start-server.js";
+import { type ServerOptions, startServer } from "../../server/startup/start-server.js";
 import { readMetrics } from "./metrics.js";
 
 export const SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";

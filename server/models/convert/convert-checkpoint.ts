@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { cacheFolder } from "../cache-folder.js";
+import { cacheFolder } from "../../cache-folder.js";
 import { createOnce } from "../create-once.js";
 import { digestOf, fileDigests } from "../digest.js";
 import type { OnProgress } from "../progress.js";

@@ -1,7 +1,7 @@
-import { EngineProcess } from "./engine/engine-process.js";
-import type { ModelProgress } from "./models/prepare-model.js";
+import { EngineProcess } from "../engine/engine-process.js";
+import type { ModelProgress } from "../models/prepare-model.js";
+import type { ListenOptions, RunningServer } from "./listen.js";
 import type { ModelOptions } from "./open-model.js";
-import type { ListenOptions, RunningServer } from "./serve-model.js";
 
 export type { RunningServer };
 export type ServerOptions = ModelOptions & ListenOptions;
@@ -14,14 +14,14 @@ export async function startServer(
   // The engine's process starts while this one loads its modules.
   const engine = new EngineProcess();
   try {
-    const [{ serverCredentials }, { openModel }, { serveModel }] = await Promise.all([
-      import("./access/credentials.js"),
+    const [{ serverCredentials }, { openModel }, { listen }] = await Promise.all([
+      import("../access/credentials.js"),
       import("./open-model.js"),
-      import("./serve-model.js"),
+      import("./listen.js"),
     ]);
     // Before the slow loading, so that a wrong file or an unsafe address is refused at once.
     const credentials = serverCredentials(options);
-    return await serveModel(await openModel(engine, options, onProgress), options, credentials);
+    return await listen(await openModel(engine, options, onProgress), options, credentials);
   } catch (error) {
     await engine.stop();
     throw error;

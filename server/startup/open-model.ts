@@ -1,16 +1,16 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
-import { OLDEST_PROTOCOL, PROTOCOL } from "../proto/conventions.js";
-import { defaultThreads } from "./engine/default-threads.js";
-import type { DeviceChoice } from "./engine/devices.js";
-import { EngineExitError, type EngineProcess } from "./engine/engine-process.js";
-import type { GpuSplit } from "./engine/load-model.js";
-import { Supervisor } from "./engine/supervisor.js";
-import { type ModelProgress, type Precision, prepareModel } from "./models/prepare-model.js";
+import { OLDEST_PROTOCOL, PROTOCOL } from "../../proto/conventions.js";
+import { defaultThreads } from "../engine/default-threads.js";
+import type { DeviceChoice } from "../engine/devices.js";
+import { EngineExitError, type EngineProcess } from "../engine/engine-process.js";
+import type { GpuSplit } from "../engine/load-model.js";
+import { Supervisor } from "../engine/supervisor.js";
+import { type ModelProgress, type Precision, prepareModel } from "../models/prepare-model.js";
+import { limitsFor, type ServedModel } from "../rpc/served-model.js";
+import { StartupError } from "../startup-error.js";
+import { loadPromptEncoder } from "../text/prompt-encoder.js";
 import { proveTap } from "./prove-tap.js";
-import { limitsFor, type ServedModel } from "./rpc/served-model.js";
-import { StartupError } from "./startup-error.js";
-import { loadPromptEncoder } from "./text/prompt-encoder.js";
 
 export interface ModelOptions extends GpuSplit {
   model: string;

@@ -4,17 +4,17 @@ import { setTimeout } from "node:timers/promises";
 import type { ServerCredentials } from "@grpc/grpc-js";
 import { HealthState } from "nice-grpc-server-health";
 import { type Logger, pino } from "pino";
-import { SteeringServiceDefinition } from "../proto/generated/faithsteer/v1/faithsteer.js";
-import type { AccessOptions } from "./access/credentials.js";
-import { gatekeeper } from "./access/gatekeeper.js";
-import { Permits } from "./access/permits.js";
-import { Metrics } from "./observe/metrics.js";
-import { startStatusServer } from "./observe/status-server.js";
+import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { AccessOptions } from "../access/credentials.js";
+import { gatekeeper } from "../access/gatekeeper.js";
+import { Permits } from "../access/permits.js";
+import { Metrics } from "../observe/metrics.js";
+import { startStatusServer } from "../observe/status-server.js";
+import { createGrpcServer } from "../rpc/grpc-server.js";
+import type { ServedModel } from "../rpc/served-model.js";
+import { Scheduler } from "../scheduling/scheduler.js";
+import { StartupError } from "../startup-error.js";
 import type { OpenModel } from "./open-model.js";
-import { createGrpcServer } from "./rpc/grpc-server.js";
-import type { ServedModel } from "./rpc/served-model.js";
-import { Scheduler } from "./scheduling/scheduler.js";
-import { StartupError } from "./startup-error.js";
 
 export interface ListenOptions extends AccessOptions {
   /** 0 takes any free port. */
@@ -37,7 +37,7 @@ const SHORTEST_RETRY_MS = 100;
 const FLUSH_MS = 3000;
 
 /** Opens the port in front of a model that is ready. */
-export async function serveModel(
+export async function listen(
   { model, engine }: OpenModel,
   options: ListenOptions,
   credentials: ServerCredentials,

@@ -2,10 +2,10 @@ import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import type { LocalServerMessage } from "./local-main.js";
-import type { ModelProgress } from "./models/prepare-model.js";
+import type { ModelProgress } from "../models/prepare-model.js";
+import { StartupError } from "../startup-error.js";
+import type { LocalServerMessage } from "./embedded-main.js";
 import type { ServerOptions } from "./start-server.js";
-import { StartupError } from "./startup-error.js";
 
 export interface LocalServerOptions
   extends Pick<ServerOptions, "model" | "threads" | "device" | "precision" | "context"> {
@@ -23,7 +23,7 @@ export interface LocalServer {
 
 /** Starts a server on a free loopback port, in a child process that ends with this one, however this one ends. */
 export async function startLocalServer({ onProgress, ...options }: LocalServerOptions): Promise<LocalServer> {
-  const child = fork(createRequire(import.meta.url).resolve("#local-main"), {
+  const child = fork(createRequire(import.meta.url).resolve("#embedded-main"), {
     execArgv: [],
     stdio: ["ignore", 2, 2, "ipc"],
   });

@@ -1,7 +1,7 @@
 // The embedded server's process. It lives exactly as long as its parent's channel.
-import type { ModelProgress } from "./models/prepare-model.js";
+import type { ModelProgress } from "../models/prepare-model.js";
+import { StartupError } from "../startup-error.js";
 import { type ServerOptions, startServer } from "./start-server.js";
-import { StartupError } from "./startup-error.js";
 
 export type LocalServerMessage = { progress: ModelProgress } | { address: string } | { error: string };
 

@@ -1,9 +1,9 @@
-import type { ModelFacts } from "./engine/load-model.js";
-import type { Engine, Reading } from "./engine/step.js";
-import type { KeyedShift } from "./scheduling/path.js";
-import type { Branch } from "./scheduling/reading-job.js";
-import { NonFiniteError, Scheduler } from "./scheduling/scheduler.js";
-import { StartupError } from "./startup-error.js";
+import type { ModelFacts } from "../engine/load-model.js";
+import type { Engine, Reading } from "../engine/step.js";
+import type { KeyedShift } from "../scheduling/path.js";
+import type { Branch } from "../scheduling/reading-job.js";
+import { NonFiniteError, Scheduler } from "../scheduling/scheduler.js";
+import { StartupError } from "../startup-error.js";
 
 const SAMPLED_LOGITS = 32;
 // Batching changes the rounding, more so in a quantised model, but by far less than the steering changes the result.
