@@ -2,7 +2,7 @@
 import { BlockList, isIPv6 } from "node:net";
 
 /** What this release speaks, and the oldest that it understands on the other side. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 export const OLDEST_PROTOCOL = 1;
 
 export const HEADERS = {
@@ -11,6 +11,9 @@ export const HEADERS = {
   retryAfter: "grpc-retry-pushback-ms",
   crash: "faithsteer-crash",
 };
+
+/** In the fingerprint header, between the fingerprint and the protocol that the call needs. */
+export const PROTOCOL_MARK = ";protocol=";
 
 /** What a header can carry, less the space. */
 export const TOKEN_PATTERN = /^[!-~]+$/;

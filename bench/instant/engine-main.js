@@ -4,7 +4,9 @@ import { range } from "../../dist/client/numbers.js";
 import { randomDirection } from "../../dist/client/vectors.js";
 import { answerCalls, stepMethod } from "../../dist/server/engine/answer-calls.js";
 import { createCpuMath } from "../../dist/server/engine/cpu-math.js";
+import { defaultThreads } from "../../dist/server/engine/default-threads.js";
 import { openDevices } from "../../dist/server/engine/devices.js";
+import { Softmax } from "../../dist/server/engine/softmax.js";
 import { StepRunner } from "../../dist/server/engine/step-runner.js";
 import { Tap } from "../../dist/server/engine/tap.js";
 import { seededDraws } from "../synthetic.js";
@@ -20,29 +22,30 @@ const { base } = libraries;
 function makeGraph() {
   const parameters = koffi.struct({ bytes: "size_t", memory: "void*", noAlloc: "bool" });
   const context = base.func("ggml_init", "void*", [parameters])({ bytes: 1 << 20, memory: null, noAlloc: true });
-  const matrix = base.func("void* ggml_new_tensor_2d(void*, int, int64_t, int64_t)")(context, F32, width, LIMITS.rows);
+  const newMatrix = base.func("void* ggml_new_tensor_2d(void*, int, int64_t, int64_t)");
+  const matrix = newMatrix(context, F32, width, LIMITS.rows);
+  const logits = newMatrix(context, F32, vocabularySize, LIMITS.sequences);
   const view = base.func("void* ggml_view_tensor(void*, void*)");
   const name = base.func("void* ggml_set_name(void*, const char*)");
   const blocks = range(layerCount).map((layer) => ({
     inner: range(NODES_PER_BLOCK - 1).map((node) => name(view(context, matrix), `node_${node}-${layer}`)),
     output: name(view(context, matrix), `l_out-${layer}`),
   }));
+  const head = [name(view(context, matrix), "result_norm"), name(logits, "result_output")];
   const memory = base.func("void* ggml_backend_cpu_buffer_type()")();
   base.func("void* ggml_backend_alloc_ctx_tensors_from_buft(void*, void*)")(context, memory);
+  const set = base.func("void ggml_backend_tensor_set(void*, void*, size_t, size_t)");
   const values = randomDirection(width * LIMITS.rows, "residuals");
-  base.func("void ggml_backend_tensor_set(void*, void*, size_t, size_t)")(matrix, values, 0, values.byteLength);
-  return blocks;
-}
-
-/** A row for each output, so that none is in the processor's cache. No logit is too small to count. */
-function makeLogits() {
+  set(matrix, values, 0, values.byteLength);
+  // A row for each output, so that none is in the processor's cache. No logit is too small to count.
   const draw = seededDraws("logits");
   const row = Float32Array.from({ length: vocabularySize }, () => 8 * draw()).fill(18, 32, 36);
-  return range(LIMITS.sequences).map(() => row.slice());
+  for (const output of range(LIMITS.sequences)) set(logits, row, output * row.byteLength, row.byteLength);
+  return [...blocks, ...head.map((output) => ({ inner: [], output }))];
 }
 
-const [blocks, logits] = [makeGraph(), makeLogits()];
-const math = createCpuMath(libraries, FACTS);
+const blocks = makeGraph();
+const math = createCpuMath(libraries, width);
 const tap = new Tap(libraries, math, width, layerCount, LIMITS.rows);
 // Through C and back, as llama.cpp calls it.
 const onNode = koffi.decode(tap.callback, koffi.proto("bool", ["void*", "bool", "void*"]));
@@ -51,12 +54,13 @@ const context = {
   decode(runs, outputRows) {
     const rows = runs.reduce((total, { tokens }) => total + tokens.length, 0);
     for (const [layer, { inner, output }] of blocks.entries()) {
-      koffi.encode(output, ROWS_OFFSET, "int64_t", layer === layerCount - 1 ? outputRows.length : rows);
+      koffi.encode(output, ROWS_OFFSET, "int64_t", layer >= layerCount - 1 ? outputRows.length : rows);
       for (const node of inner) onNode(node, true, null);
       if (onNode(output, true, null) && !onNode(output, false, null)) return;
     }
   },
-  logits: (row) => logits[row % logits.length],
 };
-const runner = new StepRunner(context, tap, math, FACTS);
+const runner = new StepRunner(context, tap, math, new Softmax(libraries, vocabularySize, defaultThreads()), FACTS);
+const headRow = randomDirection(width, "head");
+runner.head = (normed) => math.dot(normed, headRow);
 answerCalls({ open() {}, step: stepMethod((step) => runner.run(step)) });

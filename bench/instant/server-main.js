@@ -9,12 +9,12 @@ import { limitsFor } from "../../dist/server/rpc/served-model.js";
 import { listen } from "../../dist/server/startup/listen.js";
 import { FACTS, LIMITS } from "./shape.js";
 
-const child = new EngineProcess(fileURLToPath(new URL("engine-main.js", import.meta.url)));
+const child = new EngineProcess(undefined, fileURLToPath(new URL("engine-main.js", import.meta.url)));
 await child.call("open");
 const engine = new Supervisor(child, LIMITS, () => process.exit(1));
 const model = {
   ...{ ...FACTS, model: "instant", fingerprint: "instant", limits: limitsFor(FACTS.trainedContext), warnings: [] },
-  ...{ protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL },
+  ...{ protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL, encoder: { stop() {} } },
 };
 const options = { host: "127.0.0.1", port: 0, metricsPort: 0, log: pino() };
 const server = await listen({ model, engine }, options, serverCredentials(options));

@@ -1,6 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
-import { type Channel, ClientError, createChannel, createClient, Metadata, Status } from "nice-grpc";
+import { type Channel, ClientError, createChannel, createClientFactory, Metadata, Status } from "nice-grpc";
 import { isLoopback, OLDEST_PROTOCOL, PROTOCOL } from "../../proto/conventions.js";
 import {
   type GetInfoResponse,
@@ -10,6 +10,7 @@ import {
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { FaithSteerError } from "../errors.js";
 import type { Address, CheckedOptions } from "./options.js";
+import { protocolGuard } from "./protocol-guard.js";
 
 export interface ModelInfo extends GetInfoResponse {
   limits: Limits;
@@ -111,5 +112,6 @@ function openLine(address: Address, { credentials }: CheckedOptions): Line {
     "grpc.dns_min_time_between_resolutions_ms": LONGEST_REST_MS,
     "grpc.use_local_subchannel_pool": 1,
   });
-  return { channel, client: createClient(SteeringServiceDefinition, channel), openedAt: Date.now(), calls: 0 };
+  const client = createClientFactory().use(protocolGuard(address.text)).create(SteeringServiceDefinition, channel);
+  return { channel, client, openedAt: Date.now(), calls: 0 };
 }

@@ -57,6 +57,7 @@ export function conditionsToWire(all: Condition[]): Pick<ScoreRequest, "conditio
   const conditions = all.map(({ steering, optionMass = false, residualLayer }) => ({
     steering: steering ? toWire(steering) : [],
     optionMass,
+    distribution: false,
     residualLayers: residualLayer === undefined ? [] : [residualLayer],
   }));
   return { vectors, conditions };

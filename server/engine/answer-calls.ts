@@ -5,15 +5,16 @@ import type { Step } from "./step.js";
 import type { Outcome } from "./step-runner.js";
 import { CAPTURE_PIPE, type PackedResult, type PackedStep, StepUnpacker } from "./step-wire.js";
 
-export type EngineReply = { value: unknown } | { error: string; startup: boolean };
+export type Reply = { value: unknown } | { error: string; startup: boolean };
 
 const exit = (): never => process.exit();
 
-/** The child's side of an `EngineProcess`. */
+/** The other side of a `Child`. */
 export function answerCalls(methods: Record<string, (argument: never) => unknown>): void {
-  const answer = ({ method, argument }: { method: string; argument: never }): EngineReply => {
+  const all: typeof methods = { ...methods, ping: () => true };
+  const answer = ({ method, argument }: { method: string; argument: never }): Reply => {
     try {
-      return { value: methods[method](argument) };
+      return { value: all[method](argument) };
     } catch (error) {
       return { error: (error as Error).message, startup: error instanceof StartupError };
     }
@@ -22,7 +23,7 @@ export function answerCalls(methods: Record<string, (argument: never) => unknown
     process.send?.(answer(call), (parentGone: Error | null) => parentGone && exit());
   });
   process.on("disconnect", exit);
-  // A signal may reach the whole process group. The parent decides when the engine ends.
+  // A signal may reach the whole process group. The parent decides when this process ends.
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
 }
 

@@ -1,10 +1,13 @@
 // The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
 import { StartupError } from "../startup-error.js";
+import { adoptHead } from "./adopt-head.js";
 import { answerCalls, stepMethod } from "./answer-calls.js";
 import { createCpuMath } from "./cpu-math.js";
 import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
 import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
+import { traceOutputHead } from "./output-head.js";
+import { Softmax } from "./softmax.js";
 import type { StepLimits } from "./step.js";
 import { StepRunner } from "./step-runner.js";
 import { Tap } from "./tap.js";
@@ -20,6 +23,8 @@ export interface LoadedModel {
   facts: ModelFacts;
   context: number;
   limits: StepLimits;
+  /** Whether a score computes only its labels' logits. */
+  singleLogits: boolean;
 }
 
 export type EngineMethods = typeof methods;
@@ -54,12 +59,14 @@ const methods = {
       window: facts.window,
       layerCount: facts.layerCount,
     };
-    const math = createCpuMath(libraries, facts);
+    const { threads } = options;
+    const math = createCpuMath(libraries, facts.width);
     const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows);
-    const settings = { limits, threads: options.threads, onNode: tap.callback };
-    const llamaContext = new LlamaContext(libraries, model, facts.vocabularySize, settings);
-    runner = new StepRunner(llamaContext, tap, math, facts);
-    return { facts, context, limits };
+    const settings = { limits, threads, onNode: tap.callback, isOnGpu: hardware.gpus > 0 };
+    const softmax = new Softmax(libraries, facts.vocabularySize, threads);
+    runner = new StepRunner(new LlamaContext(libraries, model, settings), tap, math, softmax, facts);
+    adoptHead(runner, facts, () => traceOutputHead(libraries, tap.nodes, math, tap.lastNode));
+    return { facts, context, limits, singleLogits: Boolean(runner.head) };
   },
 
   step: stepMethod((step) => runner.run(step)),

@@ -1,5 +1,5 @@
 import koffi from "koffi";
-import type { LlamaLibraries } from "../native/llama.js";
+import type { LlamaLibraries, Pointer } from "../native/llama.js";
 
 // ggml.h's ggml_tensor up to its name, in the version that llama.ts checks for.
 const Tensor = koffi.struct({
@@ -18,7 +18,20 @@ const Tensor = koffi.struct({
 });
 const [OP, FLAGS, NAME] = ["op", "flags", "name"].map((field) => koffi.offsetof(Tensor, field) / 4);
 const FLAG_COMPUTE = 16;
-const [OUTPUT_NAME_START] = new Int32Array(new TextEncoder().encode("l_ou").buffer);
+const [OUTPUT_NAME_START, NORM_NAME_START] = new Int32Array(new TextEncoder().encode("l_ouresu").buffer);
+
+/** Stands for the final norm among the blocks. */
+export const FINAL_NORM = Infinity;
+
+export interface NodeFacts {
+  op: string;
+  sources: number[];
+  parameters: Float32Array;
+  buffer: Pointer;
+  type: number;
+  width: number;
+  rowBytes: number;
+}
 
 /** Reads and switches graph nodes in place: a step has a thousand, and a native call for each would hold a GPU back. */
 export class GraphNodes {
@@ -27,6 +40,7 @@ export class GraphNodes {
   private readonly switchedOff: Int32Array[] = [];
   private readonly copyOp: number;
   private readonly nameOf;
+  private readonly opOf;
 
   constructor({ base }: LlamaLibraries) {
     const opName = base.func("const char* ggml_op_name(int)");
@@ -34,13 +48,23 @@ export class GraphNodes {
     while (opName(op) !== "CPY") op++;
     this.copyOp = op;
     this.nameOf = base.func("const char* ggml_get_name(uintptr_t)");
+    this.opOf = base.func("const char* ggml_op_desc(uintptr_t)");
   }
 
   /** The block whose output this node is. */
   outputOf(node: number): number | undefined {
-    if (this.fields(node)[NAME] !== OUTPUT_NAME_START) return undefined;
+    const start = this.fields(node)[NAME];
+    if (start === NORM_NAME_START && this.nameOf(node) === "result_norm") return FINAL_NORM;
+    if (start !== OUTPUT_NAME_START) return undefined;
     const match = /^l_out-(\d+)$/.exec(this.nameOf(node));
     return match ? Number(match[1]) : undefined;
+  }
+
+  describe(node: number): NodeFacts {
+    const { type, buffer, ne, nb, src, op_params } = koffi.decode(BigInt(node), Tensor);
+    const parameters = new Float32Array(Int32Array.from(op_params).buffer);
+    const [width, rowBytes] = [ne[0], nb[1]].map(Number);
+    return { op: this.opOf(node), sources: Array.from(src, Number), parameters, buffer, type, width, rowBytes };
   }
 
   /**

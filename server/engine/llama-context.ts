@@ -1,6 +1,7 @@
 import koffi from "koffi";
 import type { LlamaLibraries, Pointer, Struct } from "../native/llama.js";
 import { StartupError } from "../startup-error.js";
+import { logitsOnDevice } from "./logits-on-device.js";
 import type { CacheEdit, Run, StepLimits } from "./step.js";
 
 /** A llama.cpp context and its one batch, with the C calls that a step needs. */
@@ -14,14 +15,12 @@ export class LlamaContext {
   constructor(
     private readonly libraries: LlamaLibraries,
     model: Pointer,
-    private readonly vocabularySize: number,
-    { limits, threads, onNode }: { limits: StepLimits; threads: number; onNode: Pointer },
+    { limits, threads, onNode, isOnGpu }: { limits: StepLimits; threads: number; onNode: Pointer; isOnGpu: boolean },
   ) {
     const { llama } = libraries;
     this.native = {
       decode: llama.func("int llama_decode(void*, llama_batch)"),
       synchronize: llama.func("void llama_synchronize(void*)"),
-      logits: llama.func("void* llama_get_logits_ith(void*, int)"),
       clear: llama.func("void llama_memory_clear(void*, bool)"),
       remove: llama.func("bool llama_memory_seq_rm(void*, int, int, int)"),
       copy: llama.func("void llama_memory_seq_cp(void*, int, int, int, int)"),
@@ -39,6 +38,8 @@ export class LlamaContext {
       n_threads: threads,
       n_threads_batch: threads,
       cb_eval: onNode,
+      // Not on a CPU, where the copy is cheap, and the samplers' buffers are not.
+      ...(isOnGpu ? logitsOnDevice(libraries, limits.sequences) : {}),
     });
     if (!this.context) {
       throw new StartupError(
@@ -80,10 +81,5 @@ export class LlamaContext {
     const status: number = this.native.decode(this.context, { ...this.batch, n_tokens: row });
     if (status !== 0) throw new Error(`llama_decode returned ${status}: ${this.libraries.takeErrors()}`);
     this.native.synchronize(this.context);
-  }
-
-  /** A view that is valid until the next decode. */
-  logits(row: number): Float32Array {
-    return new Float32Array(koffi.view(this.native.logits(this.context, row), 4 * this.vocabularySize));
   }
 }

@@ -1,46 +1,57 @@
+import { bestToken, likeliest } from "./likeliest.js";
 import type { Sampling } from "./step.js";
 
 // The noise below spans less than this, so a token further behind the best cannot win.
 const NOISE_RANGE = 27;
+// All but a thousandth of it is below this, which spares nearly every token two logarithms.
+const USUAL_SHARE = 0.999;
+const USUAL_NOISE = noiseOf(USUAL_SHARE);
 
 /**
  * Draws by the Gumbel-max trick, with noise fixed by the seed and the token. Unlike a walk along the cumulative
  * probabilities, it changes its pick only where rounding in another batch reorders the best two.
  */
-export function sampleToken(logits: Float32Array, sampling: Sampling): number {
-  let best = 0;
-  let total = 0;
-  for (let token = 0; token < logits.length; token++) {
-    total += logits[token];
-    if (logits[token] > logits[best]) best = token;
-  }
-  // A model may mask tokens with −∞.
-  if (Number.isNaN(total) || !Number.isFinite(logits[best])) return Number.NaN;
-  const { temperature, seed } = sampling;
-  if (temperature === 0) return best;
-
+export function sampleToken(logits: Float32Array, { temperature, topK, topP, seed }: Sampling): number {
+  const best = bestToken(logits);
+  if (temperature === 0 || Number.isNaN(best)) return best;
   const largest = logits[best];
-  const scaled = (token: number): number => (logits[token] - largest) / temperature;
-  const candidates: number[] = [];
-  for (let token = 0; token < logits.length; token++) if (scaled(token) > -NOISE_RANGE) candidates.push(token);
-  let bestScore = -Infinity;
-  for (const token of likeliest(candidates, scaled, sampling)) {
-    const score = scaled(token) - Math.log(-Math.log(uniform(seed, token)));
-    if (score > bestScore) [best, bestScore] = [token, score];
-  }
-  return best;
+  const lowest = largest - NOISE_RANGE * temperature;
+  const pool = topK > 0 && topK < logits.length ? likeliest(logits, topK) : undefined;
+  const size = pool?.length ?? logits.length;
+
+  const drawAbove = (bar: number): number => {
+    let winner = best;
+    let winning = noiseOf(uniform(seed, best));
+    for (let i = 0; i < size; i++) {
+      const token = pool ? pool[i] : i;
+      if (logits[token] <= bar) continue;
+      const scaled = (logits[token] - largest) / temperature;
+      const share = uniform(seed, token);
+      if (share < USUAL_SHARE && scaled + USUAL_NOISE < winning) continue;
+      const score = scaled + noiseOf(share);
+      if (score > winning) [winner, winning] = [token, score];
+    }
+    return winner;
+  };
+  const massAbove = (bar: number): number => {
+    let mass = 0;
+    for (let i = 0; i < size; i++) {
+      const logit = logits[pool ? pool[i] : i];
+      if (logit > bar) mass += Math.exp((logit - largest) / temperature);
+    }
+    return mass;
+  };
+
+  let winner = drawAbove(lowest);
+  if (topP === 0 || topP === 1 || winner === best) return winner;
+  // A winner outside top_p rules out all that are no likelier, so the nucleus is found with no sort.
+  const nucleus = topP * massAbove(lowest);
+  while (winner !== best && massAbove(logits[winner]) >= nucleus) winner = drawAbove(logits[winner]);
+  return winner;
 }
 
-function likeliest(tokens: number[], scaled: (token: number) => number, { topK, topP }: Sampling): number[] {
-  const limitsMass = topP > 0 && topP < 1;
-  if (topK === 0 && !limitsMass) return tokens;
-  const ranked = tokens.sort((a, b) => scaled(b) - scaled(a)).slice(0, topK || undefined);
-  if (!limitsMass) return ranked;
-  const weights = ranked.map((token) => Math.exp(scaled(token)));
-  let wanted = topP * weights.reduce((a, b) => a + b);
-  let count = 0;
-  while (wanted > 0 && count < ranked.length) wanted -= weights[count++];
-  return ranked.slice(0, Math.max(1, count));
+function noiseOf(share: number): number {
+  return -Math.log(-Math.log(share));
 }
 
 /** In (0, 1), by MurmurHash3's mixing of 32 bits. */

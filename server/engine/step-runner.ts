@@ -1,9 +1,12 @@
 import type { CpuMath } from "./cpu-math.js";
+import { layOut } from "./lay-out.js";
 import type { LlamaContext } from "./llama-context.js";
 import type { ModelFacts } from "./load-model.js";
-import { readLogits } from "./read-logits.js";
-import { needsLogits, type Reading, type Step, type StepResult } from "./step.js";
-import type { LayerWork, Tap } from "./tap.js";
+import type { OutputHead } from "./output-head.js";
+import { needsProbabilities, normaliseLabels, readVocabulary, scoreToken, type VocabularyRow } from "./read-logits.js";
+import type { Softmax } from "./softmax.js";
+import { needsVocabulary, type Reading, type SpanReading, type Step, type StepResult } from "./step.js";
+import type { Tap } from "./tap.js";
 
 export interface Outcome {
   /** Its residuals are rows of `captures`. */
@@ -12,102 +15,95 @@ export interface Outcome {
   width: number;
 }
 
+/** An output whose whole row of logits is needed. */
+interface Wanted {
+  output: number;
+  needsProbabilities: boolean;
+  use(row: VocabularyRow): void;
+}
+
 /** Runs steps on one context, synchronously. */
 export class StepRunner {
+  /** Without one, labels are read from whole rows of logits. */
+  head?: OutputHead;
+
   constructor(
     private readonly context: LlamaContext,
     private readonly tap: Tap,
     private readonly math: CpuMath,
+    private readonly softmax: Softmax,
     private readonly facts: ModelFacts,
   ) {}
 
   run(step: Step): Outcome {
-    const { width } = this.facts;
+    const { head } = this;
+    const { width, layerCount } = this.facts;
     for (const edit of step.edits) this.context.editCache(edit);
-    const { layers, stopAfter, lastRows, outputRows, residuals, kept, rows, captured } = this.layOut(step);
+    const { layers, stopAfter, rows, outputRows, runs, captured, sent } = layOut(step, layerCount, Boolean(head));
     const captures = new Float32Array(captured * width);
-    const plan = { layers, startAfter: step.entryLayer, stopAfter, rows, outputs: outputRows.length, captures };
+    const norms = new Float64Array(captured);
+    const plan = { layers, startAfter: step.entryLayer, stopAfter, rows, outputs: outputRows.length, captures, norms };
     this.tap.during(plan, () => this.context.decode(step.runs, outputRows));
+    const rowAt = (index: number): Float32Array => captures.subarray(index * width, (index + 1) * width);
 
-    const nonFiniteRuns: number[] = [];
-    const readings = step.runs.map(({ read }, index): Reading<number> | undefined => {
-      if (!read) return undefined;
-      const scores = needsLogits(read) ? readLogits(this.context.logits(lastRows[index]), read, this.math) : undefined;
-      const reading = { logProbs: [], ...scores, residuals: residuals[index] };
-      // Each block adds to the residual, so what is not finite stays so, up to the highest block that was read.
-      const highest = residuals[index][read.layers.indexOf(Math.max(...read.layers))];
-      const row = highest === undefined ? undefined : captures.subarray(highest * width, (highest + 1) * width);
-      if (!isFiniteReading(reading) || (row && !Number.isFinite(this.math.sum(row)))) nonFiniteRuns.push(index);
+    const wanted: Wanted[] = [];
+    const spans = step.runs.map(({ span }, index): SpanReading<number> | undefined => {
+      if (!span) return undefined;
+      const { sums, spanOutput } = runs[index];
+      const reading: SpanReading<number> = { tokens: [], sums, normSums: sums.map((into) => norms[into]) };
+      for (const [offset, target] of span.targets.entries()) {
+        const use = (row: VocabularyRow): unknown => reading.tokens.push(scoreToken(row, target, span.alternatives));
+        wanted.push({ output: spanOutput + offset, needsProbabilities: true, use });
+      }
       return reading;
     });
-    const result: Outcome["result"] =
-      nonFiniteRuns.length > 0 ? { clean: false, nonFiniteRuns } : { clean: true, readings, kept };
-    return { result, captures, width };
-  }
-
-  private layOut({ runs, depth, entryLayer }: Step): Layout {
-    const lastLayer = this.facts.layerCount - 1;
-    const layout: Layout = {
-      layers: new Map(),
-      rows: 0,
-      captured: 0,
-      lastRows: [],
-      outputRows: [],
-      residuals: [],
-      kept: [],
-    };
-    const workAt = (layer: number): LayerWork => {
-      const work = layout.layers.get(layer) ?? { loads: [], shifts: [], captures: [] };
-      layout.layers.set(layer, work);
-      return work;
-    };
-
-    for (const { start, tokens, shifts, read, keep, entry } of runs) {
-      const firstRow = layout.rows;
-      layout.rows += tokens.length;
-      const lastRow = layout.rows - 1;
-      const isOutput = read && (needsLogits(read) || read.layers.includes(lastLayer));
-      const lastOutput = isOutput ? layout.outputRows.push(lastRow) - 1 : -1;
-      if (entryLayer !== undefined) workAt(entryLayer).loads.push(...(entry ?? []));
-      for (const shift of shifts.filter(({ layer }) => layer < depth)) {
-        for (let row = firstRow + Math.max(0, shift.from - start); row <= lastRow; row++) {
-          const output = row === lastRow ? lastOutput : -1;
-          // After the last block nothing attends to a row, so only outputs are computed there.
-          if (shift.layer < lastLayer || output >= 0) workAt(shift.layer).shifts.push({ row, output, shift });
-        }
-      }
-      const capture = (layer: number, row: number): number => {
-        const into = layout.captured++;
-        workAt(layer).captures.push({ row, output: lastOutput, into });
-        return into;
+    const readings = step.runs.map(({ read }, index): Reading<number> | undefined => {
+      if (!read) return undefined;
+      const { residuals, normed, lastOutput } = runs[index];
+      const reading: Reading<number> = { logProbs: [], residuals };
+      const readLabels = (logitOf: (token: number) => number): void => {
+        reading.logProbs = normaliseLabels(read.labelTokens.map(logitOf));
       };
-      layout.lastRows.push(lastRow);
-      layout.residuals.push((read?.layers ?? []).map((layer) => capture(layer, lastRow)));
-      layout.kept.push(
-        keep ? tokens.flatMap((_, i) => (start + i < keep.from ? [] : capture(keep.layer, firstRow + i))) : [],
-      );
-    }
+      if (head) readLabels((token) => head(rowAt(normed as number), token));
+      const use = (row: VocabularyRow): void => {
+        if (!head) readLabels((token) => row.logits[token]);
+        Object.assign(reading, readVocabulary(row, read));
+      };
+      if (needsVocabulary(read) || (!head && read.labelTokens.length > 0)) {
+        wanted.push({ output: lastOutput, needsProbabilities: needsProbabilities(read), use });
+      }
+      return reading;
+    });
+    this.readWholeRows(wanted, outputRows.length);
 
-    if (depth <= lastLayer) {
-      layout.stopAfter = depth - 1;
-      workAt(layout.stopAfter);
+    const nonFiniteRuns = step.runs.flatMap(({ read }, index) => {
+      // Each block adds to the residual, so what is not finite stays so, up to the highest block that was read.
+      const highest = read && runs[index].residuals[read.layers.indexOf(Math.max(...read.layers))];
+      const squares = highest === undefined ? 0 : this.math.dot(rowAt(highest), rowAt(highest));
+      return Number.isFinite(squares) && isSound(readings[index], spans[index]) ? [] : [index];
+    });
+    const result: Outcome["result"] =
+      nonFiniteRuns.length > 0
+        ? { clean: false, nonFiniteRuns }
+        : { clean: true, readings, spans, kept: runs.map(({ kept }) => kept) };
+    return { result, captures: captures.subarray(0, sent * width), width };
+  }
+
+  private readWholeRows(wanted: Wanted[], outputs: number): void {
+    const { logits, probabilities } = this.softmax;
+    for (let first = 0; first < wanted.length; first += logits.length) {
+      const batch = wanted.slice(first, first + logits.length);
+      for (const [slot, { output }] of batch.entries()) this.tap.fetchLogits(output, outputs, logits[slot]);
+      if (batch.some((one) => one.needsProbabilities)) this.softmax.run(batch.length);
+      for (const [slot, { use }] of batch.entries()) use({ logits: logits[slot], probabilities: probabilities[slot] });
     }
-    return layout;
   }
 }
 
-interface Layout {
-  layers: Map<number, LayerWork>;
-  stopAfter?: number;
-  rows: number;
-  captured: number;
-  outputRows: number[];
-  /** For each run. */
-  lastRows: number[];
-  residuals: number[][];
-  kept: number[][];
-}
-
-function isFiniteReading({ logProbs, optionMass = 0, token = 0 }: Reading<number>): boolean {
-  return [...logProbs, optionMass, token].every(Number.isFinite);
+function isSound(reading?: Reading<number>, span?: SpanReading<number>): boolean {
+  const { logProbs = [], optionMass = 0, token = 0, distribution = [0] } = reading ?? {};
+  const { normSums = [], tokens = [] } = span ?? {};
+  // Over the whole vocabulary a fault makes every value NaN, and −∞ is only a token that the model rules out.
+  const overVocabulary = [distribution[0], ...tokens.map(({ logProb }) => logProb)];
+  return [...logProbs, optionMass, token, ...normSums].every(Number.isFinite) && !overVocabulary.some(Number.isNaN);
 }

@@ -1,5 +1,6 @@
 // How a step crosses to the engine's process and back. Rows of the model's width are nearly all of its bytes, so a
 // message holds numbers in their place: a vector is sent once for many steps, and captures come back in one block.
+// Every other field crosses as it is.
 import type { Step, StepResult } from "./step.js";
 
 /** The engine's descriptor of the pipe for captures. */
@@ -52,7 +53,7 @@ export class StepUnpacker {
 function mapStepRows<A, B>(step: Step<A>, change: (row: A) => B): Step<B> {
   const runs = step.runs.map((run) => ({
     ...run,
-    shifts: run.shifts.map(({ vector, layer, alpha, from }) => ({ vector: change(vector), layer, alpha, from })),
+    shifts: run.shifts.map((shift) => ({ ...shift, vector: change(shift.vector) })),
     entry: run.entry?.map(change),
   }));
   return { ...step, runs };
@@ -62,7 +63,8 @@ export function unpackResult({ result, width }: PackedResult, captures: Float32A
   if (!result.clean) return result;
   const rowAt = (number: number): Float32Array => captures.subarray(number * width, (number + 1) * width);
   return {
-    clean: true,
+    ...result,
+    spans: result.spans.map((span) => span && { ...span, sums: span.sums.map(rowAt) }),
     readings: result.readings.map((reading) => reading && { ...reading, residuals: reading.residuals.map(rowAt) }),
     // Copies, since a few kept rows can outlive the rest of the block.
     kept: result.kept.map((rows) => rows.map((number) => rowAt(number).slice())),

@@ -1,11 +1,19 @@
 // What the scheduler and the engine's process say to each other.
 
-/** Adds `alpha * vector` to the output of block `layer`, at every position from `from` on. */
+export type Operation = "add" | "ablate" | "set" | "cap";
+
+/** Changes the output of block `layer`, at every position from `from` on. */
 export interface Shift<Row = Float32Array> {
+  operation: Operation;
+  /** Of unit length, but for "add". */
   vector: Row;
-  layer: number;
+  /** What "add" multiplies by, the share that "ablate" removes, or the component that "set" gives and "cap" allows. */
   alpha: number;
+  keepNorm: boolean;
+  layer: number;
   from: number;
+  /** Its place in the order of that layer's shifts. */
+  turn: number;
 }
 
 export interface Sampling {
@@ -21,21 +29,58 @@ export interface Read {
   labelTokens: number[];
   optionMass: boolean;
   layers: number[];
+  distribution?: boolean;
   sampling?: Sampling;
+  /** Asks for the sampled token's score, with this many alternatives. */
+  alternatives?: number;
 }
 
-export function needsLogits({ labelTokens, sampling }: Read): boolean {
-  return labelTokens.length > 0 || sampling !== undefined;
+export function needsVocabulary({ optionMass, distribution, sampling }: Read): boolean {
+  return optionMass || Boolean(distribution) || sampling !== undefined;
+}
+
+export function needsLogits(read: Read): boolean {
+  return read.labelTokens.length > 0 || needsVocabulary(read);
+}
+
+export interface TokenScore {
+  token: number;
+  logProb: number;
+  alternatives: TokenScore[];
 }
 
 export interface Reading<Row = Float32Array> {
   /** Normalised over `labelTokens`. */
   logProbs: number[];
   optionMass?: number;
+  distribution?: Float32Array;
   /** The sampled token, or NaN where the logits are not finite. */
   token?: number;
+  tokenScore?: TokenScore;
   /** In the order of `layers`. */
   residuals: Row[];
+}
+
+/** What to read at every position from `from` on. */
+export interface Span {
+  from: number;
+  /** The blocks whose outputs are summed. */
+  layers: number[];
+  /** The token to score at each position, as far as there are any. */
+  targets: number[];
+  alternatives: number;
+}
+
+/** Whether its rows count among a step's outputs, the only rows that the last block computes. */
+export function readsOutputs({ targets, layers }: Span, layerCount: number): boolean {
+  return targets.length > 0 || layers.includes(layerCount - 1);
+}
+
+export interface SpanReading<Row = Float32Array> {
+  tokens: TokenScore[];
+  /** For each of `layers`: the sum of the rows, and of their lengths. */
+  sums: Row[];
+  normSums: number[];
 }
 
 /** Consecutive rows of one sequence. */
@@ -45,6 +90,8 @@ export interface Run<Row = Float32Array> {
   tokens: number[];
   shifts: Shift<Row>[];
   read?: Read;
+  /** It starts within the run. */
+  span?: Span;
   /** Asks for this block's output at each of the run's positions from `from` on. */
   keep?: { layer: number; from: number };
   /** In a late step: each row's output of the entry layer, before any shift. */
@@ -68,12 +115,13 @@ export interface Step<Row = Float32Array> {
 
 export type StepResult<Row = Float32Array> =
   /** One entry for each run. */
-  | { clean: true; readings: (Reading<Row> | undefined)[]; kept: Row[][] }
+  | { clean: true; readings: (Reading<Row> | undefined)[]; spans: (SpanReading<Row> | undefined)[]; kept: Row[][] }
   /** The cache must be cleared, and the step's work done again. */
   | { clean: false; nonFiniteRuns: number[] };
 
 export interface StepLimits {
   rows: number;
+  /** Also the most outputs of a step. */
   sequences: number;
   cells: number;
   /** The model's sliding window, or 0. */

@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { EngineProcess } from "./engine-process.js";
+import type { EngineProcess } from "./engine-process.js";
 import type { Engine, Step, StepLimits, StepResult } from "./step.js";
 
 interface Events {
@@ -9,15 +9,17 @@ interface Events {
   failed: [cause: Error];
 }
 
-/** An engine that starts again when its process dies. Only the step in progress fails, and later ones wait. */
+/** An engine that starts again when its process dies or stalls. Only the step in progress fails, and later ones wait. */
 export class Supervisor extends EventEmitter<Events> implements Engine {
-  private ready: Promise<unknown> = Promise.resolve();
+  /** Settles when a process has loaded the model. */
+  ready: Promise<unknown> = Promise.resolve();
   private cacheIsLost = false;
   private stopped = false;
 
   constructor(
     private process: EngineProcess,
-    readonly limits: StepLimits,
+    public limits: StepLimits,
+    private readonly start: () => EngineProcess,
     private readonly load: (fresh: EngineProcess) => Promise<void>,
   ) {
     super();
@@ -46,7 +48,7 @@ export class Supervisor extends EventEmitter<Events> implements Engine {
     if (this.stopped) return;
     this.emit("crashed", cause);
     this.cacheIsLost = true;
-    this.process = new EngineProcess();
+    this.process = this.start();
     this.ready = this.load(this.process);
     try {
       await this.ready;

@@ -1,7 +1,8 @@
 import koffi from "koffi";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
+import { applyShift } from "./apply-shift.js";
 import type { CpuMath } from "./cpu-math.js";
-import { GraphNodes } from "./graph-nodes.js";
+import { FINAL_NORM, GraphNodes } from "./graph-nodes.js";
 import type { Shift } from "./step.js";
 
 /** A row's place among the step's rows, and among its outputs (or -1). */
@@ -17,6 +18,8 @@ export interface LayerWork {
   shifts: (RowIndex & { shift: Shift })[];
   /** `into` is a row of the plan's `captures`. */
   captures: (RowIndex & { into: number })[];
+  /** These add to that row, and their lengths to the same entry of `norms`. */
+  sums: (RowIndex & { into: number })[];
 }
 
 export interface TapPlan {
@@ -24,6 +27,7 @@ export interface TapPlan {
   rows: number;
   outputs: number;
   captures: Float32Array;
+  norms: Float64Array;
   /** A key of `layers`, up to which the graph is skipped. */
   startAfter?: number;
   /** A key of `layers`, after which the rest of the graph is skipped. */
@@ -37,12 +41,20 @@ const BYTES_WORTH_SKIPPING = 1 << 16;
 /** Steers and reads the residual stream row by row, from llama.cpp's callback for each graph node. */
 export class Tap {
   readonly callback: Pointer;
+  readonly nodes: GraphNodes;
+  /** After a step that ran to the end, this holds the logits. */
+  lastNode = 0;
   private readonly native;
   private readonly scratch: Float32Array;
-  private plan: TapPlan = { layers: new Map(), rows: 0, outputs: 0, captures: new Float32Array() };
+  private plan: TapPlan = {
+    layers: new Map(),
+    rows: 0,
+    outputs: 0,
+    captures: new Float32Array(),
+    norms: new Float64Array(),
+  };
   private fired: number[] = [];
   private failure: unknown;
-  private readonly nodes: GraphNodes;
   private skipping = false;
   private stopped = false;
 
@@ -84,7 +96,16 @@ export class Tap {
     }
   }
 
+  /** Copies one output's logits, of a step with `outputs` of them that ran to the end. */
+  fetchLogits(output: number, outputs: number, into: Float32Array): void {
+    if (Number(this.native.bytes(this.lastNode)) !== outputs * into.byteLength) {
+      throw new Error("the graph does not end with the logits");
+    }
+    this.native.get(this.lastNode, into, output * into.byteLength, into.byteLength);
+  }
+
   private wants(tensor: number): boolean {
+    this.lastNode = tensor;
     // A stop ends only one device's part of the graph. The other parts would write garbage to the cache.
     if (this.skipping || this.stopped) this.nodes.switchOff(tensor);
     return this.plan.layers.has(this.nodes.outputOf(tensor) ?? -1);
@@ -109,8 +130,8 @@ export class Tap {
     const rowBytes = 4 * width;
     const rows = Number(this.native.bytes(tensor)) / rowBytes;
     // The last block keeps only the rows that asked for output.
-    const index = layer === this.layerCount - 1 && rows === this.plan.outputs ? "output" : "row";
-    if (index === "row" && rows !== this.plan.rows) {
+    const index = layer >= this.layerCount - 1 && rows === this.plan.outputs ? "output" : "row";
+    if (index === "row" && (rows !== this.plan.rows || layer === FINAL_NORM)) {
       throw new Error(`the output of block ${layer} has ${rows} rows of width ${width}, not ${this.plan.rows}`);
     }
     const isLoaded = layer === this.plan.startAfter;
@@ -124,9 +145,14 @@ export class Tap {
     const rowOf = (entry: RowIndex): Float32Array => scratch.subarray(entry[index] * width, (entry[index] + 1) * width);
 
     if (isLoaded) for (const [row, values] of work.loads.entries()) scratch.set(values, row * width);
-    else transfer("get", [...work.shifts, ...work.captures]);
-    for (const entry of work.shifts) this.math.addScaled(rowOf(entry), entry.shift.alpha, entry.shift.vector);
+    else transfer("get", [...work.shifts, ...work.captures, ...work.sums]);
+    for (const entry of work.shifts) applyShift(rowOf(entry), entry.shift, this.math);
     for (const entry of work.captures) this.plan.captures.set(rowOf(entry), entry.into * width);
+    for (const entry of work.sums) {
+      const { into } = entry;
+      this.math.addScaled(this.plan.captures.subarray(into * width, (into + 1) * width), 1, rowOf(entry));
+      this.plan.norms[into] += Math.sqrt(this.math.dot(rowOf(entry), rowOf(entry)));
+    }
     transfer("set", work.shifts);
   }
 }

@@ -5,10 +5,13 @@ import type { StepReport } from "../scheduling/scheduler.js";
 /** What the server counts, in Prometheus's terms. */
 export class Metrics {
   readonly registry = new Registry();
-  readonly restarts = new Counter(this.about("engine_restarts_total", "Times that the engine's process died."));
+  readonly restarts = new Counter(
+    this.about("engine_restarts_total", "Times that the engine's process died or stalled."),
+  );
   private readonly decoded = new Counter(this.about("decoded_tokens_total", "Tokens through the model."));
   private readonly late = new Counter(this.about("late_tokens_total", "Those that began at their steered block."));
   private readonly reused = new Counter(this.about("cache_hit_tokens_total", "Tokens taken from the prefix cache."));
+  private readonly preempted = new Counter(this.about("preemptions_total", "Answers that gave up their cells."));
   private readonly fill = new Histogram({
     ...this.about("batch_fill_ratio", "Each step's rows, over the most that a step can hold."),
     buckets: linearBuckets(0.125, 0.125, 8),
@@ -29,10 +32,11 @@ export class Metrics {
     const gauge: Gauge = new Gauge({ ...this.about(name, help), collect: () => gauge.set(read()) });
   }
 
-  countStep({ rows, isLate, reusedTokens, seconds }: StepReport): void {
+  countStep({ rows, isLate, reusedTokens, preemptions, seconds }: StepReport): void {
     this.decoded.inc(rows);
     if (isLate) this.late.inc(rows);
     this.reused.inc(reusedTokens);
+    this.preempted.inc(preemptions);
     this.fill.observe(rows / this.stepRows);
     this.steps.observe(seconds);
   }

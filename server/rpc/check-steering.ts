@@ -1,6 +1,12 @@
 import { hash } from "node:crypto";
 import { bytesToFloats } from "../../proto/float32.js";
-import { Region, type Steering, type TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import {
+  OperationKind,
+  Region,
+  type Steering,
+  type TokenPrompt,
+} from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { Operation } from "../engine/step.js";
 import type { KeyedShift } from "../scheduling/path.js";
 import { InvalidField, requireCount, requireRange } from "./invalid-field.js";
 import type { ServedModel } from "./served-model.js";
@@ -9,7 +15,17 @@ export interface CheckedVector {
   values: Float32Array;
   norm: number;
   digest: string;
+  unit?: Float32Array;
 }
+
+const OPERATIONS: Partial<Record<OperationKind, Operation>> = {
+  [OperationKind.OPERATION_KIND_ADD]: "add",
+  [OperationKind.OPERATION_KIND_ABLATE]: "ablate",
+  [OperationKind.OPERATION_KIND_SET]: "set",
+  [OperationKind.OPERATION_KIND_CAP]: "cap",
+};
+// Up to here ablation cannot lengthen a residual, however many layers it acts at.
+const MOST_ABLATED = 2;
 
 /** Steering that has been checked but for its positions, which depend on the prompt. */
 export type ShiftsFor = (prompt: TokenPrompt) => KeyedShift[];
@@ -37,14 +53,36 @@ export function checkLayers(field: string, layers: number[], least: number, { la
   for (const [index, layer] of layers.entries()) requireRange(`${field}[${index}]`, layer, 0, layerCount - 1);
 }
 
+export function checkSteeringCount(field: string, all: { steering: Steering[] }[], { limits }: ServedModel): void {
+  const length = all.reduce((total, { steering }) => total + steering.length, 0);
+  requireCount(`${field}[].steering`, { length }, 0, limits.steerings);
+}
+
 export function checkSteering(field: string, all: Steering[], vectors: CheckedVector[], model: ServedModel): ShiftsFor {
   requireCount(field, all, 0, model.limits.steerings);
-  const parts = all.map((steering, index) => checkOne(`${field}[${index}]`, steering, vectors, model));
+  const turns = new Map<number, number>();
+  const parts = all.map((steering, index): ShiftsFor => {
+    const change = checkChange(`${field}[${index}]`, steering, vectors, model);
+    const fromFor = checkPositions(`${field}[${index}]`, steering);
+    const turn = turns.get(steering.layer) ?? 0;
+    if (change) turns.set(steering.layer, turn + 1);
+    return (prompt) => {
+      const from = fromFor(prompt);
+      return change ? [{ ...change, from, turn, key: `${change.key} ${from} ${turn}` }] : [];
+    };
+  });
   return (prompt) => parts.flatMap((shiftsFor) => shiftsFor(prompt)).sort((a, b) => a.from - b.from);
 }
 
-function checkOne(field: string, steering: Steering, vectors: CheckedVector[], model: ServedModel): ShiftsFor {
-  const { layer, alpha, region, firstToken } = steering;
+/** Gives nothing for steering that is the unsteered condition itself. */
+function checkChange(
+  field: string,
+  steering: Steering,
+  vectors: CheckedVector[],
+  model: ServedModel,
+): Omit<KeyedShift, "from" | "turn"> | undefined {
+  const { layer, alpha } = steering;
+  const { kind = OperationKind.OPERATION_KIND_ADD, keepNorm = false } = steering.operation ?? {};
   const vector = vectors[steering.vector];
   if (!vector) {
     throw new InvalidField(
@@ -54,13 +92,41 @@ function checkOne(field: string, steering: Steering, vectors: CheckedVector[], m
   }
   requireRange(`${field}.layer`, layer, 0, model.layerCount - 1);
   if (!Number.isFinite(alpha)) throw new InvalidField(`${field}.alpha`, `must be finite, got ${alpha}`);
-  const norm = Math.abs(alpha) * vector.norm;
-  if (norm > model.limits.shiftNorm) {
+  const operation = OPERATIONS[kind];
+  if (!operation) {
+    throw new InvalidField(`${field}.operation.kind`, `must be one of ADD, ABLATE, SET and CAP, got ${kind}`);
+  }
+  const length = Math.abs(alpha) * vector.norm;
+  if (operation === "ablate") requireRange(`${field}.alpha`, alpha, 0, MOST_ABLATED);
+  else if (length > model.limits.shiftNorm) {
     throw new InvalidField(
       `${field}.alpha`,
-      `alpha times the vector must have a length of at most ${model.limits.shiftNorm}, got ${norm} with alpha ${alpha}`,
+      `alpha times the vector must have a length of at most ${model.limits.shiftNorm}, got ${length} with alpha ${alpha}`,
     );
   }
+
+  const change = {
+    operation,
+    keepNorm,
+    layer,
+    alpha,
+    key: `${vector.digest} ${operation} ${keepNorm} ${layer} ${alpha}`,
+  };
+  if (operation === "add") return length === 0 ? undefined : { ...change, vector: vector.values };
+  if (vector.norm === 0) {
+    throw new InvalidField(`${field}.vector`, `must have a direction for ${operation}, got a vector of length 0`);
+  }
+  vector.unit ??= vector.values.map((value) => value / vector.norm);
+  if (operation === "ablate") return alpha === 0 ? undefined : { ...change, vector: vector.unit };
+  return { ...change, vector: vector.unit, alpha: alpha * vector.norm };
+}
+
+function checkPositions(outer: string, steering: Steering): (prompt: TokenPrompt) => number {
+  if (steering.operation && (steering.region ?? steering.firstToken) !== undefined) {
+    throw new InvalidField(`${outer}.positions`, "must be given within the operation, got them beside it");
+  }
+  const field = steering.operation ? `${outer}.operation` : outer;
+  const { region, firstToken } = steering.operation ?? steering;
   if (
     firstToken === undefined ? region !== Region.REGION_RESPONSE && region !== Region.REGION_ALL : region !== undefined
   ) {
@@ -69,15 +135,9 @@ function checkOne(field: string, steering: Steering, vectors: CheckedVector[], m
       `must be one of REGION_RESPONSE, REGION_ALL and a first_token, got region ${region ?? "unset"} and first_token ${firstToken ?? "unset"}`,
     );
   }
-
   return ({ tokens, responseStart }) => {
-    let from = region === Region.REGION_ALL ? 0 : responseStart;
-    if (firstToken !== undefined) {
-      requireRange(`${field}.first_token`, firstToken, -tokens.length, tokens.length - 1);
-      from = firstToken < 0 ? tokens.length + firstToken : firstToken;
-    }
-    // A shift of nothing is the unsteered condition itself.
-    if (norm === 0) return [];
-    return [{ vector: vector.values, layer, alpha, from, key: `${vector.digest} ${layer} ${alpha} ${from}` }];
+    if (firstToken === undefined) return region === Region.REGION_ALL ? 0 : responseStart;
+    requireRange(`${field}.first_token`, firstToken, -tokens.length, tokens.length - 1);
+    return firstToken < 0 ? tokens.length + firstToken : firstToken;
   };
 }

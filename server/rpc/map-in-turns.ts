@@ -6,7 +6,7 @@ const TURN_MS = 20;
 export async function mapInTurns<A, B>(
   values: A[],
   signal: AbortSignal | undefined,
-  change: (value: A, index: number) => B,
+  change: (value: A, index: number) => Promise<B>,
 ): Promise<B[]> {
   const changed: B[] = [];
   let turnBegan = performance.now();
@@ -15,7 +15,7 @@ export async function mapInTurns<A, B>(
       await setImmediate(undefined, { signal });
       turnBegan = performance.now();
     }
-    changed.push(change(value, index));
+    changed.push(await change(value, index));
   }
   return changed;
 }

@@ -3,21 +3,23 @@ import {
   type GenerateRequest,
   type GenerateResponse,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import type { Generation } from "../scheduling/generation-job.js";
+import type { Generation, Written } from "../scheduling/generation-job.js";
 import { TextStream } from "../text/text-stream.js";
 import { checkPrompt } from "./check-prompt.js";
-import { checkSteering, checkVectors } from "./check-steering.js";
+import { checkSteering, checkSteeringCount, checkVectors, type ShiftsFor } from "./check-steering.js";
 import { InvalidField, requireCount, requireRange } from "./invalid-field.js";
+import { TOKEN_SCORE_BYTES } from "./output-budget.js";
 import type { ServedModel } from "./served-model.js";
+import { tokenLogProb } from "./token-log-prob.js";
 
 const HIGHEST_TEMPERATURE = 100;
 
-export function planGeneration(
+export async function planGeneration(
   request: GenerateRequest,
   model: ServedModel,
   send: (response: GenerateResponse) => void,
-): Generation {
-  const { maxTokens, temperature, topK, topP, seed, stop } = request;
+): Promise<Generation> {
+  const { maxTokens, temperature, topK, topP, stop, alternatives } = request;
   const { limits, encoder } = model;
   requireRange("temperature", temperature, 0, HIGHEST_TEMPERATURE);
   requireRange("top_p", topP, 0, 1);
@@ -26,8 +28,9 @@ export function planGeneration(
     if (length > 0 && length <= limits.stopCharacters) continue;
     throw new InvalidField(`stop[${index}]`, `must have from 1 to ${limits.stopCharacters} characters, got ${length}`);
   }
-  const shiftsFor = checkSteering("steering", request.steering, checkVectors(request.vectors, model), model);
-  const prompt = checkPrompt("prompt", request.prompt ?? {}, model, "unused");
+  requireRange("alternatives", alternatives ?? 0, 0, limits.alternatives);
+  const answers = checkAnswers(request, model);
+  const prompt = await checkPrompt("prompt", request.prompt ?? {}, model, "optional");
   const { tokens } = prompt;
   const room = limits.promptTokens - tokens.length;
   if (maxTokens < 1 || maxTokens > room) {
@@ -36,16 +39,49 @@ export function planGeneration(
       `must be from 1 to ${room} (a context of ${limits.promptTokens}, less the prompt), got ${maxTokens}`,
     );
   }
+  const tokenScores = alternatives === undefined ? 0 : answers.length * maxTokens * (1 + alternatives);
+  if (TOKEN_SCORE_BYTES * tokenScores > limits.outputBytes) {
+    const most = Math.floor(limits.outputBytes / TOKEN_SCORE_BYTES);
+    throw new InvalidField(
+      "alternatives",
+      `answers × max_tokens × (1 + alternatives) must be at most ${most}, got ${tokenScores}`,
+    );
+  }
 
-  const stream = new TextStream(encoder.textOf, tokens, stop);
-  const onToken = (token: number, isLast: boolean): boolean => {
+  const streams = answers.map(() => new TextStream(encoder.textOf, tokens, stop));
+  let reported = 0;
+  const onToken = ({ answer, token, tokenScore, isLast, decodedTokens }: Written): boolean => {
+    const stream = streams[answer];
     const endsTurn = encoder.endsTurn(token);
     const text = (endsTurn ? "" : stream.push(token)) + (endsTurn || isLast ? stream.flush() : "");
     let finishReason = isLast ? FinishReason.FINISH_REASON_LENGTH : FinishReason.FINISH_REASON_UNSPECIFIED;
     if (endsTurn) finishReason = FinishReason.FINISH_REASON_END;
     if (stream.stopped) finishReason = FinishReason.FINISH_REASON_STOP;
-    send({ token, text, finishReason });
+    const logProb = tokenScore && tokenLogProb(tokenScore, model);
+    const counts = { promptTokens: tokens.length, decodedTokens: decodedTokens - reported };
+    reported = decodedTokens;
+    send({ answerIndex: answer, token, text, finishReason, logProb, ...counts });
     return endsTurn || stream.stopped;
   };
-  return { tokens, shifts: shiftsFor(prompt), sampling: { temperature, topK, topP, seed }, maxTokens, onToken };
+  return {
+    ...{ tokens, maxTokens, alternatives, onToken },
+    answers: answers.map(({ shiftsFor, seed }) => ({ shifts: shiftsFor(prompt), seed })),
+    sampling: { temperature, topK, topP },
+  };
+}
+
+function checkAnswers(request: GenerateRequest, model: ServedModel): { shiftsFor: ShiftsFor; seed: number }[] {
+  const { answers, steering, seed } = request;
+  const vectors = checkVectors(request.vectors, model);
+  if (answers.length === 0) return [{ shiftsFor: checkSteering("steering", steering, vectors, model), seed }];
+  if (steering.length > 0 || seed !== 0) {
+    const [field, value] = seed === 0 ? ["steering", `${steering.length} entries`] : ["seed", seed];
+    throw new InvalidField(field, `must be unset beside answers, which each have their own, got ${value}`);
+  }
+  requireCount("answers", answers, 1, model.limits.conditions);
+  checkSteeringCount("answers", answers, model);
+  return answers.map((answer, index) => ({
+    shiftsFor: checkSteering(`answers[${index}].steering`, answer.steering, vectors, model),
+    seed: answer.seed,
+  }));
 }

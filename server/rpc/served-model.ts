@@ -1,10 +1,13 @@
 import type { GetInfoResponse, Limits } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import type { PromptEncoder } from "../text/prompt-encoder.js";
+import type { TextService } from "../text/text-service.js";
 
 /** All that requests are checked against. */
 export interface ServedModel extends GetInfoResponse {
   limits: Limits;
-  encoder: PromptEncoder;
+  encoder: TextService;
+  tokenText(token: number): string;
+  /** For the log. */
+  singleLogits: boolean;
 }
 
 export function limitsFor(promptTokens: number, calls: number = 128): Limits {
@@ -20,6 +23,7 @@ export function limitsFor(promptTokens: number, calls: number = 128): Limits {
     shiftNorm: 1e9,
     stops: 16,
     stopCharacters: 256,
+    alternatives: 20,
     calls,
     callsPerClient: Math.ceil(calls / 4),
   };

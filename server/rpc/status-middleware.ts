@@ -1,7 +1,7 @@
 import { ServerError, type ServerMiddleware, Status } from "nice-grpc";
 import type { Logger } from "pino";
 import { HEADERS } from "../../proto/conventions.js";
-import { EngineExitError } from "../engine/engine-process.js";
+import { EngineExitError } from "../engine/child.js";
 import { InvalidField } from "./invalid-field.js";
 
 /** The one place where errors become gRPC statuses. */

@@ -8,9 +8,12 @@ import { type Caller, NonFiniteError, type Scheduler } from "../scheduling/sched
 import { encodeText } from "./check-prompt.js";
 import { InvalidField, requireCount } from "./invalid-field.js";
 import { mapInTurns } from "./map-in-turns.js";
-import { type PromptWork, planCapture, planScore } from "./plan-calls.js";
+import { planCapture } from "./plan-capture.js";
 import { planGeneration } from "./plan-generation.js";
+import { planScore } from "./plan-score.js";
+import type { PromptWork } from "./prompt-work.js";
 import type { ServedModel } from "./served-model.js";
+import { transcribe } from "./transcribe.js";
 
 export function steeringService(model: ServedModel, scheduler: Scheduler): SteeringServiceImplementation {
   const blaming =
@@ -44,17 +47,19 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
     getInfo: async () => model,
     async tokenize({ prompts }, { signal }) {
       requireCount("prompts", prompts, 1, model.limits.prompts);
-      const rendered = await mapInTurns(prompts, signal, (prompt, index) => {
-        const { text, ...tokenized } = encodeText(`prompts[${index}]`, prompt, model);
+      const rendered = await mapInTurns(prompts, signal, async (prompt, index) => {
+        const { text, ...tokenized } = await encodeText(`prompts[${index}]`, prompt, model);
         return { text, tokenized, responseText: model.encoder.textOf(tokenized.tokens.slice(tokenized.responseStart)) };
       });
       return { prompts: rendered };
     },
+    transcribe: (request, { signal }) => transcribe(request, model, signal),
     score: (request, context) => answer(planScore(request, model, context.signal), request, context),
     capture: (request, context) => answer(planCapture(request, model, context.signal), request, context),
     generate: (request, context) =>
       streamed(context, async (send, caller) => {
-        await scheduler.generate(planGeneration(request, model, send), caller).catch(blaming("prompt"));
+        const generation = await planGeneration(request, model, send);
+        await scheduler.generate(generation, { ...caller, oneOff: request.oneOff }).catch(blaming("prompt"));
       }),
   };
 }

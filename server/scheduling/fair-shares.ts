@@ -21,6 +21,11 @@ export class FairShares {
     this.floor = Math.max(this.floor, Math.min(...waiting.map((client) => this.served.get(client) as number)));
   }
 
+  /** After a step with room to spare, nobody has been kept waiting, so those who have left owe nothing. */
+  forgetAllBut(waiting: string[]): void {
+    for (const client of this.served.keys()) if (!waiting.includes(client)) this.served.delete(client);
+  }
+
   clear(): void {
     this.served.clear();
     this.floor = 0;

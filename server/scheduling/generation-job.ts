@@ -2,51 +2,83 @@ import { hash } from "node:crypto";
 import type { Read, Reading, Sampling, StepLimits } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
 import type { Job, Lane } from "./job.js";
-import type { KeyedShift } from "./path.js";
+import { forksOnlyAtEnd, type KeyedShift, trunkOf } from "./path.js";
+
+/** One sampled token of one answer. */
+export interface Written extends Reading {
+  token: number;
+  answer: number;
+  isLast: boolean;
+  /** Of the whole generation, so far. */
+  decodedTokens: number;
+}
 
 export interface Generation {
   tokens: number[];
-  shifts: KeyedShift[];
-  sampling: Sampling;
+  answers: { shifts: KeyedShift[]; seed: number }[];
+  sampling: Omit<Sampling, "seed">;
+  /** As in `Read`. */
+  alternatives?: number;
   maxTokens: number;
-  /** Returns whether that token ends the text. */
-  onToken(token: number, isLast: boolean): boolean;
+  /** Returns whether that token ends its answer. */
+  onToken(written: Written): boolean;
 }
 
-/** One lane, which grows by the token that was sampled at its end. */
+let arrivals = 0;
+
+/** A lane for each answer, which grows by the token that was sampled at its end. */
 export class GenerationJob implements Job {
   waiting: Lane[] = [];
+  trunk?: Lane;
   decodedTokens = 0;
-  private readonly lane: Lane & { branch: { read: Read } };
-  private count = 0;
+  readonly grows = true;
+  private readonly unfinished = new Map<number, Lane>();
 
   constructor(
     private readonly generation: Generation,
-    { layerCount }: StepLimits,
+    private readonly limits: StepLimits,
     readonly cacheUse: CacheUse,
   ) {
-    const { tokens, shifts, maxTokens } = generation;
+    const { tokens, answers, maxTokens } = generation;
     const { length } = tokens;
-    const path = { tokens: [...tokens], length, longest: length + maxTokens - 1, shifts, depth: layerCount };
-    this.lane = { job: this, path, branch: { index: 0, read: this.nextRead() } };
+    for (const [index, { shifts }] of answers.entries()) {
+      this.unfinished.set(index, {
+        job: this,
+        path: { tokens: [...tokens], length, shifts, depth: limits.layerCount },
+        branch: { index, read: this.readFor(index, 0) },
+        growth: { arrival: arrivals++, longest: length + maxTokens - 1, safeUntil: 0 },
+      });
+    }
   }
 
   restart(): void {
-    this.waiting = [this.lane];
+    const lanes = [...this.unfinished.values()];
+    const { tokens } = this.generation;
+    // As a rule the first answer is the others' trunk, so that no prompt is decoded before there is room to answer it.
+    const prompts = lanes.map(({ path }) => ({ ...path, tokens, length: tokens.length }));
+    const path = forksOnlyAtEnd(this.limits, tokens.length) ? trunkOf(prompts, Infinity, this.limits) : undefined;
+    this.trunk = path && { job: this, path };
+    this.waiting = [this.trunk ?? [], lanes].flat();
   }
 
-  record(_: number, reading: Reading): boolean {
+  record(answer: number, reading: Reading): boolean {
+    const lane = this.unfinished.get(answer) as Lane;
+    const { tokens, maxTokens, onToken } = this.generation;
     const token = reading.token as number;
-    const isLast = ++this.count === this.generation.maxTokens;
-    if (this.generation.onToken(token, isLast) || isLast) return true;
-    this.lane.path.length = this.lane.path.tokens.push(token);
-    this.lane.branch.read = this.nextRead();
-    return false;
+    const count = lane.path.length + 1 - tokens.length;
+    const isLast = count === maxTokens;
+    if (onToken({ ...reading, token, answer, isLast, decodedTokens: this.decodedTokens }) || isLast) {
+      this.unfinished.delete(answer);
+    } else {
+      lane.path.length = lane.path.tokens.push(token);
+      lane.branch = { index: answer, read: this.readFor(answer, count) };
+    }
+    return this.unfinished.size === 0;
   }
 
-  private nextRead(): Read {
-    const { sampling } = this.generation;
-    const seed = hash("sha256", `${sampling.seed} ${this.count}`, "buffer").readInt32LE();
-    return { labelTokens: [], optionMass: false, layers: [], sampling: { ...sampling, seed } };
+  private readFor(answer: number, count: number): Read {
+    const { sampling, alternatives, answers } = this.generation;
+    const seed = hash("sha256", `${answers[answer].seed} ${count}`, "buffer").readInt32LE();
+    return { labelTokens: [], optionMass: false, layers: [], sampling: { ...sampling, seed }, alternatives };
   }
 }

@@ -1,4 +1,4 @@
-import type { Read, Reading } from "../engine/step.js";
+import type { Read, Reading, Span, SpanReading } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
 import type { Path } from "./path.js";
 
@@ -10,15 +10,28 @@ export interface Entry {
   residuals: Float32Array[];
 }
 
+/** Of a lane that is an answer being written. */
+export interface Growth {
+  /** Earlier answers have lower numbers. */
+  arrival: number;
+  /** How long its path may get. */
+  longest: number;
+  /** Once preempted, it is not preempted for a newcomer again until it is this long. */
+  safeUntil: number;
+}
+
 /** A path to decode. A trunk may have no branch, and only fill the cache. */
 export interface Lane {
   job: Job;
   path: Path;
-  branch?: { index: number; read: Read };
+  branch?: { index: number; read: Read; span?: Span };
   /** What a trunk fills. */
   keeps?: Entry;
   /** Where a late lane starts. */
   entry?: Entry;
+  growth?: Growth;
+  /** The sequence that it has waited for, to fork from. */
+  awaits?: Path;
 }
 
 /** The work on one prompt. */
@@ -28,8 +41,12 @@ export interface Job {
   trunk?: Lane;
   decodedTokens: number;
   cacheUse: CacheUse;
+  /** Whether it writes answers. */
+  grows: boolean;
   /** Queues all that is still to do, from its first token. */
   restart(): void;
+  /** Takes one step's part of a span, before the branch's reading. */
+  recordSpan?(branch: number, part: SpanReading): void;
   /** Returns whether the job is done. */
   record(branch: number, reading: Reading): boolean;
 }

@@ -2,6 +2,7 @@
 // output, and each branch starts from there.
 import type { StepLimits } from "../engine/step.js";
 import type { Entry, Job, Lane } from "./job.js";
+import { forksOnlyAtEnd } from "./path.js";
 
 /** A late lane's lower blocks hold nothing, so it must be too short for another lane to fork from. */
 export const LONGEST_LATE_LANE = 7;
@@ -11,10 +12,10 @@ const MOST_STEPS_WAITED = 2;
 const firstSteered = ({ path }: Lane): number => path.shifts[0]?.from ?? path.length;
 
 /** Gives an entry to the lanes of one prompt that gain by it, and returns it. */
-export function planEntry(lanes: Lane[], { lateStart, layerCount, rows, window }: StepLimits): Entry | undefined {
+export function planEntry(lanes: Lane[], limits: StepLimits): Entry | undefined {
+  const { lateStart, layerCount, rows } = limits;
   const { tokens, length } = lanes[0].path;
-  // Past a sliding window a sequence can be forked only at its end.
-  if (!lateStart || (window > 0 && length >= window)) return undefined;
+  if (!lateStart || forksOnlyAtEnd(limits, length) || lanes[0].branch?.span) return undefined;
   const lowestLayer = ({ path, branch }: Lane): number =>
     Math.min(layerCount - 2, ...path.shifts.map(({ layer }) => layer), ...(branch?.read.layers ?? []));
   const late = lanes.filter((lane) => {
@@ -37,12 +38,18 @@ export function readyEntry({ waiting: [next] }: Job): Entry | undefined {
 
 /** All of a step's rows start at one block, so late lanes take turns with the others. */
 export class LateTurns {
+  wasLate = false;
   private waited = 0;
 
   constructor(private readonly limits: StepLimits) {}
 
-  /** The entry layer of the next step, if that step should be a late one. `queue` is the first client's. */
-  next(queue: Job[]): number | undefined {
+  /** The entry layer of the next step, if that step should be a late one. */
+  next(queues: Job[][]): number | undefined {
+    // A client that only writes answers takes few rows, and so may come first for thousands of steps.
+    const first = queues.findIndex((jobs) => jobs.some(({ grows }) => !grows));
+    const answersAreDue = this.wasLate && queues.slice(0, first + 1).some((jobs) => jobs.some(({ grows }) => grows));
+    if (first < 0 || answersAreDue) return undefined;
+    const queue = queues[first].filter(({ grows }) => !grows);
     const ready = queue.filter(readyEntry);
     if (ready.length === 0) return undefined;
     const rowsOf = ({ waiting }: Job): number => waiting.length * (waiting[0].entry as Entry).residuals.length;

@@ -1,7 +1,7 @@
-import type { Shift } from "../engine/step.js";
+import type { Shift, StepLimits } from "../engine/step.js";
 
 export interface KeyedShift extends Shift {
-  /** Equal keys mean equal vector, layer, α and first position. */
+  /** Equal keys mean that all of the above are equal. */
   key: string;
 }
 
@@ -13,8 +13,6 @@ export interface Path {
   shifts: KeyedShift[];
   /** How many blocks are computed. The cache above them is garbage. */
   depth: number;
-  /** How long the path may grow, if it does. */
-  longest?: number;
 }
 
 /** How many leading positions of `wanted` can be taken from the cache cells of `held`. */
@@ -32,4 +30,22 @@ export function sharedLength(held: Path, wanted: Path): number {
   let length = 0;
   while (length < limit && held.tokens[length] === wanted.tokens[length]) length++;
   return length;
+}
+
+/** Whether a sequence of this length can be forked only at its end. llama.cpp overwrites cells that leave its window. */
+export function forksOnlyAtEnd({ window }: StepLimits, length: number): boolean {
+  return window > 0 && length >= window;
+}
+
+/** What several paths of one prompt can fork from, up to position `most`, if that saves anything. */
+export function trunkOf(paths: Path[], most: number, limits: StepLimits): Path | undefined {
+  const forks = paths.map(({ shifts, length }) => Math.min(shifts[0]?.from ?? most, most, length - 1)).filter(Boolean);
+  if (forks.length < 2) return undefined;
+  const { tokens } = paths[0];
+  const length = forksOnlyAtEnd(limits, tokens.length) ? Math.min(...forks) : Math.max(...forks);
+  return { tokens, length, shifts: [], depth: deepest(paths) };
+}
+
+export function deepest(paths: Path[]): number {
+  return Math.max(...paths.map(({ depth }) => depth));
 }

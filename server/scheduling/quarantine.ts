@@ -2,18 +2,25 @@ import type { Job } from "./job.js";
 
 /** Finds whose NaN spoiled the shared cache, and keeps that client from spoiling it again and again. */
 export class Quarantine {
-  /** Jobs that saw a non-finite output. It may have been a neighbour's, so each runs again alone. */
-  private readonly suspects = new Set<Job>();
+  /** Jobs with the branches that saw a non-finite output. It may have been a neighbour's, so each runs again alone. */
+  private readonly suspects = new Map<Job, Set<number>>();
   private readonly culprits = new Set<string>();
   /** The other clients' jobs that had to start over. The culprits wait for them. */
   private setBack = new Set<Job>();
 
   get suspect(): Job | undefined {
-    return this.suspects.values().next().value;
+    return this.suspects.keys().next().value;
   }
 
-  add(job: Job): void {
-    this.suspects.add(job);
+  add(job: Job, branch: number): void {
+    this.suspects.set(job, (this.suspects.get(job) ?? new Set<number>()).add(branch));
+  }
+
+  /** A job is free once those branches have read well: whole answers alone would hold up all the others. */
+  clear(job: Job, branch: number): void {
+    const branches = this.suspects.get(job);
+    if (branches?.delete(branch) && branches.size === 0) this.suspects.delete(job);
+    if (job.grows) this.setBack.delete(job);
   }
 
   admits(job: Job, client: string): boolean {

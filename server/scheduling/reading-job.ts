@@ -1,8 +1,8 @@
-import { needsLogits, type Read, type Reading, type StepLimits } from "../engine/step.js";
+import { needsLogits, type Read, type Reading, type Span, type SpanReading, type StepLimits } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
 import type { Job, Lane } from "./job.js";
 import { planEntry } from "./late-start.js";
-import type { KeyedShift, Path } from "./path.js";
+import { deepest, type KeyedShift, trunkOf } from "./path.js";
 
 /** One way to finish a prompt, and what to read at its end. */
 export interface Branch {
@@ -10,11 +10,15 @@ export interface Branch {
   /** Sorted by `from`. */
   shifts: KeyedShift[];
   read: Read;
+  /** The branches of a prompt have none, or all from the same position. */
+  span?: Span;
 }
 
 export interface Readings {
   /** In the order of the branches. */
   readings: Reading[];
+  /** The same, for the branches that have a span. */
+  spans: SpanReading[];
   decodedTokens: number;
 }
 
@@ -23,7 +27,9 @@ export class ReadingJob implements Job, Readings {
   waiting: Lane[] = [];
   trunk?: Lane;
   decodedTokens = 0;
+  readonly grows = false;
   readonly readings: Reading[] = [];
+  readonly spans: SpanReading[] = [];
   private unread: number;
 
   constructor(
@@ -35,10 +41,12 @@ export class ReadingJob implements Job, Readings {
   }
 
   restart(): void {
-    const lanes = this.branches.flatMap(({ tokens, shifts, read }, index): Lane[] => {
+    const lanes = this.branches.flatMap(({ tokens, shifts, read, span }, index): Lane[] => {
       if (this.readings[index]) return [];
-      const depth = needsLogits(read) ? this.limits.layerCount : Math.max(...read.layers) + 1;
-      return [{ job: this, path: { tokens, length: tokens.length, shifts, depth }, branch: { index, read } }];
+      delete this.spans[index];
+      const highest = Math.max(...read.layers, ...(span?.layers ?? []));
+      const depth = needsLogits(read) || span?.targets.length ? this.limits.layerCount : highest + 1;
+      return [{ job: this, path: { tokens, length: tokens.length, shifts, depth }, branch: { index, read, span } }];
     });
     const paths = lanes.map(({ path }) => path);
     const keeps = planEntry(lanes, this.limits);
@@ -47,27 +55,25 @@ export class ReadingJob implements Job, Readings {
       const { tokens, length } = paths[0];
       const branch = lanes.find(({ path }) => path.tokens === tokens && path.shifts.length === 0)?.branch;
       this.trunk = { job: this, path: { tokens, length, shifts: [], depth: deepest(paths) }, branch, keeps };
-    } else this.trunk = this.trunkOf(paths);
+    } else {
+      const path = trunkOf(paths, this.branches[0].span?.from ?? Infinity, this.limits);
+      this.trunk = path && { job: this, path };
+    }
     const rest = lanes.filter(({ branch }) => branch !== this.trunk?.branch);
     this.waiting = [this.trunk ?? [], rest.filter(({ entry }) => !entry), rest.filter(({ entry }) => entry)].flat();
+  }
+
+  recordSpan(branch: number, part: SpanReading): void {
+    const { tokens, sums, normSums } = this.spans[branch] ?? { tokens: [], sums: [], normSums: [] };
+    this.spans[branch] = {
+      tokens: [...tokens, ...part.tokens],
+      sums: part.sums.map((row, layer) => (sums[layer] ? row.map((value, i) => value + sums[layer][i]) : row)),
+      normSums: part.normSums.map((sum, layer) => sum + (normSums[layer] ?? 0)),
+    };
   }
 
   record(branch: number, reading: Reading): boolean {
     this.readings[branch] = reading;
     return --this.unread === 0;
   }
-
-  private trunkOf(paths: Path[]): Lane | undefined {
-    const forks = paths.map(({ shifts, length }) => Math.min(shifts[0]?.from ?? Infinity, length - 1)).filter(Boolean);
-    if (forks.length < 2) return undefined;
-    const { tokens } = paths[0];
-    // Past a sliding window a sequence can be forked only at its end, so the trunk stops at the first fork.
-    const slides = this.limits.window > 0 && tokens.length >= this.limits.window;
-    const length = slides ? Math.min(...forks) : Math.max(...forks);
-    return { job: this, path: { tokens, length, shifts: [], depth: deepest(paths) } };
-  }
-}
-
-function deepest(paths: Path[]): number {
-  return Math.max(...paths.map(({ depth }) => depth));
 }

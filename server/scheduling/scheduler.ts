@@ -22,6 +22,7 @@ export interface StepReport {
   rows: number;
   isLate: boolean;
   reusedTokens: number;
+  preemptions: number;
   seconds: number;
 }
 
@@ -100,10 +101,9 @@ export class Scheduler {
     this.working = false;
   }
 
-  /** A generation's next row is the last step's result, and a suspect must run alone. */
+  /** A suspect must run alone. */
   private mayPlanAhead(): boolean {
-    if (!this.engine.limits.planAhead || this.isolated || this.quarantine.suspect) return false;
-    return ![...this.tickets.keys()].some((job) => job instanceof GenerationJob);
+    return Boolean(this.engine.limits.planAhead) && !this.isolated && !this.quarantine.suspect;
   }
 
   private send(ahead: boolean): void {
@@ -130,6 +130,7 @@ export class Scheduler {
     });
     this.shares.charge(runs, clients);
     const rows = runs.reduce((total, { rows }) => total + rows, 0);
+    if (rows < this.engine.limits.rows) this.shares.forgetAllBut(clients);
     const result = this.engine.run(plan.step);
     // It may fail before its turn to be received.
     result.catch(() => {});
@@ -139,13 +140,13 @@ export class Scheduler {
   private async receive(): Promise<void> {
     const sent = this.sent.shift();
     if (!sent) return;
-    const { step, lanes, rows, reusedTokens, planner, sentAt } = sent;
+    const { step, lanes, rows, reusedTokens, preemptions, planner, sentAt } = sent;
     try {
       const result = await sent.result;
       const began = Math.max(sentAt, this.receivedAt);
       this.receivedAt = performance.now();
       const seconds = (this.receivedAt - began) / 1000;
-      this.onStep?.({ rows, isLate: step.entryLayer !== undefined, reusedTokens, seconds });
+      this.onStep?.({ rows, isLate: step.entryLayer !== undefined, reusedTokens, preemptions, seconds });
       // Else the step before it failed, and its jobs have started over.
       if (planner === this.planner) this.record(lanes, result);
     } catch (error) {
@@ -166,20 +167,21 @@ export class Scheduler {
     if (result.clean) {
       lanes.forEach(({ job, branch, keeps }, run) => {
         keeps?.residuals.push(...result.kept[run]);
-        const reading = result.readings[run];
-        if (!branch || !reading || !this.tickets.has(job)) return;
+        if (!branch || !this.tickets.has(job)) return;
+        const [span, reading] = [result.spans[run], result.readings[run]];
+        if (span) job.recordSpan?.(branch.index, span);
+        if (!reading) return;
         if (job.record(branch.index, reading)) this.end(job)?.resolve();
-        // A whole text alone would hold up all the others.
-        else if (job instanceof GenerationJob) this.quarantine.forget(job);
+        else this.quarantine.clear(job, branch.index);
       });
       return;
     }
-    for (const { job } of result.nonFiniteRuns.map((run) => lanes[run])) {
+    for (const { job, branch } of result.nonFiniteRuns.map((run) => lanes[run])) {
       const ticket = this.tickets.get(job);
       if (ticket && job === this.isolated) {
         this.end(job)?.reject(new NonFiniteError());
         this.quarantine.convict(ticket.client, this.tickets);
-      } else if (ticket) this.quarantine.add(job);
+      } else if (ticket) this.quarantine.add(job, branch?.index as number);
     }
     this.startOver();
   }

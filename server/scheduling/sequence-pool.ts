@@ -1,19 +1,23 @@
 import type { CacheEdit, StepLimits } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
-import { type Path, sharedLength } from "./path.js";
+import { forksOnlyAtEnd, type Path, sharedLength } from "./path.js";
 
 /** A path in the engine's KV cache. */
 export interface Sequence {
   readonly id: number;
   readonly path: Path;
   readonly use: CacheUse;
-  /** One for each position of the path, reserved up front so that a started sequence can always finish. */
+  /** One for each position of the path, so that a started sequence can always finish. An answer has some more. */
   readonly cells: Cell[];
+  /** Whether it is an answer that is being written. */
+  isAnswer: boolean;
   decoded: number;
 }
 
 interface Cell {
   holders: number;
+  /** How many of those are answers. */
+  answers: number;
 }
 
 export interface Prefix {
@@ -30,6 +34,10 @@ const KEPT_WHEN_SPENT = 2;
 /** The parent's record of the KV cache: which sequences exist, what they share, and which to evict. */
 export class SequencePool {
   usedCells = 0;
+  /** The answers that are being written, the cells that they hold, and how many gave theirs up. */
+  answers = 0;
+  answerCells = 0;
+  preemptions = 0;
   private edits: CacheEdit[] = [{ kind: "clear" }];
   private readonly freeIds: number[];
   /** Sequences that others may fork from, running or finished. */
@@ -52,31 +60,52 @@ export class SequencePool {
     for (const sequence of only ? [only] : this.donors.values()) {
       const length = Math.min(most, sharedLength(sequence.path, path));
       const decoded = Math.min(length, sequence.decoded);
-      if (decoded > ready.length && this.keepsWindow(sequence.decoded, decoded)) ready = { sequence, length: decoded };
-      if (length > coming.length && this.keepsWindow(sequence.path.length, length)) coming = { sequence, length };
+      if (decoded > ready.length && this.canFork(sequence.decoded, decoded)) ready = { sequence, length: decoded };
+      if (length > coming.length && this.canFork(sequence.path.length, length)) coming = { sequence, length };
     }
     return { ready, coming };
   }
 
   /** Starts a sequence from `prefix`, or returns undefined if there is no room until others finish. */
-  open(path: Path, use: CacheUse, prefix: Prefix, isDonor: boolean): Sequence | undefined {
+  open(
+    path: Path,
+    use: CacheUse,
+    prefix: Prefix,
+    kind: { cells: number; isDonor: boolean; isAnswer: boolean },
+  ): Sequence | undefined {
     const donor = prefix.sequence;
     if (donor) this.touch(donor);
-    const longest = path.longest ?? path.length;
-    if (!this.makeRoom(longest - prefix.length, donor)) return undefined;
+    if (this.freeIds.length === 0 || !this.makeRoom(kind.cells - prefix.length, donor)) return undefined;
 
     const id = this.freeIds.pop() as number;
-    const cells = donor?.cells.slice(0, prefix.length) ?? [];
-    while (cells.length < longest) cells.push({ holders: 0 });
-    for (const cell of cells) if (cell.holders++ === 0) this.usedCells++;
+    const sequence: Sequence = { id, path, use, cells: [], isAnswer: kind.isAnswer, decoded: prefix.length };
+    this.hold(sequence, [...(donor?.cells.slice(0, prefix.length) ?? []), ...newCells(kind.cells - prefix.length)]);
     if (donor) this.edits.push({ kind: "fork", from: donor.id, sequence: id, length: prefix.length });
-    const sequence: Sequence = { id, path, use, cells, decoded: prefix.length };
-    if (isDonor) this.donors.set(path, sequence);
+    if (kind.isDonor) this.donors.set(path, sequence);
+    if (kind.isAnswer) this.answers++;
     return sequence;
+  }
+
+  /** Returns false if there is no room until others finish. */
+  extend(sequence: Sequence, cells: number): boolean {
+    const hasRoom = this.makeRoom(cells, undefined);
+    if (hasRoom) this.hold(sequence, newCells(cells));
+    return hasRoom;
+  }
+
+  /** How many of a prefix's cells are held by answers already. */
+  answerCellsIn({ sequence, length }: Prefix): number {
+    const first = sequence?.cells.findIndex(({ answers }) => answers === 0) ?? 0;
+    return first < 0 ? length : Math.min(first, length);
   }
 
   /** Ends a sequence's run. A whole donor stays in the cache until its room is needed. */
   close(sequence: Sequence): void {
+    if (sequence.isAnswer) {
+      for (const cell of sequence.cells) if (--cell.answers === 0) this.answerCells--;
+      sequence.isAnswer = false;
+      this.answers--;
+    }
     this.release(sequence.cells.splice(sequence.path.length));
     if (this.donors.has(sequence.path) && sequence.decoded === sequence.path.length) this.idle.add(sequence);
     else this.remove(sequence);
@@ -90,7 +119,7 @@ export class SequencePool {
   trim(isNeeded: (path: Path) => boolean, isSpent: (use: CacheUse) => boolean): void {
     const spent = [...this.idle].filter(({ use }) => isSpent(use));
     for (const sequence of spent.slice(0, -KEPT_WHEN_SPENT)) if (!isNeeded(sequence.path)) this.remove(sequence);
-    const keptSequences = this.limits.sequences * KEPT_SHARE_OF_SEQUENCES;
+    const keptSequences = (this.limits.sequences - this.answers) * KEPT_SHARE_OF_SEQUENCES;
     for (const sequence of this.idle) {
       if (this.usedCells <= KEPT_CELLS && this.idle.size <= keptSequences) return;
       if (!isNeeded(sequence.path)) this.remove(sequence);
@@ -105,13 +134,19 @@ export class SequencePool {
     return this.edits.splice(0);
   }
 
-  // llama.cpp overwrites the cells that have left a sequence's sliding window.
-  private keepsWindow(decoded: number, forkAt: number): boolean {
-    return this.limits.window === 0 || decoded < this.limits.window || forkAt === decoded;
+  private canFork(decoded: number, forkAt: number): boolean {
+    return forkAt === decoded || !forksOnlyAtEnd(this.limits, decoded);
+  }
+
+  private hold(sequence: Sequence, cells: Cell[]): void {
+    for (const cell of cells) {
+      sequence.cells.push(cell);
+      if (cell.holders++ === 0) this.usedCells++;
+      if (sequence.isAnswer && cell.answers++ === 0) this.answerCells++;
+    }
   }
 
   private makeRoom(cells: number, spare: Sequence | undefined): boolean {
-    if (this.freeIds.length === 0) return false;
     for (const sequence of this.idle) {
       if (this.usedCells + cells <= this.limits.cells) break;
       if (sequence !== spare) this.remove(sequence);
@@ -130,4 +165,8 @@ export class SequencePool {
     this.freeIds.push(sequence.id);
     this.edits.push({ kind: "remove", sequence: sequence.id });
   }
+}
+
+function newCells(count: number): Cell[] {
+  return Array.from({ length: count }, () => ({ holders: 0, answers: 0 }));
 }

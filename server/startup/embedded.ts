@@ -8,7 +8,7 @@ import type { LocalServerMessage } from "./embedded-main.js";
 import type { ServerOptions } from "./start-server.js";
 
 export interface LocalServerOptions
-  extends Pick<ServerOptions, "model" | "threads" | "device" | "precision" | "context"> {
+  extends Pick<ServerOptions, "model" | "threads" | "device" | "precision" | "context" | "lateStart"> {
   /** Follows the download and the conversion. */
   onProgress?: (progress: ModelProgress) => void;
 }

@@ -101,7 +101,7 @@ export async function listen(
     log.info({ calls: permits.taken }, "stopped");
     server.forceShutdown();
     status?.close();
-    await engine.stop();
+    await Promise.all([engine.stop(), model.encoder.stop()]);
   };
 
   try {
@@ -115,8 +115,18 @@ export async function listen(
     const running = { address: `${host}:${port}`, metricsPort: status?.port };
     const { precision, device, fingerprint } = model;
     const { lateStart } = engine.limits;
+    const { singleLogits } = model;
     log.info(
-      { ...running, model: model.model, precision, device, fingerprint, lateStart, enginePid: engine.pid },
+      {
+        ...running,
+        model: model.model,
+        precision,
+        device,
+        fingerprint,
+        lateStart,
+        singleLogits,
+        enginePid: engine.pid,
+      },
       "serving",
     );
     return { ...running, model, failed: once(engine, "failed").then(([cause]) => cause), stop };

@@ -1,16 +1,18 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { OLDEST_PROTOCOL, PROTOCOL } from "../../proto/conventions.js";
+import { EngineExitError } from "../engine/child.js";
 import { defaultThreads } from "../engine/default-threads.js";
 import type { DeviceChoice } from "../engine/devices.js";
-import { EngineExitError, type EngineProcess } from "../engine/engine-process.js";
+import { EngineProcess } from "../engine/engine-process.js";
 import type { GpuSplit } from "../engine/load-model.js";
 import { Supervisor } from "../engine/supervisor.js";
 import { type ModelProgress, type Precision, prepareModel } from "../models/prepare-model.js";
 import { limitsFor, type ServedModel } from "../rpc/served-model.js";
 import { StartupError } from "../startup-error.js";
-import { loadPromptEncoder } from "../text/prompt-encoder.js";
-import { proveTap } from "./prove-tap.js";
+import { openTextService } from "../text/text-service.js";
+import { tokenTexts } from "../text/token-text.js";
+import { type Proof, proveTap } from "./prove-tap.js";
 
 export interface ModelOptions extends GpuSplit {
   model: string;
@@ -19,12 +21,14 @@ export interface ModelOptions extends GpuSplit {
   precision?: Precision;
   context?: number;
   stepRows?: number;
-  /** False runs every block for every row, to compare with. */
+  /** False runs every block for every row. */
   lateStart?: boolean;
   /** By default only on a GPU: on a CPU a step is so long that its planning does not count. */
   planAhead?: boolean;
   /** The most calls in progress. */
   queue?: number;
+  /** How long the engine may be frozen before it is replaced. */
+  stallSeconds?: number;
 }
 
 export interface OpenModel {
@@ -40,24 +44,25 @@ export async function openModel(
   options: ModelOptions,
   onProgress?: (progress: ModelProgress) => void,
 ): Promise<OpenModel> {
+  const started: { stop(): Promise<void> }[] = [];
   try {
     const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;
     const { description, gpus, fastBf16, warnings } = await first.call("open", device);
     const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, onProgress });
     const { ggufPath } = prepared;
     const load = { ggufPath, threads, context: options.context, stepRows, splitMode, tensorSplit, mainGpu };
-    const [{ facts, context, limits }, encoder] = await Promise.all([
-      first.call("load", load),
-      loadPromptEncoder(prepared),
-    ]);
-    const { tokens } = encoder.encode({ user: "Is this a test?", prefill: " (" }, []);
-    const prove = (engine: EngineProcess): ReturnType<typeof proveTap> =>
-      proveTap({ limits, run: (step) => engine.step(step) }, facts, tokens.slice(0, PROOF_TOKENS));
-    const lateStart = (await prove(first)).lateStart && options.lateStart !== false;
+    const [loading, opening] = [first.call("load", load), openTextService(prepared, options.stallSeconds)];
+    started.push({ stop: () => opening.then((text) => text.stop()).catch(() => {}) });
+    const [{ facts, context, limits, singleLogits }, encoder] = await Promise.all([loading, opening]);
+    const tokens = (await encoder.encode({ user: "Is this a test?", prefill: " (" }, [])).tokens.slice(0, PROOF_TOKENS);
+    const prove = (engine: EngineProcess): Promise<Proof> =>
+      engine.watchdog.learnFrom(() => proveTap({ limits, run: (step) => engine.step(step) }, facts, tokens), gpus > 0);
+    const proof = await prove(first);
     const { planAhead = gpus > 0 } = options;
 
     const { mtimeMs } = statSync(ggufPath);
-    const engine = new Supervisor(first, { ...limits, lateStart, planAhead }, async (fresh) => {
+    const start = (): EngineProcess => new EngineProcess(options.stallSeconds);
+    const engine = new Supervisor(first, limits, start, async (fresh) => {
       // Other weights, or a silent fall back to the CPU, must not carry on under the same info.
       if (statSync(ggufPath).mtimeMs !== mtimeMs) throw new StartupError(`${ggufPath} has changed.`);
       const found = await fresh.call("open", device);
@@ -65,6 +70,11 @@ export async function openModel(
       await fresh.call("load", load);
       await prove(fresh);
     });
+    started.push(engine);
+    // Under the supervisor, so that not even a crash in a late step keeps the model from being served without them.
+    const lateStart = options.lateStart !== false && (await proof.proveLateStart(engine));
+    await engine.ready;
+    engine.limits = { ...limits, lateStart, planAhead };
     const model: ServedModel = {
       ...facts,
       model: prepared.name,
@@ -76,10 +86,13 @@ export async function openModel(
       warnings,
       protocol: PROTOCOL,
       oldestProtocol: OLDEST_PROTOCOL,
-      encoder,
+      ...{ bos: encoder.bos, specialTokens: encoder.specialTokens, chatTemplate: encoder.chatTemplate ?? "" },
+      tokenText: tokenTexts(encoder.textOf, await encoder.tokenize("a")),
+      ...{ encoder, singleLogits },
     };
     return { model, engine };
   } catch (error) {
+    await Promise.all(started.map((one) => one.stop()));
     throw error instanceof EngineExitError ? new StartupError(`The model did not load. ${error.message}`) : error;
   }
 }

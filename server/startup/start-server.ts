@@ -12,7 +12,7 @@ export async function startServer(
   onProgress?: (progress: ModelProgress) => void,
 ): Promise<RunningServer> {
   // The engine's process starts while this one loads its modules.
-  const engine = new EngineProcess();
+  const engine = new EngineProcess(options.stallSeconds);
   try {
     const [{ serverCredentials }, { openModel }, { listen }] = await Promise.all([
       import("../access/credentials.js"),

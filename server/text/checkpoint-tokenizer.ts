@@ -6,6 +6,7 @@ import { z } from "zod";
 import { digestOf } from "../models/digest.js";
 import { readJson } from "../models/read-json.js";
 import { StartupError } from "../startup-error.js";
+import { unshielded } from "./literal.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
 import { reusingEarlierTurns, turnMarkers } from "./turn-reuse.js";
 
@@ -38,16 +39,27 @@ export async function loadCheckpointTokenizer(folder: string): Promise<ModelToke
     bos: findBos(tokenizer, add_bos_token, named.bos_token),
     chatTemplate,
     specialTokens: specialTokens as Record<string, string>,
+    // Some models do not mark their turns' tokens as special.
+    controlTokens: [...tokenizer.get_added_tokens_decoder().values()]
+      .filter(({ content, special }) => special || (content.trim() && chatTemplate?.includes(content)))
+      .map(({ content }) => content),
     digest: digestOf(text),
   };
 }
 
 function buildTokenizer(text: string): Tokenizer {
   try {
-    return new Tokenizer(JSON.parse(text), {});
+    return droppingShields(new Tokenizer(JSON.parse(text), {}));
   } catch (error) {
     throw new StartupError(`tokenizer.json cannot be loaded: ${(error as Error).message}`);
   }
+}
+
+/** The pre-tokenizer comes after the search for added tokens, so shields have done their work by then. */
+function droppingShields(tokenizer: Tokenizer): Tokenizer {
+  const split = tokenizer.pre_tokenizer ?? ((text: string) => [text]);
+  const dropping = (text: string, options: object): string[] => split(unshielded(text), options);
+  return Object.assign(tokenizer, { pre_tokenizer: dropping });
 }
 
 async function readSettings(folder: string): Promise<Settings> {

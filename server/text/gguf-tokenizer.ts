@@ -1,14 +1,18 @@
 import { baseBuild } from "../native/builds.js";
-import { loadLibraries, type Pointer } from "../native/llama.js";
+import { type LlamaLibraries, loadLibraries, type Pointer } from "../native/llama.js";
 import { StartupError } from "../startup-error.js";
+import { anyOf, hasShield, unshielded } from "./literal.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
+import { type Pieces, readingPieces } from "./pieces.js";
 
 const VOCAB_TYPE_NONE = 0;
 const NO_TOKEN = -1;
+// Of llama_token_attr. The special ones are those that llama_tokenize reads only on request.
+const [SPECIAL, STRIPS_LEFT, STRIPS_RIGHT] = [1 | 8, 128, 256];
 const MOST_BYTES_PER_TOKEN = 1024;
 
 /** Loads only the vocabulary of a GGUF, for the life of the process. `digest` is that of the file, which holds it. */
-export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer {
+export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer & { pieces: Pieces } {
   const { llama, takeErrors } = loadLibraries(baseBuild());
   const defaults = llama.func("llama_model_params llama_model_default_params()")();
   const load = llama.func("void* llama_model_load_from_file(const char*, llama_model_params)");
@@ -27,33 +31,58 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
       .map((kind) => [`${kind}_token`, textOf(vocab, idOf(kind))]),
   );
   const addsBos: boolean = llama.func("bool llama_vocab_get_add_bos(void*)")(vocab) && idOf("bos") !== NO_TOKEN;
-  const tokenize = llama.func("int llama_tokenize(void*, void*, int, void*, int, bool, bool)");
-  const writePiece = llama.func("int llama_token_to_piece(void*, int, void*, int, int, bool)");
-  const endsGeneration = llama.func("bool llama_vocab_is_eog(void*, int)");
+  const nativeTokenize = llama.func("int llama_tokenize(void*, void*, int, void*, int, bool, bool)");
+  const tokenize = (text: string, readsSpecial: boolean): number[] => {
+    const bytes = Buffer.from(text);
+    const into = (ids: Int32Array): number =>
+      nativeTokenize(vocab, bytes, bytes.length, ids, ids.length, false, readsSpecial);
+    let ids = new Int32Array(bytes.length + 1);
+    let count = into(ids);
+    // A negative count is the room that it needs.
+    if (count < 0) {
+      ids = new Int32Array(-count);
+      count = into(ids);
+    }
+    return Array.from(ids.subarray(0, count));
+  };
+
+  const all = Array.from({ length: llama.func("int llama_vocab_n_tokens(void*)")(vocab) }, (_, token) => token);
+  const attributesOf = llama.func("int llama_vocab_get_attr(void*, int)");
+  const special = all.filter((token) => attributesOf(vocab, token) & SPECIAL);
+  const controls = new Map<string, number>(special.map((token) => [textOf(vocab, token), token]));
+  controls.delete("");
+  const atControls = new RegExp(`(${anyOf([...controls.keys()])})`, "u");
+  /** Cuts the text at its special tokens as llama.cpp would, and has it read none in the rest. */
+  const tokenizeShielded = (text: string): number[] =>
+    text.split(atControls).flatMap((part, index, parts) => {
+      if (index % 2) return controls.get(part) as number;
+      const strips = (at: number, side: number): boolean =>
+        at in parts && Boolean(attributesOf(vocab, controls.get(parts[at])) & side);
+      const started = strips(index - 1, STRIPS_RIGHT) ? part.trimStart() : part;
+      return tokenize(unshielded(strips(index + 1, STRIPS_LEFT) ? started.trimEnd() : started), false);
+    });
+  const pieces = readPieces(llama, vocab, all);
   return {
-    tokenize(text) {
-      const bytes = Buffer.from(text);
-      const into = (ids: Int32Array): number => tokenize(vocab, bytes, bytes.length, ids, ids.length, false, true);
-      let ids = new Int32Array(bytes.length + 1);
-      let count = into(ids);
-      // A negative count is the room that it needs.
-      if (count < 0) {
-        ids = new Int32Array(-count);
-        count = into(ids);
-      }
-      return Array.from(ids.subarray(0, count));
-    },
-    textOf(tokens) {
-      const text = Buffer.alloc(MOST_BYTES_PER_TOKEN * tokens.length);
-      let length = 0;
-      for (const token of tokens)
-        length += Math.max(0, writePiece(vocab, token, text.subarray(length), MOST_BYTES_PER_TOKEN, 0, true));
-      return text.toString("utf8", 0, length);
-    },
-    endsTurn: (token) => endsGeneration(vocab, token),
+    tokenize: (text) => (hasShield(text) ? tokenizeShielded(text) : tokenize(text, true)),
+    pieces,
+    ...readingPieces(pieces),
     bos: addsBos ? idOf("bos") : undefined,
     chatTemplate: llama.func("const char* llama_model_chat_template(void*, const char*)")(model, null) ?? undefined,
     specialTokens,
+    controlTokens: [...controls.keys()],
     digest,
   };
+}
+
+function readPieces(llama: LlamaLibraries["llama"], vocab: Pointer, tokens: number[]): Pieces {
+  const write = llama.func("int llama_token_to_piece(void*, int, void*, int, int, bool)");
+  const endsGeneration = llama.func("bool llama_vocab_is_eog(void*, int)");
+  const room = Buffer.alloc(MOST_BYTES_PER_TOKEN);
+  const starts = new Uint32Array(tokens.length + 1);
+  const each = tokens.map((token) => {
+    const length = Math.max(0, write(vocab, token, room, room.length, 0, true));
+    starts[token + 1] = starts[token] + length;
+    return Buffer.from(room.subarray(0, length));
+  });
+  return { bytes: Buffer.concat(each), starts, endTokens: tokens.filter((token) => endsGeneration(vocab, token)) };
 }

@@ -1,6 +1,6 @@
 /** What a model says about text, whether it comes from a checkpoint's files or from a GGUF. */
 export interface ModelTokenizer {
-  /** Reads special tokens in `text` as such, and adds none. */
+  /** Reads special tokens in `text` as such, unless they are shielded (literal.ts), and adds none. */
   tokenize(text: string): number[];
   /** Special tokens included. */
   textOf(tokens: number[]): string;
@@ -10,6 +10,8 @@ export interface ModelTokenizer {
   chatTemplate?: string;
   /** `bos_token`, `eos_token` and so on, which templates refer to. */
   specialTokens: Record<string, string>;
+  /** The texts of all the tokens that only a template should write. */
+  controlTokens: string[];
   /** Identifies the vocabulary and its rules. */
   digest: string;
 }

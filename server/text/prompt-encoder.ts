@@ -2,16 +2,18 @@ import { digestOf } from "../models/digest.js";
 import type { PreparedModel } from "../models/prepare-model.js";
 import { loadCheckpointTokenizer } from "./checkpoint-tokenizer.js";
 import { loadGgufTokenizer } from "./gguf-tokenizer.js";
+import { shielding, unshielded } from "./literal.js";
+import type { ModelTokenizer } from "./model-tokenizer.js";
 import { PromptError } from "./prompt-error.js";
-import { createPromptRenderer } from "./prompt-renderer.js";
+import { type Conversation, createPromptRenderer } from "./prompt-renderer.js";
 
 export { PromptError };
 
-export interface ChatPrompt {
-  system?: string;
-  user: string;
+export interface ChatPrompt extends Conversation {
   /** The start of the model's answer. */
   prefill: string;
+  /** Keeps the special tokens in these texts as plain text. */
+  literal?: boolean;
 }
 
 export interface EncodedPrompt {
@@ -24,19 +26,26 @@ export interface EncodedPrompt {
   labelTokens: number[];
 }
 
-export interface PromptEncoder {
+export interface TextFacts extends Pick<ModelTokenizer, "bos" | "chatTemplate" | "specialTokens"> {
   /** Of the tokenizer and the template. */
   digest: string;
   hasChatTemplate: boolean;
+}
+
+export interface PromptEncoder extends TextFacts, Pick<ModelTokenizer, "tokenize" | "textOf" | "endsTurn"> {
   encode(prompt: ChatPrompt, labels: string[]): EncodedPrompt;
-  textOf(tokens: number[]): string;
-  endsTurn(token: number): boolean;
 }
 
 export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEncoder> {
-  const tokenizer = model.checkpointFolder
-    ? await loadCheckpointTokenizer(model.checkpointFolder)
-    : loadGgufTokenizer(model.ggufPath, model.weightsDigest);
+  return createPromptEncoder(
+    model.checkpointFolder
+      ? await loadCheckpointTokenizer(model.checkpointFolder)
+      : loadGgufTokenizer(model.ggufPath, model.weightsDigest),
+  );
+}
+
+export function createPromptEncoder(tokenizer: ModelTokenizer): PromptEncoder {
+  const shield = shielding(tokenizer.controlTokens);
   const { bos, chatTemplate, specialTokens } = tokenizer;
   const { render, amendedSample } = createPromptRenderer(tokenizer);
   const tokenize = (text: string): number[] => {
@@ -46,19 +55,23 @@ export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEnc
   return {
     digest: digestOf([tokenizer.digest, bos, chatTemplate, specialTokens, ...(amendedSample ? [amendedSample] : [])]),
     hasChatTemplate: Boolean(chatTemplate),
+    ...{ bos, chatTemplate, specialTokens },
+    tokenize: tokenizer.tokenize,
     textOf: tokenizer.textOf,
     endsTurn: tokenizer.endsTurn,
-    encode({ system, user, prefill }, labels) {
-      const prompt = render(user, system);
-      const text = prompt + prefill;
-      const answers = labels.map((label) => tokenize(text + label));
+    encode({ system, history = [], user, prefill, literal }, labels) {
+      const own = (text: string): string => (literal ? shield(text) : text);
+      const turns = history.map(({ role, content }) => ({ role, content: own(content) }));
+      const prompt = render({ system: system && own(system), history: turns, user: own(user) });
+      const text = prompt + own(prefill);
+      const answers = labels.map((label) => tokenize(prompt + own(prefill + label)));
       const tokens = labels.length > 0 ? sharedTokens(labels, answers) : tokenize(text);
       if (tokens.length === 0) throw new PromptError("The prompt has no tokens. It needs at least 1.");
       const promptTokens = tokenize(prompt);
       // Where the prefill merges with the end of the prompt, the response starts at the merged token.
       const responseStart = Math.min(commonLength(promptTokens, tokens), promptTokens.length - 1, tokens.length - 1);
       const labelTokens = answers.map((answer) => answer[tokens.length]);
-      return { text, tokens, responseStart: Math.max(responseStart, 0), labelTokens };
+      return { text: unshielded(text), tokens, responseStart: Math.max(responseStart, 0), labelTokens };
     },
   };
 }

@@ -1,11 +1,24 @@
 import { StartupError } from "../startup-error.js";
 import { answerOpening, type Message, type RenderChat } from "./answer-opening.js";
 import { compileJinja } from "./jinja.js";
+import { unshielded } from "./literal.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
 import { PromptError } from "./prompt-error.js";
 
+export interface Turn extends Message {
+  role: "user" | "assistant";
+  content: string;
+}
+
+export interface Conversation {
+  system?: string;
+  /** The turns before the user's last. */
+  history?: Turn[];
+  user: string;
+}
+
 /** Gives the text up to where the model's answer starts. */
-type RenderPrompt = (user: string, system?: string) => string;
+type RenderPrompt = (conversation: Conversation) => string;
 
 export interface PromptRenderer {
   render: RenderPrompt;
@@ -18,13 +31,13 @@ const THINKING_OFF = { enable_thinking: false, thinking: false, thinking_budget:
 const PLAIN_QUESTION = "Is this a question?";
 
 export function createPromptRenderer({ chatTemplate, specialTokens }: ModelTokenizer): PromptRenderer {
-  if (!chatTemplate) return { render: (user, system) => `Input: ${inUserTurn(user, system)}\nResponse:` };
+  if (!chatTemplate) return { render: renderForBaseModel };
   try {
     const chat = compileChatTemplate(chatTemplate, specialTokens);
     const opening = answerOpening(chat);
-    const render = losingNoText((user, system) => chat(messagesOf(user, system)) + opening);
+    const render = losingNoText((conversation) => chat(messagesOf(conversation)) + opening);
     // A template that fails on this would fail every call.
-    const sample = render(PLAIN_QUESTION);
+    const sample = render({ user: PLAIN_QUESTION });
     const isAmended = opening !== "" || chatTemplate.includes("thinking_budget");
     return { render, amendedSample: isAmended ? sample : undefined };
   } catch (error) {
@@ -37,23 +50,36 @@ export function createPromptRenderer({ chatTemplate, specialTokens }: ModelToken
 
 function losingNoText(render: RenderPrompt): RenderPrompt {
   const hasSystemRole = keepsSystemText(render);
-  return (user, system) => {
-    const text = hasSystemRole ? render(user, system) : render(inUserTurn(user, system));
-    for (const [field, content] of Object.entries({ system, user })) {
+  return (conversation) => {
+    const { system, history = [], user } = conversation;
+    const text = render(hasSystemRole ? conversation : withoutSystemRole(conversation));
+    const earlier = history.map(({ content }, index) => [`history[${index}]`, content]);
+    for (const [field, content] of [...Object.entries({ system, user }), ...earlier]) {
       if (content && !text.includes(content.trim())) {
-        throw new PromptError(`The model's chat template drops or alters part of ${field}: ${excerpt(content)}.`);
+        throw new PromptError(
+          `The model's chat template drops or alters part of ${field}: ${excerpt(unshielded(content))}.`,
+        );
       }
     }
     return text;
   };
 }
 
-function inUserTurn(user: string, system?: string): string {
-  return system ? `${system}\n\n${user}` : user;
+function renderForBaseModel(conversation: Conversation): string {
+  const line = ({ role, content }: Message): string => `${role === "user" ? "Input" : "Response"}: ${content}\n`;
+  return `${messagesOf(withoutSystemRole(conversation)).map(line).join("")}Response:`;
 }
 
-function messagesOf(user: string, system?: string): Message[] {
-  return [...(system ? [{ role: "system", content: system }] : []), { role: "user", content: user }];
+/** Puts the system text at the top of the first user turn. */
+function withoutSystemRole({ system, history = [], user }: Conversation): Conversation {
+  const topped = (content: string): string => (system ? `${system}\n\n${content}` : content);
+  const first = history.findIndex(({ role }) => role === "user");
+  if (first < 0) return { history, user: topped(user) };
+  return { history: history.with(first, { role: "user", content: topped(history[first].content) }), user };
+}
+
+function messagesOf({ system, history = [], user }: Conversation): Message[] {
+  return [...(system ? [{ role: "system", content: system }] : []), ...history, { role: "user", content: user }];
 }
 
 function compileChatTemplate(source: string, specialTokens: Record<string, string>): RenderChat {
@@ -72,7 +98,7 @@ function compileChatTemplate(source: string, specialTokens: Record<string, strin
 function keepsSystemText(render: RenderPrompt): boolean {
   const marker = "A system text, to see whether it is kept.";
   try {
-    return render(PLAIN_QUESTION, marker).includes(marker);
+    return render({ system: marker, user: PLAIN_QUESTION }).includes(marker);
   } catch {
     return false;
   }

@@ -65,7 +65,9 @@ export function fakeEngine(limits) {
       });
       expect(new Set([...sequences.values()].flat().filter(Boolean)).size).toBeLessThanOrEqual(limits.cells);
       const read = readings.flatMap((reading, run) => (reading ? [run] : []));
-      return poisoned && read.length > 0 ? { clean: false, nonFiniteRuns: read } : { clean: true, readings, kept };
+      return poisoned && read.length > 0
+        ? { clean: false, nonFiniteRuns: read }
+        : { clean: true, readings, spans: [], kept };
     },
   };
   return engine;

@@ -17,9 +17,11 @@ beforeAll(async () => {
 afterAll(() => engine.stop());
 
 /** Proves the real engine, with its steps tampered with on the way. */
-const proveWith = (tamper, facts = loaded.facts) => {
+const proveWith = async (tamper, facts = loaded.facts) => {
   const run = (step) => engine.step({ ...step, runs: step.runs.map((one) => tamper(one, step.runs)) });
-  return proveTap({ limits: { ...loaded.limits, layerCount: facts.layerCount }, run }, facts, [11, 12, 13, 14]);
+  const tampered = { limits: { ...loaded.limits, layerCount: facts.layerCount }, run };
+  const proof = await proveTap(tampered, facts, [11, 12, 13, 14]);
+  return { lateStart: await proof.proveLateStart(tampered) };
 };
 
 test("a working tap is accepted", async () => {
@@ -36,7 +38,7 @@ test("a model whose steering does nothing is refused", async () => {
 });
 
 test("a model whose steering reaches a neighbour is refused", async () => {
-  const leak = (run, runs) => (run.shifts.length > 0 ? run : { ...run, shifts: runs[0].shifts });
+  const leak = (run, runs) => (run.shifts.length > 0 ? run : { ...run, shifts: runs[1]?.shifts ?? [] });
   await expect(proveWith(leak)).rejects.toThrow("changed its neighbour");
 });
 

@@ -25,7 +25,7 @@ test.each([
   ["an empty thought before the answer's tag", ["<|THINK|><|END_THINK|>", "<|SAY|>"], "<|THINK|><|END_THINK|><|SAY|>"],
 ])("%s leads on to the answer", (_, openings, expected) => {
   const { render, amendedSample } = rendererFor(...openings);
-  expect(render("Tea?")).toBe(`Tea?<bot>${expected}`);
+  expect(render({ user: "Tea?" })).toBe(`Tea?<bot>${expected}`);
   expect(amendedSample).toBeDefined();
 });
 
@@ -39,7 +39,7 @@ test.each([
   ["another name for earlier answers", ["<|assistant|>", "<|model|>"]],
 ])("a template with %s is left as it is", (_, openings) => {
   const { render, amendedSample } = rendererFor(...openings);
-  expect([render("Tea?"), amendedSample]).toEqual([`Tea?<bot>${openings[0]}`, undefined]);
+  expect([render({ user: "Tea?" }), amendedSample]).toEqual([`Tea?<bot>${openings[0]}`, undefined]);
 });
 
 test("a thought that cannot be ended stops the start", () => {

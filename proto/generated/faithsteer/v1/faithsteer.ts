@@ -9,11 +9,32 @@ export const protobufPackage = "faithsteer.v1";
 
 export const protobufFileName = "faithsteer/v1/faithsteer.proto";
 
+export enum Role {
+  ROLE_UNSPECIFIED = 0,
+  ROLE_USER = 1,
+  ROLE_ASSISTANT = 2,
+  UNRECOGNIZED = -1,
+}
+
 export enum Region {
   REGION_UNSPECIFIED = 0,
   /** REGION_RESPONSE - From the prompt's response_start to the end. */
   REGION_RESPONSE = 1,
   REGION_ALL = 2,
+  UNRECOGNIZED = -1,
+}
+
+/** What h becomes, with u = v / |v| and p = h . u. Alpha 0 is the unsteered model for ADD and ABLATE only. */
+export enum OperationKind {
+  OPERATION_KIND_UNSPECIFIED = 0,
+  /** OPERATION_KIND_ADD - h + alpha v */
+  OPERATION_KIND_ADD = 1,
+  /** OPERATION_KIND_ABLATE - h - alpha p u, with alpha from 0 to 2. To ablate everywhere, give one Steering for each layer. */
+  OPERATION_KIND_ABLATE = 2,
+  /** OPERATION_KIND_SET - h + (alpha |v| - p) u */
+  OPERATION_KIND_SET = 3,
+  /** OPERATION_KIND_CAP - h + (min(p, alpha |v|) - p) u */
+  OPERATION_KIND_CAP = 4,
   UNRECOGNIZED = -1,
 }
 
@@ -56,21 +77,38 @@ export interface GetInfoResponse {
   protocol: number;
   /** The oldest protocol that a client of this server may speak. */
   oldestProtocol: number;
+  /** Protocol 2. The token that a TokenPrompt should start with, if the model wants one. */
+  bos?:
+    | number
+    | undefined;
+  /** Protocol 2. The texts of "bos_token", "eos_token" and so on. */
+  specialTokens: { [key: string]: string };
+  /** Protocol 2. Its Jinja source. */
+  chatTemplate: string;
+}
+
+export interface GetInfoResponse_SpecialTokensEntry {
+  key: string;
+  value: string;
 }
 
 export interface Limits {
   /** The context: the most tokens in a prompt, counting what Capture and Generate append. */
   promptTokens: number;
   prompts: number;
+  /** Also the most answers of a Generate call. */
   conditions: number;
   labels: number;
-  /** The most Steering messages in a request, over all its conditions, and the most vectors. */
+  /** The most Steering messages in a request, over all its conditions or answers, and the most vectors. */
   steerings: number;
-  /** The largest request, and the largest response. */
+  /** The largest request, and the largest response. One prompt's outputs, counted as below, may take half of it. */
   messageBytes: number;
   /** The largest length of alpha times a vector. */
   shiftNorm: number;
-  /** The most bytes of residuals in all of a call's responses. */
+  /**
+   * The most bytes of outputs in all of a call's responses: 4 for each value of a residual or a distribution, and 48 for
+   * each TokenLogProb, alternatives included, that the call could give.
+   */
   outputBytes: number;
   /** The most stop strings, and the most characters in one. */
   stops: number;
@@ -78,23 +116,40 @@ export interface Limits {
   /** The most calls in progress, and the most of one client. GetInfo does not count. */
   calls: number;
   callsPerClient: number;
+  /** Protocol 2. The most alternatives to a token. */
+  alternatives: number;
 }
 
-/** One user turn, which the server renders with the model's template. */
+/** A conversation up to the model's turn, which the server renders with the model's template. */
 export interface TextPrompt {
   /** Unset leaves the template's own default. */
-  system?: string | undefined;
+  system?:
+    | string
+    | undefined;
+  /** The last user turn. */
   user: string;
-  /** The start of the model's answer, such as " (". */
+  /** The start of the model's answer, such as " (", or a whole answer to score or capture. Nothing is added after it. */
   prefill: string;
   /** Continuations of the prefill, such as "A" and "B". They must differ in their last token only. */
   labels: string[];
+  /** Protocol 2. The turns before `user`, oldest first. REGION_RESPONSE is still only the last answer. */
+  history: Turn[];
+  /**
+   * Protocol 2. A special token that is spelled out in any of these texts stays plain text, so that none of them can end
+   * its turn. Where none is, the tokens are the same as without this.
+   */
+  literal: boolean;
+}
+
+export interface Turn {
+  role: Role;
+  text: string;
 }
 
 export interface TokenPrompt {
   /** The prompt and the prefill. */
   tokens: number[];
-  /** The index of the generation prompt's last token, where REGION_RESPONSE starts. */
+  /** The index of the generation prompt's last token, where REGION_RESPONSE starts. The answer's tokens follow it. */
   responseStart: number;
   labelTokens: number[];
 }
@@ -104,7 +159,7 @@ export interface Prompt {
   tokenized?: TokenPrompt | undefined;
 }
 
-/** Adds alpha times a vector to the output of one decoder block. */
+/** Changes h, the output of one decoder block, by a vector v. Without an `operation`, h becomes h + alpha v. */
 export interface Steering {
   /** An index into the request's vectors. */
   vector: number;
@@ -115,16 +170,30 @@ export interface Steering {
     | Region
     | undefined;
   /** From this token to the end. A negative index counts from the prompt's end: -1 is its last token. */
+  firstToken?:
+    | number
+    | undefined;
+  /** Protocol 2. It holds the positions, so that an older server finds none and refuses, where it would have added. */
+  operation?: Operation | undefined;
+}
+
+export interface Operation {
+  kind: OperationKind;
+  /** Scales the result back to the length that h had before this Steering. */
+  keepNorm: boolean;
+  region?: Region | undefined;
   firstToken?: number | undefined;
 }
 
 export interface Condition {
-  /** All of these act together. With none, the model is unsteered. */
+  /** All of these act together, and those of one layer in this order. With none, the model is unsteered. */
   steering: Steering[];
   /** Asks for ConditionScore.option_mass, which costs a pass over the vocabulary. */
   optionMass: boolean;
   /** Asks for the residual at the prompt's last token, after each of these blocks. */
   residualLayers: number[];
+  /** Protocol 2. Asks for ConditionScore.distribution. */
+  distribution: boolean;
 }
 
 export interface TokenizeRequest {
@@ -145,7 +214,23 @@ export interface RenderedPrompt {
   responseText: string;
 }
 
+export interface TranscribeRequest {
+  /** Each has its text or its tokens. Special tokens in a text are read as such. */
+  passages: Passage[];
+}
+
+export interface TranscribeResponse {
+  /** Each has both. */
+  passages: Passage[];
+}
+
+export interface Passage {
+  text: string;
+  tokens: number[];
+}
+
 export interface ScoreRequest {
+  /** Each needs labels, unless there is a continuation or every condition asks for the distribution. */
   prompts: Prompt[];
   conditions: Condition[];
   /** Each is `width` little-endian float32 values. */
@@ -157,6 +242,28 @@ export interface ScoreRequest {
    * At most 200 characters.
    */
   cacheGroup: string;
+  /** Protocol 2. Asks for ConditionScore.tokens. */
+  continuation: Continuation | undefined;
+}
+
+/** The end of a prompt whose own tokens are scored. Give the text to score as the prefill, or as the last of the tokens. */
+export interface Continuation {
+  /** The first token to score, from 1. A negative index counts from the end. Unset is the one after response_start. */
+  firstToken?:
+    | number
+    | undefined;
+  /** How many of the likeliest tokens to give at each position. */
+  alternatives: number;
+}
+
+export interface TokenLogProb {
+  token: number;
+  /** The token by itself. Part of a character shows as U+FFFD. */
+  text: string;
+  /** The natural log of its probability over the whole vocabulary, steering included, before temperature, top_k and top_p. */
+  logProb: number;
+  /** The likeliest tokens at its position, the likeliest first. The token itself may be one of them. */
+  alternatives: TokenLogProb[];
 }
 
 export interface ScoreResponse {
@@ -176,6 +283,13 @@ export interface ConditionScore {
     | undefined;
   /** In the order of residual_layers, steering included, as little-endian float32. */
   residuals: Uint8Array[];
+  /** Protocol 2. One for each token of the continuation. */
+  tokens: TokenLogProb[];
+  /**
+   * Protocol 2. The log-probability of every token after the prompt's last: `vocabulary_size` little-endian float32 values.
+   * A token that the model rules out has -Infinity.
+   */
+  distribution: Uint8Array;
 }
 
 export interface CaptureRequest {
@@ -186,11 +300,16 @@ export interface CaptureRequest {
   vectors: Uint8Array[];
   /** As in ScoreRequest. */
   oneOff: boolean;
+  /**
+   * Protocol 2. Reads the mean over the answer's tokens: those after response_start, less a last one that ends the turn.
+   * Give the answer as the prefill, or as the last of the tokens, and no labels. Prompts that start alike share those tokens.
+   */
+  answerMean: boolean;
 }
 
 export interface CaptureResponse {
   promptIndex: number;
-  /** One for each label, read at that label's token. A prompt with no labels gets one, at its last token. */
+  /** One for each label, read at that label's token. A prompt with no labels gets one: its last token's, or the mean. */
   activations: Activations[];
   /** The tokens that went through the model for this prompt, after sharing with others. */
   decodedTokens: number;
@@ -199,6 +318,8 @@ export interface CaptureResponse {
 export interface Activations {
   /** In the order of the request's layers, steering included, as little-endian float32. */
   residuals: Uint8Array[];
+  /** Protocol 2. With answer_mean, for each layer: the mean length of the single tokens' residuals. */
+  meanNorms: number[];
 }
 
 export interface GenerateRequest {
@@ -222,6 +343,22 @@ export interface GenerateRequest {
   seed: number;
   /** The text ends before the first of these. */
   stop: string[];
+  /**
+   * Protocol 2. Several answers, in place of the one that `steering` and `seed` describe, which must then be unset.
+   * They share the prompt's tokens, and are written side by side.
+   */
+  answers: Answer[];
+  /** Protocol 2. Asks for GenerateResponse.log_prob, with this many alternatives, which may be 0. */
+  alternatives?:
+    | number
+    | undefined;
+  /** Protocol 2. As in ScoreRequest. */
+  oneOff: boolean;
+}
+
+export interface Answer {
+  steering: Steering[];
+  seed: number;
 }
 
 export interface GenerateResponse {
@@ -229,6 +366,16 @@ export interface GenerateResponse {
   /** The text that is now certain. Part of a character, or of a possible stop string, waits for a later response. */
   text: string;
   finishReason: FinishReason;
+  /** Protocol 2. An index into the request's answers. Each answer's responses are in order. */
+  answerIndex: number;
+  /** Protocol 2. */
+  logProb:
+    | TokenLogProb
+    | undefined;
+  /** Protocol 2. The prompt's length, in every response. */
+  promptTokens: number;
+  /** Protocol 2. The tokens that went through the model for this call since its last response. Their sum is its cost. */
+  decodedTokens: number;
 }
 
 function createBaseGetInfoRequest(): GetInfoRequest {
@@ -290,6 +437,9 @@ function createBaseGetInfoResponse(): GetInfoResponse {
     warnings: [],
     protocol: 0,
     oldestProtocol: 0,
+    bos: undefined,
+    specialTokens: {},
+    chatTemplate: "",
   };
 }
 
@@ -336,6 +486,15 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
     }
     if (message.oldestProtocol !== 0) {
       writer.uint32(112).uint32(message.oldestProtocol);
+    }
+    if (message.bos !== undefined) {
+      writer.uint32(120).uint32(message.bos);
+    }
+    globalThis.Object.entries(message.specialTokens).forEach(([key, value]: [string, string]) => {
+      GetInfoResponse_SpecialTokensEntry.encode({ key: key as any, value }, writer.uint32(130).fork()).join();
+    });
+    if (message.chatTemplate !== "") {
+      writer.uint32(138).string(message.chatTemplate);
     }
     return writer;
   },
@@ -465,6 +624,33 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
             message.oldestProtocol = reader.uint32();
             continue;
           }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.bos = reader.uint32();
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            const entry16 = GetInfoResponse_SpecialTokensEntry.decode(reader, reader.uint32());
+            if (entry16.value !== undefined) {
+              message.specialTokens[entry16.key] = entry16.value;
+            }
+            continue;
+          }
+          case 17: {
+            if (tag !== 138) {
+              break;
+            }
+
+            message.chatTemplate = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -498,6 +684,84 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
     message.warnings = object.warnings?.map((e) => e) || [];
     message.protocol = object.protocol ?? 0;
     message.oldestProtocol = object.oldestProtocol ?? 0;
+    message.bos = object.bos ?? undefined;
+    message.specialTokens = (globalThis.Object.entries(object.specialTokens ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.chatTemplate = object.chatTemplate ?? "";
+    return message;
+  },
+};
+
+function createBaseGetInfoResponse_SpecialTokensEntry(): GetInfoResponse_SpecialTokensEntry {
+  return { key: "", value: "" };
+}
+
+export const GetInfoResponse_SpecialTokensEntry: MessageFns<GetInfoResponse_SpecialTokensEntry> = {
+  encode(message: GetInfoResponse_SpecialTokensEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetInfoResponse_SpecialTokensEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetInfoResponse_SpecialTokensEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetInfoResponse_SpecialTokensEntry>): GetInfoResponse_SpecialTokensEntry {
+    return GetInfoResponse_SpecialTokensEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GetInfoResponse_SpecialTokensEntry>): GetInfoResponse_SpecialTokensEntry {
+    const message = createBaseGetInfoResponse_SpecialTokensEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
     return message;
   },
 };
@@ -516,6 +780,7 @@ function createBaseLimits(): Limits {
     stopCharacters: 0,
     calls: 0,
     callsPerClient: 0,
+    alternatives: 0,
   };
 }
 
@@ -556,6 +821,9 @@ export const Limits: MessageFns<Limits> = {
     }
     if (message.callsPerClient !== 0) {
       writer.uint32(96).uint32(message.callsPerClient);
+    }
+    if (message.alternatives !== 0) {
+      writer.uint32(104).uint32(message.alternatives);
     }
     return writer;
   },
@@ -669,6 +937,14 @@ export const Limits: MessageFns<Limits> = {
             message.callsPerClient = reader.uint32();
             continue;
           }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.alternatives = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -698,12 +974,13 @@ export const Limits: MessageFns<Limits> = {
     message.stopCharacters = object.stopCharacters ?? 0;
     message.calls = object.calls ?? 0;
     message.callsPerClient = object.callsPerClient ?? 0;
+    message.alternatives = object.alternatives ?? 0;
     return message;
   },
 };
 
 function createBaseTextPrompt(): TextPrompt {
-  return { system: undefined, user: "", prefill: "", labels: [] };
+  return { system: undefined, user: "", prefill: "", labels: [], history: [], literal: false };
 }
 
 export const TextPrompt: MessageFns<TextPrompt> = {
@@ -719,6 +996,12 @@ export const TextPrompt: MessageFns<TextPrompt> = {
     }
     for (const v of message.labels) {
       writer.uint32(34).string(v!);
+    }
+    for (const v of message.history) {
+      Turn.encode(v!, writer.uint32(42).fork()).join();
+    }
+    if (message.literal !== false) {
+      writer.uint32(48).bool(message.literal);
     }
     return writer;
   },
@@ -768,6 +1051,22 @@ export const TextPrompt: MessageFns<TextPrompt> = {
             message.labels.push(reader.string());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.history.push(Turn.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.literal = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -789,6 +1088,75 @@ export const TextPrompt: MessageFns<TextPrompt> = {
     message.user = object.user ?? "";
     message.prefill = object.prefill ?? "";
     message.labels = object.labels?.map((e) => e) || [];
+    message.history = object.history?.map((e) => Turn.fromPartial(e)) || [];
+    message.literal = object.literal ?? false;
+    return message;
+  },
+};
+
+function createBaseTurn(): Turn {
+  return { role: 0, text: "" };
+}
+
+export const Turn: MessageFns<Turn> = {
+  encode(message: Turn, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.role !== 0) {
+      writer.uint32(8).int32(message.role);
+    }
+    if (message.text !== "") {
+      writer.uint32(18).string(message.text);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Turn {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTurn();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.role = reader.int32() as any;
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Turn>): Turn {
+    return Turn.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Turn>): Turn {
+    const message = createBaseTurn();
+    message.role = object.role ?? 0;
+    message.text = object.text ?? "";
     return message;
   },
 };
@@ -972,7 +1340,7 @@ export const Prompt: MessageFns<Prompt> = {
 };
 
 function createBaseSteering(): Steering {
-  return { vector: 0, layer: 0, alpha: 0, region: undefined, firstToken: undefined };
+  return { vector: 0, layer: 0, alpha: 0, region: undefined, firstToken: undefined, operation: undefined };
 }
 
 export const Steering: MessageFns<Steering> = {
@@ -991,6 +1359,9 @@ export const Steering: MessageFns<Steering> = {
     }
     if (message.firstToken !== undefined) {
       writer.uint32(40).sint32(message.firstToken);
+    }
+    if (message.operation !== undefined) {
+      Operation.encode(message.operation, writer.uint32(50).fork()).join();
     }
     return writer;
   },
@@ -1048,6 +1419,14 @@ export const Steering: MessageFns<Steering> = {
             message.firstToken = reader.sint32();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.operation = Operation.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1070,12 +1449,106 @@ export const Steering: MessageFns<Steering> = {
     message.alpha = object.alpha ?? 0;
     message.region = object.region ?? undefined;
     message.firstToken = object.firstToken ?? undefined;
+    message.operation = (object.operation !== undefined && object.operation !== null)
+      ? Operation.fromPartial(object.operation)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseOperation(): Operation {
+  return { kind: 0, keepNorm: false, region: undefined, firstToken: undefined };
+}
+
+export const Operation: MessageFns<Operation> = {
+  encode(message: Operation, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.kind !== 0) {
+      writer.uint32(8).int32(message.kind);
+    }
+    if (message.keepNorm !== false) {
+      writer.uint32(16).bool(message.keepNorm);
+    }
+    if (message.region !== undefined) {
+      writer.uint32(24).int32(message.region);
+    }
+    if (message.firstToken !== undefined) {
+      writer.uint32(32).sint32(message.firstToken);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Operation {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseOperation();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.kind = reader.int32() as any;
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.keepNorm = reader.bool();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.region = reader.int32() as any;
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.firstToken = reader.sint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Operation>): Operation {
+    return Operation.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Operation>): Operation {
+    const message = createBaseOperation();
+    message.kind = object.kind ?? 0;
+    message.keepNorm = object.keepNorm ?? false;
+    message.region = object.region ?? undefined;
+    message.firstToken = object.firstToken ?? undefined;
     return message;
   },
 };
 
 function createBaseCondition(): Condition {
-  return { steering: [], optionMass: false, residualLayers: [] };
+  return { steering: [], optionMass: false, residualLayers: [], distribution: false };
 }
 
 export const Condition: MessageFns<Condition> = {
@@ -1092,6 +1565,9 @@ export const Condition: MessageFns<Condition> = {
         writer.uint32(v);
       }
       writer.join();
+    }
+    if (message.distribution !== false) {
+      writer.uint32(32).bool(message.distribution);
     }
     return writer;
   },
@@ -1143,6 +1619,14 @@ export const Condition: MessageFns<Condition> = {
 
             break;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.distribution = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1163,6 +1647,7 @@ export const Condition: MessageFns<Condition> = {
     message.steering = object.steering?.map((e) => Steering.fromPartial(e)) || [];
     message.optionMass = object.optionMass ?? false;
     message.residualLayers = object.residualLayers?.map((e) => e) || [];
+    message.distribution = object.distribution ?? false;
     return message;
   },
 };
@@ -1358,8 +1843,199 @@ export const RenderedPrompt: MessageFns<RenderedPrompt> = {
   },
 };
 
+function createBaseTranscribeRequest(): TranscribeRequest {
+  return { passages: [] };
+}
+
+export const TranscribeRequest: MessageFns<TranscribeRequest> = {
+  encode(message: TranscribeRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.passages) {
+      Passage.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): TranscribeRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTranscribeRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.passages.push(Passage.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<TranscribeRequest>): TranscribeRequest {
+    return TranscribeRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<TranscribeRequest>): TranscribeRequest {
+    const message = createBaseTranscribeRequest();
+    message.passages = object.passages?.map((e) => Passage.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseTranscribeResponse(): TranscribeResponse {
+  return { passages: [] };
+}
+
+export const TranscribeResponse: MessageFns<TranscribeResponse> = {
+  encode(message: TranscribeResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.passages) {
+      Passage.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): TranscribeResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTranscribeResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.passages.push(Passage.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<TranscribeResponse>): TranscribeResponse {
+    return TranscribeResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<TranscribeResponse>): TranscribeResponse {
+    const message = createBaseTranscribeResponse();
+    message.passages = object.passages?.map((e) => Passage.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBasePassage(): Passage {
+  return { text: "", tokens: [] };
+}
+
+export const Passage: MessageFns<Passage> = {
+  encode(message: Passage, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.text !== "") {
+      writer.uint32(10).string(message.text);
+    }
+    if (message.tokens.length !== 0) {
+      writer.uint32(18).fork();
+      for (const v of message.tokens) {
+        writer.uint32(v);
+      }
+      writer.join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Passage {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePassage();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag === 16) {
+              message.tokens.push(reader.uint32());
+
+              continue;
+            }
+
+            if (tag === 18) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.tokens.push(reader.uint32());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Passage>): Passage {
+    return Passage.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Passage>): Passage {
+    const message = createBasePassage();
+    message.text = object.text ?? "";
+    message.tokens = object.tokens?.map((e) => e) || [];
+    return message;
+  },
+};
+
 function createBaseScoreRequest(): ScoreRequest {
-  return { prompts: [], conditions: [], vectors: [], oneOff: false, cacheGroup: "" };
+  return { prompts: [], conditions: [], vectors: [], oneOff: false, cacheGroup: "", continuation: undefined };
 }
 
 export const ScoreRequest: MessageFns<ScoreRequest> = {
@@ -1378,6 +2054,9 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
     }
     if (message.cacheGroup !== "") {
       writer.uint32(42).string(message.cacheGroup);
+    }
+    if (message.continuation !== undefined) {
+      Continuation.encode(message.continuation, writer.uint32(50).fork()).join();
     }
     return writer;
   },
@@ -1435,6 +2114,14 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
             message.cacheGroup = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.continuation = Continuation.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1457,6 +2144,167 @@ export const ScoreRequest: MessageFns<ScoreRequest> = {
     message.vectors = object.vectors?.map((e) => e) || [];
     message.oneOff = object.oneOff ?? false;
     message.cacheGroup = object.cacheGroup ?? "";
+    message.continuation = (object.continuation !== undefined && object.continuation !== null)
+      ? Continuation.fromPartial(object.continuation)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseContinuation(): Continuation {
+  return { firstToken: undefined, alternatives: 0 };
+}
+
+export const Continuation: MessageFns<Continuation> = {
+  encode(message: Continuation, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.firstToken !== undefined) {
+      writer.uint32(8).sint32(message.firstToken);
+    }
+    if (message.alternatives !== 0) {
+      writer.uint32(16).uint32(message.alternatives);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Continuation {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseContinuation();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.firstToken = reader.sint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.alternatives = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Continuation>): Continuation {
+    return Continuation.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Continuation>): Continuation {
+    const message = createBaseContinuation();
+    message.firstToken = object.firstToken ?? undefined;
+    message.alternatives = object.alternatives ?? 0;
+    return message;
+  },
+};
+
+function createBaseTokenLogProb(): TokenLogProb {
+  return { token: 0, text: "", logProb: 0, alternatives: [] };
+}
+
+export const TokenLogProb: MessageFns<TokenLogProb> = {
+  encode(message: TokenLogProb, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.token !== 0) {
+      writer.uint32(8).uint32(message.token);
+    }
+    if (message.text !== "") {
+      writer.uint32(18).string(message.text);
+    }
+    if (message.logProb !== 0) {
+      writer.uint32(25).double(message.logProb);
+    }
+    for (const v of message.alternatives) {
+      TokenLogProb.encode(v!, writer.uint32(34).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): TokenLogProb {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTokenLogProb();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.token = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 25) {
+              break;
+            }
+
+            message.logProb = reader.double();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.alternatives.push(TokenLogProb.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<TokenLogProb>): TokenLogProb {
+    return TokenLogProb.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<TokenLogProb>): TokenLogProb {
+    const message = createBaseTokenLogProb();
+    message.token = object.token ?? 0;
+    message.text = object.text ?? "";
+    message.logProb = object.logProb ?? 0;
+    message.alternatives = object.alternatives?.map((e) => TokenLogProb.fromPartial(e)) || [];
     return message;
   },
 };
@@ -1541,7 +2389,7 @@ export const ScoreResponse: MessageFns<ScoreResponse> = {
 };
 
 function createBaseConditionScore(): ConditionScore {
-  return { logProbs: [], optionMass: undefined, residuals: [] };
+  return { logProbs: [], optionMass: undefined, residuals: [], tokens: [], distribution: new Uint8Array(0) };
 }
 
 export const ConditionScore: MessageFns<ConditionScore> = {
@@ -1558,6 +2406,12 @@ export const ConditionScore: MessageFns<ConditionScore> = {
     }
     for (const v of message.residuals) {
       writer.uint32(26).bytes(v!);
+    }
+    for (const v of message.tokens) {
+      TokenLogProb.encode(v!, writer.uint32(34).fork()).join();
+    }
+    if (message.distribution.length !== 0) {
+      writer.uint32(42).bytes(message.distribution);
     }
     return writer;
   },
@@ -1609,6 +2463,22 @@ export const ConditionScore: MessageFns<ConditionScore> = {
             message.residuals.push(reader.bytes());
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.tokens.push(TokenLogProb.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.distribution = reader.bytes();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1629,12 +2499,14 @@ export const ConditionScore: MessageFns<ConditionScore> = {
     message.logProbs = object.logProbs?.map((e) => e) || [];
     message.optionMass = object.optionMass ?? undefined;
     message.residuals = object.residuals?.map((e) => e) || [];
+    message.tokens = object.tokens?.map((e) => TokenLogProb.fromPartial(e)) || [];
+    message.distribution = object.distribution ?? new Uint8Array(0);
     return message;
   },
 };
 
 function createBaseCaptureRequest(): CaptureRequest {
-  return { prompts: [], layers: [], steering: [], vectors: [], oneOff: false };
+  return { prompts: [], layers: [], steering: [], vectors: [], oneOff: false, answerMean: false };
 }
 
 export const CaptureRequest: MessageFns<CaptureRequest> = {
@@ -1657,6 +2529,9 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
     }
     if (message.oneOff !== false) {
       writer.uint32(40).bool(message.oneOff);
+    }
+    if (message.answerMean !== false) {
+      writer.uint32(48).bool(message.answerMean);
     }
     return writer;
   },
@@ -1724,6 +2599,14 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
             message.oneOff = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.answerMean = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1746,6 +2629,7 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
     message.steering = object.steering?.map((e) => Steering.fromPartial(e)) || [];
     message.vectors = object.vectors?.map((e) => e) || [];
     message.oneOff = object.oneOff ?? false;
+    message.answerMean = object.answerMean ?? false;
     return message;
   },
 };
@@ -1830,13 +2714,20 @@ export const CaptureResponse: MessageFns<CaptureResponse> = {
 };
 
 function createBaseActivations(): Activations {
-  return { residuals: [] };
+  return { residuals: [], meanNorms: [] };
 }
 
 export const Activations: MessageFns<Activations> = {
   encode(message: Activations, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     for (const v of message.residuals) {
       writer.uint32(10).bytes(v!);
+    }
+    if (message.meanNorms.length !== 0) {
+      writer.uint32(18).fork();
+      for (const v of message.meanNorms) {
+        writer.double(v);
+      }
+      writer.join();
     }
     return writer;
   },
@@ -1862,6 +2753,24 @@ export const Activations: MessageFns<Activations> = {
             message.residuals.push(reader.bytes());
             continue;
           }
+          case 2: {
+            if (tag === 17) {
+              message.meanNorms.push(reader.double());
+
+              continue;
+            }
+
+            if (tag === 18) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.meanNorms.push(reader.double());
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1880,6 +2789,7 @@ export const Activations: MessageFns<Activations> = {
   fromPartial(object: DeepPartial<Activations>): Activations {
     const message = createBaseActivations();
     message.residuals = object.residuals?.map((e) => e) || [];
+    message.meanNorms = object.meanNorms?.map((e) => e) || [];
     return message;
   },
 };
@@ -1895,6 +2805,9 @@ function createBaseGenerateRequest(): GenerateRequest {
     topP: 0,
     seed: 0,
     stop: [],
+    answers: [],
+    alternatives: undefined,
+    oneOff: false,
   };
 }
 
@@ -1926,6 +2839,15 @@ export const GenerateRequest: MessageFns<GenerateRequest> = {
     }
     for (const v of message.stop) {
       writer.uint32(74).string(v!);
+    }
+    for (const v of message.answers) {
+      Answer.encode(v!, writer.uint32(82).fork()).join();
+    }
+    if (message.alternatives !== undefined) {
+      writer.uint32(88).uint32(message.alternatives);
+    }
+    if (message.oneOff !== false) {
+      writer.uint32(96).bool(message.oneOff);
     }
     return writer;
   },
@@ -2015,6 +2937,30 @@ export const GenerateRequest: MessageFns<GenerateRequest> = {
             message.stop.push(reader.string());
             continue;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.answers.push(Answer.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.alternatives = reader.uint32();
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.oneOff = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2043,12 +2989,82 @@ export const GenerateRequest: MessageFns<GenerateRequest> = {
     message.topP = object.topP ?? 0;
     message.seed = object.seed ?? 0;
     message.stop = object.stop?.map((e) => e) || [];
+    message.answers = object.answers?.map((e) => Answer.fromPartial(e)) || [];
+    message.alternatives = object.alternatives ?? undefined;
+    message.oneOff = object.oneOff ?? false;
+    return message;
+  },
+};
+
+function createBaseAnswer(): Answer {
+  return { steering: [], seed: 0 };
+}
+
+export const Answer: MessageFns<Answer> = {
+  encode(message: Answer, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.steering) {
+      Steering.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.seed !== 0) {
+      writer.uint32(16).uint32(message.seed);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Answer {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAnswer();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.steering.push(Steering.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.seed = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Answer>): Answer {
+    return Answer.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Answer>): Answer {
+    const message = createBaseAnswer();
+    message.steering = object.steering?.map((e) => Steering.fromPartial(e)) || [];
+    message.seed = object.seed ?? 0;
     return message;
   },
 };
 
 function createBaseGenerateResponse(): GenerateResponse {
-  return { token: 0, text: "", finishReason: 0 };
+  return { token: 0, text: "", finishReason: 0, answerIndex: 0, logProb: undefined, promptTokens: 0, decodedTokens: 0 };
 }
 
 export const GenerateResponse: MessageFns<GenerateResponse> = {
@@ -2061,6 +3077,18 @@ export const GenerateResponse: MessageFns<GenerateResponse> = {
     }
     if (message.finishReason !== 0) {
       writer.uint32(24).int32(message.finishReason);
+    }
+    if (message.answerIndex !== 0) {
+      writer.uint32(32).uint32(message.answerIndex);
+    }
+    if (message.logProb !== undefined) {
+      TokenLogProb.encode(message.logProb, writer.uint32(42).fork()).join();
+    }
+    if (message.promptTokens !== 0) {
+      writer.uint32(48).uint32(message.promptTokens);
+    }
+    if (message.decodedTokens !== 0) {
+      writer.uint32(56).uint32(message.decodedTokens);
     }
     return writer;
   },
@@ -2102,6 +3130,38 @@ export const GenerateResponse: MessageFns<GenerateResponse> = {
             message.finishReason = reader.int32() as any;
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.answerIndex = reader.uint32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.logProb = TokenLogProb.decode(reader, reader.uint32());
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.promptTokens = reader.uint32();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.decodedTokens = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2122,6 +3182,12 @@ export const GenerateResponse: MessageFns<GenerateResponse> = {
     message.token = object.token ?? 0;
     message.text = object.text ?? "";
     message.finishReason = object.finishReason ?? 0;
+    message.answerIndex = object.answerIndex ?? 0;
+    message.logProb = (object.logProb !== undefined && object.logProb !== null)
+      ? TokenLogProb.fromPartial(object.logProb)
+      : undefined;
+    message.promptTokens = object.promptTokens ?? 0;
+    message.decodedTokens = object.decodedTokens ?? 0;
     return message;
   },
 };
@@ -2131,13 +3197,17 @@ export const GenerateResponse: MessageFns<GenerateResponse> = {
  * replica can answer any call. A bad request gets INVALID_ARGUMENT, and its message starts with the
  * field's path, as in "conditions[0].steering[0].layer: must be from 0 to 29, got 30".
  *
+ * What is marked "Protocol 2" is unknown to an older server, which would ignore the field.
+ *
  * Request metadata, all optional:
  *   authorization           "Bearer TOKEN", where the server has tokens.
  *   faithsteer-client       Any name for the caller. Callers share the engine equally. Default: the connection.
- *   faithsteer-fingerprint  A server with another model answers FAILED_PRECONDITION.
+ *   faithsteer-fingerprint  A server with another model answers FAILED_PRECONDITION. End it with ";protocol=2" to be
+ *                           refused by an older server too, before any work: one of protocol 1 takes that for another
+ *                           model, and a later one answers UNIMPLEMENTED to a protocol beyond its own.
  * Trailing metadata:
  *   grpc-retry-pushback-ms  With RESOURCE_EXHAUSTED: the queue is full, so try again after this long.
- *   faithsteer-crash        With UNAVAILABLE: the engine died on a step with rows of this call. Retry only a few times.
+ *   faithsteer-crash        With UNAVAILABLE: the engine died or froze on a step with rows of this call. Retry a few times.
  */
 export type SteeringServiceDefinition = typeof SteeringServiceDefinition;
 export const SteeringServiceDefinition = {
@@ -2161,7 +3231,16 @@ export const SteeringServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Scores every prompt's labels under every condition: one response for each prompt, in any order. */
+    /** Protocol 2. Turns plain text into tokens, or tokens into text, with no template and no BOS. */
+    transcribe: {
+      name: "Transcribe",
+      requestType: TranscribeRequest as typeof TranscribeRequest,
+      requestStream: false,
+      responseType: TranscribeResponse as typeof TranscribeResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Scores every prompt's labels, or its own tokens, under every condition: one response for each prompt, in any order. */
     score: {
       name: "Score",
       requestType: ScoreRequest as typeof ScoreRequest,
@@ -2170,7 +3249,7 @@ export const SteeringServiceDefinition = {
       responseStream: true,
       options: {},
     },
-    /** Reads the residual stream at every prompt's labels: one response for each prompt, in any order. */
+    /** Reads the residual stream at every prompt's labels, or over its answer: one response for each prompt, in any order. */
     capture: {
       name: "Capture",
       requestType: CaptureRequest as typeof CaptureRequest,
@@ -2179,7 +3258,7 @@ export const SteeringServiceDefinition = {
       responseStream: true,
       options: {},
     },
-    /** Continues one prompt: a response for each token, the last of which has a finish_reason. */
+    /** Continues one prompt: a response for each token of each answer. An answer's last has a finish_reason. */
     generate: {
       name: "Generate",
       requestType: GenerateRequest as typeof GenerateRequest,
@@ -2195,17 +3274,22 @@ export interface SteeringServiceImplementation<CallContextExt = {}> {
   getInfo(request: GetInfoRequest, context: CallContext & CallContextExt): Promise<DeepPartial<GetInfoResponse>>;
   /** Renders and tokenises prompts, without running the model or checking their length. */
   tokenize(request: TokenizeRequest, context: CallContext & CallContextExt): Promise<DeepPartial<TokenizeResponse>>;
-  /** Scores every prompt's labels under every condition: one response for each prompt, in any order. */
+  /** Protocol 2. Turns plain text into tokens, or tokens into text, with no template and no BOS. */
+  transcribe(
+    request: TranscribeRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<TranscribeResponse>>;
+  /** Scores every prompt's labels, or its own tokens, under every condition: one response for each prompt, in any order. */
   score(
     request: ScoreRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<ScoreResponse>>;
-  /** Reads the residual stream at every prompt's labels: one response for each prompt, in any order. */
+  /** Reads the residual stream at every prompt's labels, or over its answer: one response for each prompt, in any order. */
   capture(
     request: CaptureRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<CaptureResponse>>;
-  /** Continues one prompt: a response for each token, the last of which has a finish_reason. */
+  /** Continues one prompt: a response for each token of each answer. An answer's last has a finish_reason. */
   generate(
     request: GenerateRequest,
     context: CallContext & CallContextExt,
@@ -2216,11 +3300,16 @@ export interface SteeringServiceClient<CallOptionsExt = {}> {
   getInfo(request: DeepPartial<GetInfoRequest>, options?: CallOptions & CallOptionsExt): Promise<GetInfoResponse>;
   /** Renders and tokenises prompts, without running the model or checking their length. */
   tokenize(request: DeepPartial<TokenizeRequest>, options?: CallOptions & CallOptionsExt): Promise<TokenizeResponse>;
-  /** Scores every prompt's labels under every condition: one response for each prompt, in any order. */
+  /** Protocol 2. Turns plain text into tokens, or tokens into text, with no template and no BOS. */
+  transcribe(
+    request: DeepPartial<TranscribeRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<TranscribeResponse>;
+  /** Scores every prompt's labels, or its own tokens, under every condition: one response for each prompt, in any order. */
   score(request: DeepPartial<ScoreRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<ScoreResponse>;
-  /** Reads the residual stream at every prompt's labels: one response for each prompt, in any order. */
+  /** Reads the residual stream at every prompt's labels, or over its answer: one response for each prompt, in any order. */
   capture(request: DeepPartial<CaptureRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<CaptureResponse>;
-  /** Continues one prompt: a response for each token, the last of which has a finish_reason. */
+  /** Continues one prompt: a response for each token of each answer. An answer's last has a finish_reason. */
   generate(
     request: DeepPartial<GenerateRequest>,
     options?: CallOptions & CallOptionsExt,
