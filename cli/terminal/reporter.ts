@@ -24,6 +24,7 @@ export class Reporter {
   private activity = { name: "", startedAt: 0, startedFrom: 0, loggedAt: 0 };
 
   readonly onModelProgress = ({ activity, done, total }: ModelProgress): void => {
+    if (total === 0) this.say(`${activity}.`);
     if (total < WORTH_SHOWING_BYTES) return;
     this.show(activity, done, total, `${activity}, ${Math.round(total / 1e6).toLocaleString("en")} MB`);
   };

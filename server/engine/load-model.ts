@@ -1,6 +1,7 @@
 import koffi from "koffi";
 import type { LlamaLibraries, Pointer, Struct } from "../native/llama.js";
 import { StartupError } from "../startup-error.js";
+import { chooseRopeFactors, type LongRope } from "./long-rope.js";
 
 export interface ModelFacts {
   architecture: string;
@@ -10,6 +11,7 @@ export interface ModelFacts {
   vocabularySize: number;
   trainedContext: number;
   window: number;
+  longRope?: LongRope;
 }
 
 /** In the order of llama.cpp's `llama_split_mode`. */
@@ -31,17 +33,20 @@ const REFUSED_KINDS = {
 };
 
 export function loadModel(
-  { llama, takeErrors }: LlamaLibraries,
+  libraries: LlamaLibraries,
   path: string,
   { gpus }: { gpus: number },
-  split: GpuSplit,
+  options: GpuSplit & { context?: number },
 ): { model: Pointer; facts: ModelFacts } {
+  const { llama, takeErrors } = libraries;
+  const { longRope, kv_overrides } = chooseRopeFactors(libraries, path, options.context);
   const defaults = llama.func("llama_model_params llama_model_default_params()")();
   const load = llama.func("void* llama_model_load_from_file(const char*, llama_model_params)");
   const model: Pointer | null = load(path, {
     ...defaults,
     n_gpu_layers: gpus > 0 ? -1 : 0,
-    ...splitParameters(llama, gpus, split),
+    kv_overrides,
+    ...splitParameters(llama, gpus, options),
   });
   if (!model) {
     const hint = gpus > 0 ? "\nIf the GPU's memory is too small, use --device cpu." : "";
@@ -71,8 +76,9 @@ export function loadModel(
     layerCount: integer("n_layer"),
     width: integer("n_embd"),
     vocabularySize: llama.func("int llama_vocab_n_tokens(void*)")(vocabulary),
-    trainedContext: integer("n_ctx_train"),
+    trainedContext: Math.min(integer("n_ctx_train"), longRope?.factors === "short" ? longRope.shortContext : Infinity),
     window: integer("n_swa"),
+    longRope,
   };
   return { model, facts };
 }

@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
-import { open, readdir, stat } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { basename, join, resolve, sep } from "node:path";
 import { StartupError } from "../startup-error.js";
 import { weightFiles } from "./convert/safetensors.js";
-import { chooseGguf, ggufParts, type ModelFiles } from "./model-files.js";
+import { chooseModel, ggufParts, type ModelFiles } from "./model-files.js";
+import { readBytes } from "./read-bytes.js";
+import { checkSteerableCheckpoint, checkSteerableGguf, GGUF_START_BYTES } from "./unsteerable.js";
 
-/** Finds the model that a path names: a GGUF file, or a folder with a checkpoint or one GGUF. */
+/** Finds the model that a path names: a GGUF file, or a folder with a checkpoint, an adapter or one GGUF. */
 export async function findLocalModel(reference: string): Promise<ModelFiles> {
   const path = resolve(reference);
   if (!reference || !existsSync(path)) {
@@ -15,8 +17,10 @@ export async function findLocalModel(reference: string): Promise<ModelFiles> {
     );
   }
   if (!(await stat(path)).isDirectory()) return findGguf(path);
-  const gguf = chooseGguf(path, sep, await readdir(path));
-  if (gguf) return findGguf(join(path, gguf));
+  const choice = chooseModel(path, sep, await readdir(path));
+  if (choice === "adapter") return { name: basename(path), revision: "", adapterFolder: path };
+  if (choice !== "checkpoint") return findGguf(join(path, choice.gguf));
+  await checkSteerableCheckpoint(path);
   checkPresent((await weightFiles(path)).map((name) => join(path, name)));
   return { name: basename(path), revision: "", checkpointFolder: path };
 }
@@ -24,11 +28,11 @@ export async function findLocalModel(reference: string): Promise<ModelFiles> {
 async function findGguf(path: string): Promise<ModelFiles> {
   const parts = ggufParts(path);
   checkPresent(parts);
-  const file = await open(path);
-  const { buffer: magic } = await file.read(Buffer.alloc(4), 0, 4, 0).finally(() => file.close());
-  if (magic.toString() !== "GGUF") {
+  const start = await readBytes(parts[0], 0, GGUF_START_BYTES);
+  if (start.toString("latin1", 0, 4) !== "GGUF") {
     throw new StartupError(`${path} is not a GGUF file. For a safetensors checkpoint, give its folder.`);
   }
+  checkSteerableGguf(start);
   return { name: basename(parts[0]), revision: "", ggufParts: parts };
 }
 

@@ -1,11 +1,14 @@
 import { StartupError } from "../startup-error.js";
+import { ADAPTER_CONFIG } from "./adapter/adapter-config.js";
+import { tokenizerFolder } from "./adapter/adapter-tokenizer.js";
+import { readAdapter } from "./adapter/read-adapter.js";
 import { convertCheckpoint } from "./convert/convert-checkpoint.js";
 import type { Precision } from "./convert/number-formats.js";
 import { digestOf, fileDigests } from "./digest.js";
 import { fetchHubModel } from "./hub/fetch-hub-model.js";
 import { findLocalModel } from "./local-model.js";
 import type { ModelProgress, OnProgress } from "./progress.js";
-import { parseHubReference } from "./reference.js";
+import { parseBaseReference, parseHubReference } from "./reference.js";
 
 export type { ModelProgress, Precision };
 
@@ -15,14 +18,14 @@ export interface PreparedModel {
   /** The Hub commit, or "". */
   revision: string;
   ggufPath: string;
-  /** Depends on the weights, their config and the precision, not on where they are. */
+  /** Depends on the weights, their config, any adapter and the precision, not on where they are. */
   weightsDigest: string;
   /** Where the tokenizer's files are, for a converted model. */
   checkpointFolder?: string;
 }
 
 interface PrepareOptions {
-  /** By default bf16 for a bf16 checkpoint when `fastBf16`, else f16. */
+  /** By default bf16 for a bf16 checkpoint with no adapter when `fastBf16`, else f16. */
   precision?: Precision;
   fastBf16: boolean;
   onProgress?: OnProgress;
@@ -58,7 +61,38 @@ async function prepare(reference: string, options: PrepareOptions): Promise<Prep
   if ("checkpointFolder" in files) {
     return { ...files, ...(await convertCheckpoint(files.checkpointFolder, options, onProgress)) };
   }
+  if ("adapterFolder" in files) {
+    return { name, revision, ...(await mergeAdapter(name, files.adapterFolder, { ...options, onProgress })) };
+  }
   beforeGguf();
   const weightsDigest = digestOf(await fileDigests(files.ggufParts, onProgress));
   return { name, revision, ggufPath: files.ggufParts[0], weightsDigest };
+}
+
+async function mergeAdapter(
+  name: string,
+  folder: string,
+  options: PrepareOptions & { onProgress: OnProgress },
+): Promise<Omit<PreparedModel, "name" | "revision">> {
+  const { onProgress } = options;
+  const adapter = await readAdapter(folder);
+  const { base_model_name_or_path: base, revision } = adapter.config;
+  const notCheckpoint = (): never => {
+    throw new StartupError("That must be a whole model in safetensors, not a GGUF or another adapter.");
+  };
+  try {
+    const hub = parseBaseReference(base, revision || "main");
+    const files = hub
+      ? await fetchHubModel(hub, { beforeGguf: notCheckpoint, adapter, onProgress })
+      : await findLocalModel(base);
+    if (!("checkpointFolder" in files)) return notCheckpoint();
+    const converted = await convertCheckpoint(files.checkpointFolder, { ...options, adapter }, onProgress);
+    return { ...converted, checkpointFolder: await tokenizerFolder(files.checkpointFolder, folder) };
+  } catch (error) {
+    if (!(error instanceof StartupError)) throw error;
+    throw new StartupError(
+      `${name} is an adapter of ${base}. ${error.message}\nTo use another base, such as the original of a quantised ` +
+        `one, give a copy of the adapter's folder with that base_model_name_or_path in its ${ADAPTER_CONFIG}.`,
+    );
+  }
 }

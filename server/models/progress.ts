@@ -1,7 +1,7 @@
 export interface ModelProgress {
   /** For example "Downloading model.safetensors" or "Converting to GGUF (f16)". */
   activity: string;
-  /** In bytes. */
+  /** In bytes. A notice has a total of 0. */
   done: number;
   total: number;
 }

@@ -18,3 +18,9 @@ export function parseHubReference(reference: string): HubReference | undefined {
   if (/\.(gguf|safetensors)$/.test(repo) || `${repo}@${revision}`.includes("..")) return undefined;
   return { repo, revision, file };
 }
+
+/** An adapter names its base as Transformers was given it, and the oldest Hub ids, such as `gpt2`, have no owner. */
+export function parseBaseReference(base: string, revision: string): HubReference | undefined {
+  const isHubId = /^(\w[\w.-]*\/)?\w[\w.-]*@[\w./-]+$/.test(`${base}@${revision}`);
+  return isHubId && !existsSync(base) && !`${base}@${revision}`.includes("..") ? { repo: base, revision } : undefined;
+}

@@ -6,6 +6,7 @@ import { defaultThreads } from "../engine/default-threads.js";
 import type { DeviceChoice } from "../engine/devices.js";
 import { EngineProcess } from "../engine/engine-process.js";
 import type { GpuSplit } from "../engine/load-model.js";
+import { ropeWarnings } from "../engine/long-rope.js";
 import { Supervisor } from "../engine/supervisor.js";
 import { type ModelProgress, type Precision, prepareModel } from "../models/prepare-model.js";
 import { limitsFor, type ServedModel } from "../rpc/served-model.js";
@@ -75,15 +76,17 @@ export async function openModel(
     const lateStart = options.lateStart !== false && (await proof.proveLateStart(engine));
     await engine.ready;
     engine.limits = { ...limits, lateStart, planAhead };
+    // Release 0.1.0 had the long factors, and no mark.
+    const ropeMark = facts.longRope?.factors === "short" ? " short rope" : "";
     const model: ServedModel = {
       ...facts,
       model: prepared.name,
       revision: prepared.revision,
-      fingerprint: hash("sha256", `${prepared.weightsDigest} ${encoder.digest}`),
+      fingerprint: hash("sha256", `${prepared.weightsDigest} ${encoder.digest}${ropeMark}`),
       device: gpus > 0 ? description : `${description}, ${threads} thread${threads === 1 ? "" : "s"}`,
       hasChatTemplate: encoder.hasChatTemplate,
       limits: limitsFor(context, options.queue),
-      warnings,
+      warnings: [...warnings, ...ropeWarnings(facts.longRope)],
       protocol: PROTOCOL,
       oldestProtocol: OLDEST_PROTOCOL,
       ...{ bos: encoder.bos, specialTokens: encoder.specialTokens, chatTemplate: encoder.chatTemplate ?? "" },

@@ -13,7 +13,10 @@ const ROWS_OF_A_REAL_STEP = 64;
 const STEERED_FROM = 1;
 
 // Those in which a block takes nothing from the blocks below but the residual. Gemma 3n, for one, also takes their cache.
-const LATE_START_ARCHITECTURES = ["llama", "qwen2", "qwen3", "gemma", "gemma2", "gemma3", "gpt2"];
+const LATE_START_ARCHITECTURES = [
+  ...["llama", "smollm3", "granite", "phi3", "olmo2", "gpt2"],
+  ...["qwen2", "qwen3", "qwen3moe", "gemma", "gemma2", "gemma3"],
+];
 
 export interface Proof {
   /** Whether late steps give what whole ones did. It never throws, since a model is served without them too. */

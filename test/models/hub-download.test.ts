@@ -1,10 +1,15 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test, vi } from "vitest";
+import { downloadFile } from "../../server/models/hub/download-file.js";
+import { hubSettings } from "../../server/models/hub/settings.js";
 import { type ModelProgress, prepareModel } from "../../server/models/prepare-model.js";
 import { COMMIT, hash, REPO, refuse, startMockHub } from "./mock-hub.js";
 import { folderWith, setEnv } from "./scratch.js";
 import { checkpointFiles } from "./tiny-checkpoint.js";
+
+vi.mock("node:timers/promises", () => ({ setTimeout: vi.fn() }));
 
 const FILES = checkpointFiles("llama");
 const WEIGHTS = FILES["model.safetensors"] as Buffer;
@@ -81,7 +86,7 @@ describe("interruptions", () => {
 
   test("overload is retried", async () => {
     const hub = await startMockHub(FILES);
-    hub.intercept = (_, response) => hub.requests.length === 1 && refuse(response, 429);
+    hub.intercept = (_, response) => hub.requests.length === 1 && refuse(response, 502);
     hub.interceptStorage = (_, response) => hub.storageRequests.length <= 2 && refuse(response, 503);
     expect(weightsOf(await prepare()).equals(WEIGHTS)).toBe(true);
   });
@@ -116,4 +121,50 @@ describe("interruptions", () => {
       readdirSync(blobsOf(hub)).filter((name) => !name.endsWith(".lock") && name.startsWith(hash("sha256", WEIGHTS))),
     ).toEqual([]);
   });
+});
+
+describe("too many requests", () => {
+  /** The pauses in seconds, and the notices, when the first request for weights gets a 429 with these headers. */
+  async function afterBusy(headers) {
+    const hub = await startMockHub(FILES);
+    hub.interceptStorage = (_, response) =>
+      hub.storageRequests.length === 1 && !!response.writeHead(429, headers).end();
+    vi.mocked(sleep).mockClear();
+    const notices: string[] = [];
+    const onProgress = ({ activity, total }) => total === 0 && notices.push(activity);
+    expect(weightsOf(await prepareModel(REPO, { fastBf16: false, onProgress })).equals(WEIGHTS)).toBe(true);
+    return { pauses: vi.mocked(sleep).mock.calls.map(([ms]) => ms / 1000), notices };
+  }
+
+  test.each([
+    [{ "retry-after": "42" }, 42],
+    [{ ratelimit: '"api";r=7;t=200, "resolvers";r=0;t=55' }, 55],
+    [{}, 10],
+  ])("a 429 with %j is waited out for %d s, and the user is told", async (headers, seconds) => {
+    expect(await afterBusy(headers)).toEqual({
+      pauses: [seconds],
+      notices: [`The Hub is busy, and asks to wait ${seconds} s`],
+    });
+  });
+
+  test("Retry-After may be a date", async () => {
+    const { pauses } = await afterBusy({ "retry-after": new Date(Date.now() + 500_000).toUTCString() });
+    expect(pauses).toEqual([expect.closeTo(480, -2)]);
+  });
+
+  test("a wait of hours is left to the user", async () => {
+    await expect(afterBusy({ "retry-after": "7200" })).rejects.toThrow(
+      /asks to wait 7200 s.*HF_TOKEN.*Try again later/,
+    );
+  });
+});
+
+test("a file larger than the Hub serves at once comes in ranges, also after an interruption", async () => {
+  const hub = await startMockHub({ "large.gguf": WEIGHTS.subarray(0, 2500) });
+  const path = join(folderWith({ "large.partial": WEIGHTS.subarray(0, 300) }), "large");
+  const file = { name: "large.gguf", size: 2500, blob: "", sha256: hash("sha256", hub.files["large.gguf"]) };
+  const settings = { ...hubSettings(() => {}), rangeBytes: 1000 };
+  await downloadFile({ hub: settings, urlPath: `/${REPO}/resolve/${COMMIT}/large.gguf`, file, onProgress() {} }, path);
+  expect(readFileSync(path)).toEqual(hub.files["large.gguf"]);
+  expect(rangesOf(hub)).toEqual(["bytes=300-1299", "bytes=1300-2299", "bytes=2300-2499"]);
 });

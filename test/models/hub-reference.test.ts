@@ -1,11 +1,12 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
+import { ggufHeader } from "../../server/models/convert/gguf-header.js";
 import { prepareModel } from "../../server/models/prepare-model.js";
 import { StartupError } from "../../server/startup-error.js";
 import { COMMIT, REPO, refuse, startMockHub } from "./mock-hub.js";
 import { setEnv } from "./scratch.js";
-import { checkpointFiles } from "./tiny-checkpoint.js";
+import { checkpointFiles, tensor } from "./tiny-checkpoint.js";
 
 const FILES = checkpointFiles("llama");
 const prepare = (reference = REPO) => prepareModel(reference, { fastBf16: false });
@@ -92,9 +93,16 @@ describe("refusals", () => {
     },
   );
 
-  test("an unsupported model is refused before its weights are fetched", async () => {
-    const hub = await startMockHub(checkpointFiles("llama", { config: { model_type: "mamba" } }));
-    expect(await refusalOf()).toContain('model_type is "mamba"');
+  const BIAS = "model.layers.0.self_attn.o_proj.bias";
+  const withBias = (tensors) => Object.assign(tensors, { [BIAS]: tensor(BIAS, [64]) });
+
+  test.each([
+    [/"gpt_oss", but .* Give a GGUF of this model/, checkpointFiles("llama", { config: { model_type: "gpt_oss" } })],
+    [/does not convert for llama: .*o_proj.bias/, checkpointFiles("llama", { shards: 2, edit: withBias })],
+    [/several residual streams/, { "tiny.gguf": ggufHeader({ "general.architecture": "gemma3n" }, []) }],
+  ])("%s is said before any weights are fetched", async (message, files) => {
+    const hub = await startMockHub(files);
+    expect(await refusalOf()).toMatch(message);
     expect(hub.storageRequests).toEqual([]);
   });
 

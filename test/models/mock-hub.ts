@@ -8,6 +8,7 @@ import { type Files, folderWith, setEnv, useEmptyCache } from "./scratch.js";
 export const REPO = "owner/tiny";
 export const COMMIT = "a".repeat(40);
 const PAGE = 3;
+const PEEK = `bytes=0-${2 ** 18 - 1}`;
 
 export const hash = (algorithm: string, content: string | Uint8Array) =>
   createHash(algorithm).update(content).digest("hex");
@@ -26,6 +27,8 @@ export async function startMockHub(files: Files) {
     files,
     commit: COMMIT,
     requests: [] as Seen[],
+    /** For a large file's header, and for the file itself. */
+    peeks: [] as Seen[],
     storageRequests: [] as Seen[],
     intercept: undefined as Interceptor | undefined,
     interceptStorage: undefined as Interceptor | undefined,
@@ -33,11 +36,12 @@ export async function startMockHub(files: Files) {
   };
   const storage = await listen((request, response) => {
     const seen = { path: decodeURIComponent(request.url ?? ""), headers: request.headers };
-    mock.storageRequests.push(seen);
-    if (mock.interceptStorage?.(seen, response)) return;
+    const isPeek = seen.headers.range === PEEK;
+    (isPeek ? mock.peeks : mock.storageRequests).push(seen);
+    if (!isPeek && mock.interceptStorage?.(seen, response)) return;
     const content = Buffer.from(mock.files[seen.path.slice(1)]);
-    const from = Number(/bytes=(\d+)-/.exec(seen.headers.range ?? "")?.[1] ?? 0);
-    response.writeHead(from ? 206 : 200).end(content.subarray(from));
+    const [range, from = 0, last] = /bytes=(\d+)-(\d+)?/.exec(seen.headers.range ?? "") ?? [];
+    response.writeHead(range ? 206 : 200).end(content.subarray(Number(from), last ? Number(last) + 1 : undefined));
   });
   const hub = await listen((request, response) => {
     const { pathname: path, searchParams } = new URL(request.url ?? "", "http://mock");

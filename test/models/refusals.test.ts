@@ -14,7 +14,8 @@ async function refusalOf(path: string, options = {}) {
 }
 
 test.each([
-  ["llama", { model_type: "mixtral" }, 'model_type is "mixtral", but FaithSteer converts only llama, mistral,'],
+  ["llama", { model_type: "gpt_oss" }, 'model_type is "gpt_oss", but FaithSteer converts only llama, mistral,'],
+  ["llama", { model_type: "gemma3n_text" }, "it has several residual streams"],
   ["llama", { quantization_config: { quant_method: "awq" } }, "quantised with awq"],
   ["llama", { rope_scaling: { type: "dynamic", factor: 2 } }, 'the type of rope_scaling is "dynamic"'],
   ["llama", { rope_scaling: { rope_type: "llama3", factor: 8 } }, "rope_scaling: low_freq_factor is missing"],
@@ -26,7 +27,14 @@ test.each([
   ["llama", { intermediate_size: 128 }, "has shape [96,64], but config.json calls for [128,64]"],
   ["llama", { num_key_value_heads: 3 }, "num_key_value_heads is 3"],
   ["llama 3", { tie_word_embeddings: false }, "lacks tensors that its config.json calls for: lm_head.weight"],
-  ["qwen2", { rope_parameters: { rope_type: "yarn", factor: 4 } }, 'the type of rope_parameters is "yarn"'],
+  ["qwen2", { rope_parameters: { rope_type: "longrope" } }, 'the type of rope_parameters is "longrope"'],
+  ["qwen2", { rope_scaling: { rope_type: "yarn", factor: 4, beta_fast: 16 } }, "rope_scaling.beta_fast is 16"],
+  ["smollm3", { no_rope_layers: [1, 0, 1, 0] }, "no_rope_layers is [1,0,1,0]"],
+  ["phi 4 mini", { partial_rotary_factor: 0.5 }, "short_factor"],
+  ["olmo 2", { tie_word_embeddings: true }, "tie_word_embeddings is true"],
+  ["mixtral", { num_experts_per_tok: 4 }, "num_experts_per_tok is 4"],
+  ["qwen3 moe", { norm_topk_prob: false }, "norm_topk_prob is false"],
+  ["qwen3 moe", { mlp_only_layers: [1] }, "mlp_only_layers is [1]"],
   ["qwen2", { head_dim: 32 }, "head_dim is 32"],
   ["gemma", { tie_word_embeddings: false }, "tie_word_embeddings is false"],
   ["gemma", { hidden_activation: "gelu" }, 'hidden_activation is "gelu"'],
@@ -60,7 +68,6 @@ const without = (files: Files, name: string) =>
 test.each<[string, Files]>([
   ["has no tokenizer.json", without(LLAMA, "tokenizer.json")],
   ["pickled weights", { ...without(LLAMA, "model.safetensors"), "pytorch_model.bin": "" }],
-  ["is an adapter", { "adapter_config.json": "{}", "adapter_model.safetensors": "" }],
   ["config.json is not valid JSON", { ...LLAMA, "config.json": "{" }],
   ["run git lfs pull", { ...LLAMA, "model.safetensors": "version 1 of a pointer file" }],
   ["is cut short", { ...LLAMA, "model.safetensors": LLAMA["model.safetensors"].slice(0, -1) }],

@@ -4,7 +4,7 @@ import { tokenizerFiles } from "../text/tiny-tokenizer.js";
 import type { Files } from "./scratch.js";
 
 export const TINY = JSON.parse(readFileSync(new URL("../fixtures/tiny-checkpoints.json", import.meta.url), "utf8"));
-export const DEPTH = 3;
+export const CHECKPOINTS = { ...TINY.models, ...TINY.hybrids };
 
 export type Tensors = Record<string, { shape: number[]; values: Float32Array; dtype?: string }>;
 
@@ -31,19 +31,37 @@ interface Variation {
   edit?(tensors: Tensors): void;
 }
 
-/** The files of one of the fixture's checkpoints. */
-export function checkpointFiles(model: string, { config, dtype = "F32", shards = 1, edit }: Variation = {}): Files {
+/** A `*` in a name stands for every block. */
+function tensorsOf(shapes: Record<string, number[]>, config) {
+  const depth = (config.text_config ?? config).num_hidden_layers ?? config.n_layer;
   const tensors: Tensors = {};
-  for (const [pattern, shape] of Object.entries<number[]>(TINY.models[model].shapes)) {
-    for (let layer = 0; layer < DEPTH; layer++) {
+  for (const [pattern, shape] of Object.entries(shapes)) {
+    for (let layer = 0; layer < depth; layer++) {
       const name = pattern.replace("*", String(layer));
       tensors[name] ??= tensor(name, shape);
     }
   }
+  return tensors;
+}
+
+/** The files of one of the fixture's adapters, whose base model is at `base`. */
+export function adapterFiles(name: string, base: string, { config, dtype = "F32", edit }: Variation = {}): Files {
+  const adapter = TINY.adapters[name];
+  const tensors = tensorsOf(adapter.shapes, CHECKPOINTS[adapter.base].config);
+  edit?.(tensors);
+  return {
+    "adapter_config.json": JSON.stringify({ ...adapter.config, base_model_name_or_path: base, ...config }),
+    "adapter_model.safetensors": safetensors(tensors, dtype),
+  };
+}
+
+/** The files of one of the fixture's checkpoints. */
+export function checkpointFiles(model: string, { config, dtype = "F32", shards = 1, edit }: Variation = {}): Files {
+  const tensors = tensorsOf(CHECKPOINTS[model].shapes, CHECKPOINTS[model].config);
   edit?.(tensors);
   const files: Files = {
     ...tokenizerFiles("Llama 3"),
-    "config.json": JSON.stringify({ ...TINY.models[model].config, ...config }),
+    "config.json": JSON.stringify({ ...CHECKPOINTS[model].config, ...config }),
   };
   if (shards === 1) return { ...files, "model.safetensors": safetensors(tensors, dtype) };
   const weight_map = Object.fromEntries(

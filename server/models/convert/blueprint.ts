@@ -1,17 +1,20 @@
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { StartupError } from "../../startup-error.js";
 import { checkJson, readJson } from "../read-json.js";
-import { type Config, configSchema, type Metadata, USE_GGUF, unsupported } from "./config.js";
-import { FAMILIES, type Family } from "./families.js";
-import { outputRule, type TensorRule } from "./layouts.js";
-import { convertRope } from "./rope.js";
+import { isSteerable } from "../unsteerable.js";
+import { type Config, configSchema, type Metadata, type RawConfig, USE_GGUF, unsupported } from "./config.js";
+import { FAMILIES } from "./families.js";
+import type { Family } from "./family.js";
+import { convertRope, type Rope } from "./rope.js";
+import { outputRule, type TensorRule } from "./tensor-rule.js";
 
 /** All that config.json decides about the GGUF. */
 export interface Blueprint {
   architecture: string;
   metadata: Metadata;
-  ropeDivisors?: number[];
+  ropeDivisors?: Rope["divisors"];
   required: TensorRule[];
   /** The output matrix of a tied model, which some checkpoints store all the same. */
   optional: TensorRule[];
@@ -22,10 +25,9 @@ const identitySchema = z.looseObject({
   quantization_config: z.looseObject({ quant_method: z.string().optional() }).nullish(),
 });
 
-/** Needs no weights, so a model that cannot be converted is refused before they are downloaded. */
-export async function readBlueprint(folder: string): Promise<Blueprint> {
-  const { family, config } = await readConfig(folder);
-  const rope = family.ropeKinds.length > 0 ? convertRope(config, family.ropeKinds) : undefined;
+export async function readBlueprint(folder: string, overrides: RawConfig = {}): Promise<Blueprint> {
+  const { family, config } = await readConfig(folder, overrides);
+  const rope = family.ropeKinds.length > 0 ? convertRope(config, family) : undefined;
   const metadata: Metadata = {
     vocab_size: BigInt(config.vocab_size),
     context_length: BigInt(config.max_position_embeddings),
@@ -51,10 +53,10 @@ export async function readBlueprint(folder: string): Promise<Blueprint> {
   };
 }
 
-async function readConfig(folder: string): Promise<{ family: Family; config: Config }> {
+async function readConfig(folder: string, overrides: RawConfig): Promise<{ family: Family; config: Config }> {
   const file = await readJson(join(folder, "config.json"), identitySchema);
   const family = FAMILIES.get(file.model_type);
-  if (!family) throw unsupported("model_type", file.model_type, [...FAMILIES.keys()].join(", "));
+  if (!family) throw unsupported("model_type", file.model_type, [...FAMILIES.keys()].filter(isSteerable).join(", "));
   if (file.quantization_config) {
     const method = file.quantization_config.quant_method ?? "an unnamed method";
     throw new StartupError(
@@ -62,10 +64,12 @@ async function readConfig(folder: string): Promise<{ family: Family; config: Con
         `not convert. Use the original checkpoint. Or: ${USE_GGUF}`,
     );
   }
-  const fields = { ...family.defaults, ...(family.adapt?.(file) ?? file) };
+  const fields = { ...family.defaults, ...(family.adapt?.(file) ?? file), ...overrides };
   for (const [field, values] of Object.entries(family.fixed)) {
     const value = fields[field] ?? values[0];
-    if (!values.includes(value)) throw unsupported(field, value, values.map(String).join(", "));
+    if (!values.some((one) => isDeepStrictEqual(one, value))) {
+      throw unsupported(field, value, values.map((one) => (Array.isArray(one) ? `[${one}]` : String(one))).join(", "));
+    }
   }
   const config = checkJson("config.json", configSchema, fields);
   const heads = config.num_attention_heads;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { StartupError } from "../../startup-error.js";
+import { checkJson } from "../read-json.js";
 
 export const USE_GGUF = "Give a GGUF of this model instead, as a file or as owner/name:file.gguf.";
 
@@ -10,11 +11,11 @@ export function unsupported(field: string, value: unknown, supported: string): S
   );
 }
 
-const count = z.int().positive();
-const positive = z.number().positive();
+export const count = z.int().positive();
+export const positive = z.number().positive();
 
-/** What conversion reads of a config, once the family's defaults are filled in. */
-export const configSchema = z.object({
+/** What most families read of a config, once their defaults are filled in. `ownFields` reads the rest. */
+export const configSchema = z.looseObject({
   vocab_size: count,
   hidden_size: count,
   intermediate_size: count,
@@ -33,7 +34,7 @@ export const configSchema = z.object({
   sliding_window: count.nullish(),
   sliding_window_pattern: count.nullish(),
   max_window_layers: z.int().optional(),
-  layer_types: z.array(z.enum(["full_attention", "sliding_attention"])).nullish(),
+  layer_types: z.array(z.enum(["full_attention", "sliding_attention", "linear_attention", "conv"])).nullish(),
   query_pre_attn_scalar: positive.optional(),
   attn_logit_softcapping: positive.nullish(),
   final_logit_softcapping: positive.nullish(),
@@ -42,5 +43,9 @@ export const configSchema = z.object({
 export type Config = z.infer<typeof configSchema> & { head_dim: number; num_key_value_heads: number };
 export type RawConfig = Record<string, unknown>;
 
-/** GGUF metadata, without the architecture's prefix. A bigint is written as uint32, and a number as float32. */
-export type Metadata = Record<string, bigint | number | string>;
+/** GGUF metadata, without the architecture's prefix. A bigint is written as an integer, and a number as float32. */
+export type Metadata = Record<string, bigint | bigint[] | number | string>;
+
+export function ownFields<Shape extends z.ZodRawShape>(config: RawConfig, shape: Shape): z.infer<z.ZodObject<Shape>> {
+  return checkJson("config.json", z.object(shape), config);
+}

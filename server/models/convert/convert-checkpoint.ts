@@ -1,46 +1,51 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { cacheFolder } from "../../cache-folder.js";
+import type { Adapter } from "../adapter/read-adapter.js";
 import { createOnce } from "../create-once.js";
 import { digestOf, fileDigests } from "../digest.js";
 import type { OnProgress } from "../progress.js";
-import { readBlueprint } from "./blueprint.js";
-import { type MatchedTensor, matchTensors } from "./match-tensors.js";
+import type { MatchedTensor } from "./match-tensors.js";
 import type { Precision } from "./number-formats.js";
+import { planConversion } from "./plan-conversion.js";
 import { listTensors, weightFiles } from "./safetensors.js";
 import { writeGguf } from "./write-gguf.js";
 
 /** Raise this when the same checkpoint would give other tensor data: it renews cached files and logged scores. */
 const CONVERTER_VERSION = 1;
 
-interface PrecisionChoice {
+interface ConversionOptions {
   precision?: Precision;
   fastBf16: boolean;
+  /** Merged into the weights. */
+  adapter?: Adapter;
 }
 
 /** Gives the cached GGUF of a safetensors checkpoint, and writes it first if need be. */
 export async function convertCheckpoint(
   folder: string,
-  options: PrecisionChoice,
+  options: ConversionOptions,
   onProgress: OnProgress,
 ): Promise<{ ggufPath: string; weightsDigest: string }> {
-  const blueprint = await readBlueprint(folder);
+  const { adapter } = options;
   const paths = (await weightFiles(folder)).map((name) => join(folder, name));
-  const tensors = matchTensors(blueprint, (await Promise.all(paths.map(listTensors))).flat());
+  const plan = await planConversion(folder, (await Promise.all(paths.map(listTensors))).flat(), adapter);
+  const { blueprint, tensors } = plan;
   const precision = options.precision ?? fastest(tensors, options);
   const weightsDigest = digestOf([
     CONVERTER_VERSION,
     precision,
     blueprint.architecture,
     Object.entries(blueprint.metadata).map(String),
-    blueprint.ropeDivisors?.map(Math.fround),
+    blueprint.ropeDivisors && Object.values(blueprint.ropeDivisors).flat().map(Math.fround),
     await fileDigests(paths, onProgress),
+    ...(adapter ? [await fileDigests([adapter.path], onProgress), effectsOf(adapter, tensors)] : []),
   ]);
   const ggufPath = join(cacheFolder(), "models", `${blueprint.architecture}-${precision}-${weightsDigest}.gguf`);
   const draft = `${ggufPath}.partial`;
   await createOnce(ggufPath, draft, async () => {
     try {
-      await writeGguf(draft, { blueprint, tensors, precision }, onProgress);
+      await writeGguf(draft, plan, precision, onProgress);
     } catch (error) {
       await rm(draft, { force: true });
       throw error;
@@ -49,6 +54,13 @@ export async function convertCheckpoint(
   return { ggufPath, weightsDigest };
 }
 
-function fastest(tensors: MatchedTensor[], { fastBf16 }: PrecisionChoice): Precision {
+/** What the adapter's config decides: which tensors it replaces, and how strong each update is. */
+function effectsOf({ path }: Adapter, tensors: MatchedTensor[]): unknown[] {
+  return tensors.map(({ rule, stored, lora }) => [rule.source, stored.path === path, lora?.scale]);
+}
+
+function fastest(tensors: MatchedTensor[], { fastBf16, adapter }: ConversionOptions): Precision {
+  // An update is often smaller than the last place of a bf16 weight, and f16 has three more bits.
+  if (adapter) return "f16";
   return fastBf16 && tensors.some(({ format, rule }) => format === "bf16" && rule.shape.length === 2) ? "bf16" : "f16";
 }

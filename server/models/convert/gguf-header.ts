@@ -14,6 +14,7 @@ export interface GgufTensor {
   format: Precision;
 }
 
+const GGUF_TYPE_INT32 = 5;
 const InitParams = koffi.struct({ mem_size: "size_t", mem_buffer: "void*", no_alloc: "bool" });
 
 /** The bytes of a GGUF file that come before the tensors' data, from ggml's own writer. */
@@ -22,6 +23,7 @@ export function ggufHeader(metadata: Metadata, tensors: GgufTensor[]): Buffer {
   const setInteger = base.func("void gguf_set_val_u32(void*, const char*, uint32_t)");
   const setFloat = base.func("void gguf_set_val_f32(void*, const char*, float)");
   const setString = base.func("void gguf_set_val_str(void*, const char*, const char*)");
+  const setArray = base.func("void gguf_set_arr_data(void*, const char*, int, const void*, size_t)");
   const newTensor = base.func("void* ggml_new_tensor(void*, int, int, const int64_t*)");
   const setName = base.func("void* ggml_set_name(void*, const char*)");
   const addTensor = base.func("void gguf_add_tensor(void*, void*)");
@@ -32,6 +34,7 @@ export function ggufHeader(metadata: Metadata, tensors: GgufTensor[]): Buffer {
   try {
     for (const [key, value] of Object.entries(metadata)) {
       if (typeof value === "string") setString(gguf, key, value);
+      else if (Array.isArray(value)) setArray(gguf, key, GGUF_TYPE_INT32, Int32Array.from(value, Number), value.length);
       else (typeof value === "bigint" ? setInteger : setFloat)(gguf, key, Number(value));
     }
     for (const { name, shape, format } of tensors) {

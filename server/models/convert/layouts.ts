@@ -1,68 +1,108 @@
 import type { Config } from "./config.js";
-
-/** One tensor of a checkpoint, and what it becomes. */
-export interface TensorRule {
-  /** Its name in the checkpoint, less the leading `model.` or `transformer.`. */
-  source: string;
-  target: string;
-  /** In the checkpoint. */
-  shape: number[];
-  /** Transformers rotates a head's two halves against each other, and llama.cpp's Llama rotates neighbours. */
-  interleaveHeadsOf?: number;
-  /** GPT-2 stores its matrices input first. */
-  transpose?: boolean;
-  /** Gemma's norms scale by 1 + weight. */
-  addOne?: boolean;
-}
+import { bias, inEveryBlock, type TensorRule, weight } from "./tensor-rule.js";
 
 export interface DecoderQuirks {
+  /** Transformers rotates a head's two halves against each other, and llama.cpp's Llama rotates neighbours. */
   interleavedRope?: boolean;
   qkvBias?: boolean;
-  qkNorm?: boolean;
-  /** A norm after attention and after the MLP, as well as before. */
-  sandwichNorms?: boolean;
+  /** Queries and keys are normed head by head, or all heads together. */
+  qkNorm?: "each" | "together";
+  /** A block's norms, from the checkpoint's name to llama.cpp's. */
+  norms?: Record<string, string>;
+  /** The norms scale by 1 + weight. */
   normOffset?: boolean;
+  /** These two stand in place of Llama's. */
+  attention?(layer: number): TensorRule[];
+  mlp?: TensorRule[];
 }
 
-export function outputRule(config: Config): TensorRule {
-  return { source: "lm_head.weight", target: "output.weight", shape: [config.vocab_size, config.hidden_size] };
-}
+export const NORMS_BEFORE = { input_layernorm: "attn_norm", post_attention_layernorm: "ffn_norm" };
+export const NORMS_AFTER = {
+  post_attention_layernorm: "post_attention_norm",
+  post_feedforward_layernorm: "post_ffw_norm",
+};
+export const NORMS_AROUND = { ...NORMS_AFTER, input_layernorm: "attn_norm", pre_feedforward_layernorm: "ffn_norm" };
 
 /** The tensors of Llama and its descendants, but for the output matrix. */
 export function decoderLayout(config: Config, quirks: DecoderQuirks): TensorRule[] {
-  const { hidden_size: width, intermediate_size: inner, head_dim: headSize } = config;
-  const [queries, keys] = [config.num_attention_heads * headSize, config.num_key_value_heads * headSize];
-  const norm = (source: string, target: string, size = width): TensorRule => ({
-    ...weight(source, target, size),
-    addOne: quirks.normOffset,
-  });
-  const interleaveHeadsOf = quirks.interleavedRope ? headSize : undefined;
-  const block: TensorRule[] = [
-    norm("input_layernorm", "attn_norm"),
-    { ...weight("self_attn.q_proj", "attn_q", queries, width), interleaveHeadsOf },
-    { ...weight("self_attn.k_proj", "attn_k", keys, width), interleaveHeadsOf },
-    weight("self_attn.v_proj", "attn_v", keys, width),
-    weight("self_attn.o_proj", "attn_output", width, queries),
-    norm("post_attention_layernorm", quirks.sandwichNorms ? "post_attention_norm" : "ffn_norm"),
-    weight("mlp.gate_proj", "ffn_gate", inner, width),
-    weight("mlp.up_proj", "ffn_up", inner, width),
-    weight("mlp.down_proj", "ffn_down", width, inner),
-  ];
-  if (quirks.qkvBias) {
-    block.push(bias("self_attn.q_proj", "attn_q", queries));
-    block.push(bias("self_attn.k_proj", "attn_k", keys), bias("self_attn.v_proj", "attn_v", keys));
-  }
-  if (quirks.qkNorm) {
-    block.push(norm("self_attn.q_norm", "attn_q_norm", headSize), norm("self_attn.k_norm", "attn_k_norm", headSize));
-  }
-  if (quirks.sandwichNorms) {
-    block.push(norm("pre_feedforward_layernorm", "ffn_norm"), norm("post_feedforward_layernorm", "post_ffw_norm"));
-  }
+  const { hidden_size: width, intermediate_size: inner } = config;
+  const { norms = NORMS_BEFORE, mlp = gatedMlp("mlp", LLAMA_MLP, width, inner) } = quirks;
   return [
     weight("embed_tokens", "token_embd", config.vocab_size, width),
-    ...inEveryBlock(config, "layers", block),
-    norm("norm", "output_norm"),
+    ...inEveryBlock(config, "layers", (layer) => [
+      ...Object.entries(norms).map(([source, target]) => norm(source, target, width, quirks)),
+      ...(quirks.attention?.(layer) ?? attentionLayout(config, quirks)),
+      ...mlp,
+    ]),
+    norm("norm", "output_norm", width, quirks),
   ];
+}
+
+export function attentionLayout(config: Config, quirks: DecoderQuirks): TensorRule[] {
+  const { hidden_size: width, head_dim: headSize } = config;
+  const [queries, keys] = [config.num_attention_heads * headSize, config.num_key_value_heads * headSize];
+  const interleave = (row: number): number =>
+    row - (row % headSize) + ((row % headSize) >> 1) + (row & 1) * (headSize / 2);
+  const sourceRow = quirks.interleavedRope ? interleave : undefined;
+  const rules: TensorRule[] = [
+    { ...weight("self_attn.q_proj", "attn_q", queries, width), sourceRow },
+    { ...weight("self_attn.k_proj", "attn_k", keys, width), sourceRow },
+    weight("self_attn.v_proj", "attn_v", keys, width),
+    weight("self_attn.o_proj", "attn_output", width, queries),
+  ];
+  if (quirks.qkvBias) {
+    rules.push(bias("self_attn.q_proj", "attn_q", queries));
+    rules.push(bias("self_attn.k_proj", "attn_k", keys), bias("self_attn.v_proj", "attn_v", keys));
+  }
+  if (quirks.qkNorm) {
+    rules.push(norm("self_attn.q_norm", "attn_q_norm", quirks.qkNorm === "each" ? headSize : queries, quirks));
+    rules.push(norm("self_attn.k_norm", "attn_k_norm", quirks.qkNorm === "each" ? headSize : keys, quirks));
+  }
+  return rules;
+}
+
+function norm(source: string, target: string, size: number, { normOffset }: DecoderQuirks): TensorRule {
+  return { ...weight(source, target, size), map: normOffset ? (value) => value + 1 : undefined };
+}
+
+export type MlpNames = Record<"gate" | "up" | "down", string>;
+export const LLAMA_MLP: MlpNames = { gate: "gate_proj", up: "up_proj", down: "down_proj" };
+export const NUMBERED_MLP: MlpNames = { gate: "w1", up: "w3", down: "w2" };
+
+export function gatedMlp(module: string, names: MlpNames, width: number, inner: number, suffix = ""): TensorRule[] {
+  return [
+    weight(`${module}.${names.gate}`, `ffn_gate${suffix}`, inner, width),
+    weight(`${module}.${names.up}`, `ffn_up${suffix}`, inner, width),
+    weight(`${module}.${names.down}`, `ffn_down${suffix}`, width, inner),
+  ];
+}
+
+/** The router is exact, since a rounding there can choose another expert. */
+export function expertsLayout(
+  module: string,
+  names: MlpNames,
+  width: number,
+  inner: number,
+  experts: number,
+): TensorRule[] {
+  const expert = (index: number): TensorRule[] => gatedMlp(`${module}.experts.${index}`, names, width, inner, "_exps");
+  return [
+    { ...weight(`${module}.gate`, "ffn_gate_inp", experts, width), exact: true },
+    ...Array.from({ length: experts }, (_, index) => expert(index)).flat(),
+  ];
+}
+
+/** Queries, keys and values are one matrix, and so are the MLP's gate and its way up. */
+export function phi3Layout(config: Config): TensorRule[] {
+  const { hidden_size: width, intermediate_size: inner } = config;
+  const keys = config.num_key_value_heads * config.head_dim;
+  return decoderLayout(config, {
+    attention: () => [
+      weight("self_attn.qkv_proj", "attn_qkv", width + 2 * keys, width),
+      weight("self_attn.o_proj", "attn_output", width, width),
+    ],
+    mlp: [weight("mlp.gate_up_proj", "ffn_up", 2 * inner, width), weight("mlp.down_proj", "ffn_down", width, inner)],
+  });
 }
 
 export function gpt2Layout(config: Config): TensorRule[] {
@@ -78,7 +118,7 @@ export function gpt2Layout(config: Config): TensorRule[] {
   return [
     weight("wte", "token_embd", config.vocab_size, width),
     weight("wpe", "position_embd", config.max_position_embeddings, width),
-    ...inEveryBlock(config, "h", [
+    ...inEveryBlock(config, "h", () => [
       ...norm("ln_1", "attn_norm"),
       ...linear("attn.c_attn", "attn_qkv", width, 3 * width),
       ...linear("attn.c_proj", "attn_output", width, width),
@@ -88,22 +128,4 @@ export function gpt2Layout(config: Config): TensorRule[] {
     ]),
     ...norm("ln_f", "output_norm"),
   ];
-}
-
-function weight(source: string, target: string, ...shape: number[]): TensorRule {
-  return { source: `${source}.weight`, target: `${target}.weight`, shape };
-}
-
-function bias(source: string, target: string, size: number): TensorRule {
-  return { source: `${source}.bias`, target: `${target}.bias`, shape: [size] };
-}
-
-function inEveryBlock(config: Config, prefix: string, block: TensorRule[]): TensorRule[] {
-  return Array.from({ length: config.num_hidden_layers }, (_, layer) =>
-    block.map((rule) => ({
-      ...rule,
-      source: `${prefix}.${layer}.${rule.source}`,
-      target: `blk.${layer}.${rule.target}`,
-    })),
-  ).flat();
 }

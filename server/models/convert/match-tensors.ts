@@ -1,28 +1,38 @@
 import { StartupError } from "../../startup-error.js";
+import type { Lora } from "../adapter/read-adapter.js";
 import type { Blueprint } from "./blueprint.js";
 import { USE_GGUF } from "./config.js";
-import type { TensorRule } from "./layouts.js";
 import { FORMATS, type Precision } from "./number-formats.js";
 import type { StoredTensor } from "./safetensors.js";
+import type { TensorRule } from "./tensor-rule.js";
 
 export interface MatchedTensor {
   rule: TensorRule;
   stored: StoredTensor;
   format: Precision;
+  lora?: Lora;
 }
 
 const WRAPPERS = /^((language_model|model|transformer)\.)+/;
-/** Constants that older checkpoints store (rotary frequencies, GPT-2's causal mask), and Gemma 3's image encoder. */
-const NOT_TEXT_WEIGHTS = /rotary_emb\.inv_freq$|\.attn\.(masked_)?bias$|^(vision_tower|multi_modal_projector)\./;
+/** Constants that older checkpoints store (rotary frequencies, GPT-2's causal mask), image encoders and draft heads. */
+const NOT_TEXT_WEIGHTS =
+  /rotary_emb\.inv_freq$|\.attn\.(masked_)?bias$|^(vision_tower|multi_modal_projector|visual|mtp)\./;
 const DTYPES: Record<string, Precision | undefined> = { F32: "f32", F16: "f16", BF16: "bf16" };
+
+/** A tensor's name as rules give it, or nothing if the text model does not use it. */
+export function textWeightName(storedName: string): string | undefined {
+  const name = storedName.replace(WRAPPERS, "");
+  return NOT_TEXT_WEIGHTS.test(name) ? undefined : name;
+}
 
 /** Pairs each rule with its tensor. A tensor that is missing, left over or of another shape is an error. */
 export function matchTensors(blueprint: Blueprint, tensors: StoredTensor[]): MatchedTensor[] {
   const byName = new Map<string, StoredTensor>();
   for (const tensor of tensors) {
-    const name = tensor.name.replace(WRAPPERS, "");
+    const name = textWeightName(tensor.name);
+    if (!name) continue;
     if (byName.has(name)) throw new StartupError(`The checkpoint has the tensor ${name} twice.`);
-    if (!NOT_TEXT_WEIGHTS.test(name)) byName.set(name, tensor);
+    byName.set(name, tensor);
   }
   const rules = [...blueprint.required, ...blueprint.optional.filter((rule) => byName.has(rule.source))];
   const known = new Set(rules.map((rule) => rule.source));
@@ -37,10 +47,14 @@ export function matchTensors(blueprint: Blueprint, tensors: StoredTensor[]): Mat
   if (missing.length > 0) {
     throw new StartupError(`The checkpoint lacks tensors that its config.json calls for: ${firstFew(missing)}.`);
   }
-  return rules.map((rule) => match(rule, byName.get(rule.source) as StoredTensor));
+  return rules.map((rule) => {
+    const stored = byName.get(rule.source) as StoredTensor;
+    return { rule, stored, format: checkedFormat(stored, rule.shape) };
+  });
 }
 
-function match(rule: TensorRule, stored: StoredTensor): MatchedTensor {
+/** The format of a tensor that has the shape that `caller` calls for, and the bytes of that shape. */
+export function checkedFormat(stored: StoredTensor, wanted = stored.shape, caller = "config.json"): Precision {
   const { name, dtype, shape, bytes } = stored;
   const format = DTYPES[dtype];
   if (!format) {
@@ -48,14 +62,14 @@ function match(rule: TensorRule, stored: StoredTensor): MatchedTensor {
       `${name} is stored as ${dtype}, but FaithSteer converts only F32, F16 and BF16. ${USE_GGUF}`,
     );
   }
-  if (shape.join() !== rule.shape.join()) {
-    throw new StartupError(`${name} has shape [${shape}], but config.json calls for [${rule.shape}].`);
+  if (shape.join() !== wanted.join()) {
+    throw new StartupError(`${name} has shape [${shape}], but ${caller} calls for [${wanted}].`);
   }
   const expected = shape.reduce((product, size) => product * size, FORMATS[format].bytes);
   if (bytes !== expected) throw new StartupError(`${name} has ${bytes} bytes, but its shape calls for ${expected}.`);
-  return { rule, stored, format };
+  return format;
 }
 
-function firstFew(names: string[]): string {
+export function firstFew(names: string[]): string {
   return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
 }

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import { StartupError } from "../../startup-error.js";
+import { readBytes } from "../read-bytes.js";
 import { parseJson, readJson } from "../read-json.js";
 
 export const SINGLE_FILE = "model.safetensors";
@@ -34,27 +35,29 @@ export async function weightFiles(folder: string): Promise<string[]> {
 }
 
 export async function listTensors(path: string): Promise<StoredTensor[]> {
-  const file = await open(path);
-  try {
-    const fileBytes = (await file.stat()).size;
-    const { buffer: start } = await file.read(Buffer.alloc(8), 0, 8, 0);
-    const headerBytes = Number(start.readBigUInt64LE());
-    const dataStart = 8 + headerBytes;
-    if (headerBytes > MAX_HEADER_BYTES || dataStart > fileBytes) {
-      throw new StartupError(`${path} is not a safetensors file. If it came from git clone, run git lfs pull.`);
-    }
-    const { buffer } = await file.read(Buffer.alloc(headerBytes), 0, headerBytes, 8);
-    const { __metadata__, ...header } = parseJson(`The header of ${basename(path)}`, headerSchema, buffer.toString());
-    return Object.entries(header).map(([name, { dtype, shape, data_offsets }]) => {
-      const [from, to] = data_offsets.map((offset) => dataStart + offset);
-      if (to > fileBytes) {
-        throw new StartupError(
-          `${path} is cut short: ${name} ends at byte ${to}, but the file has ${fileBytes}. Download it again.`,
-        );
-      }
-      return { name, dtype, shape, path, offset: from, bytes: to - from };
-    });
-  } finally {
-    await file.close();
+  return parseTensors(path, (await stat(path)).size, (count) => readBytes(path, 0, count));
+}
+
+/** `readStart` gives a file's first bytes, from the disk or from the Hub. */
+export async function parseTensors(
+  path: string,
+  fileBytes: number,
+  readStart: (count: number) => Promise<Buffer>,
+): Promise<StoredTensor[]> {
+  const headerBytes = fileBytes < 8 ? 0 : Number((await readStart(8)).readBigUInt64LE());
+  const dataStart = 8 + headerBytes;
+  if (headerBytes > MAX_HEADER_BYTES || dataStart > fileBytes) {
+    throw new StartupError(`${path} is not a safetensors file. If it came from git clone, run git lfs pull.`);
   }
+  const json = (await readStart(dataStart)).toString("utf8", 8);
+  const { __metadata__, ...header } = parseJson(`The header of ${basename(path)}`, headerSchema, json);
+  return Object.entries(header).map(([name, { dtype, shape, data_offsets }]) => {
+    const [from, to] = data_offsets.map((offset) => dataStart + offset);
+    if (to > fileBytes) {
+      throw new StartupError(
+        `${path} is cut short: ${name} ends at byte ${to}, but the file has ${fileBytes}. Download it again.`,
+      );
+    }
+    return { name, dtype, shape, path, offset: from, bytes: to - from };
+  });
 }

@@ -3,28 +3,19 @@ import type { OnProgress } from "../progress.js";
 import type { Blueprint } from "./blueprint.js";
 import type { Metadata } from "./config.js";
 import { GGUF_ALIGNMENT, type GgufTensor, ggufHeader } from "./gguf-header.js";
-import type { MatchedTensor } from "./match-tensors.js";
 import { FORMATS, type Precision } from "./number-formats.js";
+import type { Plan } from "./plan-conversion.js";
 import { convertTensor, targetOf } from "./tensor-converter.js";
 
-export interface Conversion {
-  blueprint: Blueprint;
-  tensors: MatchedTensor[];
-  precision: Precision;
+interface Part {
+  target: GgufTensor;
+  sources: (AsyncIterable<Uint8Array> | Uint8Array[])[];
 }
 
 /** Streams the checkpoint into a GGUF that has no vocabulary: the checkpoint's own tokenizer stays in use. */
-export async function writeGguf(path: string, conversion: Conversion, onProgress: OnProgress): Promise<void> {
-  const { blueprint, tensors, precision } = conversion;
-  const parts: { target: GgufTensor; chunks: AsyncIterable<Uint8Array> | Uint8Array[] }[] = tensors.map((tensor) => {
-    const target = targetOf(tensor, precision);
-    return { target, chunks: convertTensor(tensor, target) };
-  });
-  if (blueprint.ropeDivisors) {
-    const divisors = Float32Array.from(blueprint.ropeDivisors);
-    const target: GgufTensor = { name: "rope_freqs.weight", shape: [divisors.length], format: "f32" };
-    parts.push({ target, chunks: [new Uint8Array(divisors.buffer)] });
-  }
+export async function writeGguf(path: string, plan: Plan, precision: Precision, onProgress: OnProgress): Promise<void> {
+  const { blueprint } = plan;
+  const parts = partsOf(plan, precision);
   const targets = parts.map((part) => part.target);
   const activity = `Converting to GGUF (${precision})`;
   const total = targets.reduce((sum, target) => sum + byteLength(target), 0);
@@ -32,11 +23,13 @@ export async function writeGguf(path: string, conversion: Conversion, onProgress
   const file = await open(path, "w");
   try {
     await file.appendFile(alignedHeader(fileMetadata(blueprint, precision), targets));
-    for (const { target, chunks } of parts) {
-      for await (const chunk of chunks) {
-        await file.appendFile(chunk);
-        done += chunk.length;
-        onProgress({ activity, done, total });
+    for (const { target, sources } of parts) {
+      for (const chunks of sources) {
+        for await (const chunk of chunks) {
+          await file.appendFile(chunk);
+          done += chunk.length;
+          onProgress({ activity, done, total });
+        }
       }
       await file.appendFile(new Uint8Array((GGUF_ALIGNMENT - (byteLength(target) % GGUF_ALIGNMENT)) % GGUF_ALIGNMENT));
     }
@@ -44,6 +37,21 @@ export async function writeGguf(path: string, conversion: Conversion, onProgress
   } finally {
     await file.close();
   }
+}
+
+function partsOf({ blueprint, tensors }: Plan, precision: Precision): Part[] {
+  const parts = new Map<string, Part>();
+  for (const tensor of tensors) {
+    const target = targetOf(tensor, precision);
+    const sources = [...(parts.get(target.name)?.sources ?? []), convertTensor(tensor, precision)];
+    if (sources.length > 1) target.shape = [sources.length, ...target.shape];
+    parts.set(target.name, { target, sources });
+  }
+  for (const [name, divisors] of Object.entries(blueprint.ropeDivisors ?? {})) {
+    const target: GgufTensor = { name: `${name}.weight`, shape: [divisors.length], format: "f32" };
+    parts.set(target.name, { target, sources: [[new Uint8Array(Float32Array.from(divisors).buffer)]] });
+  }
+  return [...parts.values()];
 }
 
 /** Starts the weights on a cache line, which GGUF's own alignment does not: a 512-bit load would straddle two. */

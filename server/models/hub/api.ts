@@ -32,7 +32,7 @@ export async function resolveRevision(
   tries: number,
 ): Promise<{ commit: string; names: string[] }> {
   const path = `/api/models/${repo}/revision/${encodeURIComponent(revision)}`;
-  const { value } = await withRetries(tries, () => getJson(hub, path, revisionSchema));
+  const { value } = await withRetries(hub, tries, () => getJson(hub, path, revisionSchema));
   return { commit: value.sha, names: value.siblings.map(({ rfilename }) => rfilename) };
 }
 
@@ -41,7 +41,7 @@ export async function listFiles(hub: HubSettings, repo: string, commit: string):
   let query: string | undefined = "?recursive=true";
   while (query) {
     const path: string = `/api/models/${repo}/tree/${commit}${query}`;
-    const page = await withRetries(API_TRIES, () => getJson(hub, path, treeSchema));
+    const page = await withRetries(hub, API_TRIES, () => getJson(hub, path, treeSchema));
     for (const { path: name, size, oid, lfs } of page.value) {
       files.push({ name, size, blob: lfs?.oid ?? oid, sha256: lfs?.oid });
     }

@@ -1,18 +1,21 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { StartupError } from "../../startup-error.js";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, readAdapterConfig } from "../adapter/adapter-config.js";
+import type { Adapter } from "../adapter/read-adapter.js";
 import { readBlueprint } from "../convert/blueprint.js";
-import { SHARD_INDEX, SINGLE_FILE, weightFiles } from "../convert/safetensors.js";
-import { chooseGguf, ggufChoices, ggufParts, type ModelFiles } from "../model-files.js";
+import { planConversion } from "../convert/plan-conversion.js";
+import {
+  listTensors,
+  parseTensors,
+  SHARD_INDEX,
+  SINGLE_FILE,
+  type StoredTensor,
+  weightFiles,
+} from "../convert/safetensors.js";
+import { chooseModel, ggufChoices, ggufParts, type ModelFiles, TOKENIZER_FILES } from "../model-files.js";
 import type { HubReference } from "../reference.js";
-
-const TOKENIZER_FILES = [
-  "tokenizer.json",
-  "tokenizer_config.json",
-  "special_tokens_map.json",
-  "chat_template.jinja",
-  "chat_template.json",
-  "generation_config.json",
-];
+import { checkSteerableCheckpoint, checkSteerableGguf, GGUF_START_BYTES } from "../unsteerable.js";
 
 /** One commit of a repository, on the Hub or only in the cache. */
 export interface Snapshot {
@@ -21,32 +24,72 @@ export interface Snapshot {
   names: string[];
   /** Makes sure that a file is in `folder`. */
   obtain(name: string): Promise<void>;
+  /** A file that is not in `folder`, without downloading it. */
+  peek(name: string): Promise<{ size: number; readStart(count: number): Promise<Buffer> }>;
 }
 
-/** Obtains the files that the model needs, and no others. `beforeGguf` may refuse before a GGUF is downloaded. */
+export interface Purpose {
+  /** May refuse before a GGUF is downloaded. */
+  beforeGguf(): void;
+  /** The model is to be its base. */
+  adapter?: Adapter;
+}
+
+/** Obtains the files that the model needs, and no others. What can be refused is refused before any weights. */
 export async function collectModel(
   { repo, revision, file }: HubReference,
-  { commit, folder, names, obtain }: Snapshot,
-  beforeGguf: () => void,
+  snapshot: Snapshot,
+  purpose: Purpose,
 ): Promise<ModelFiles> {
+  const { commit, folder, names, obtain } = snapshot;
   const place = revision === "main" ? repo : `${repo}@${revision}`;
   if (file && !(file.endsWith(".gguf") && names.includes(file))) {
     const choices = ggufChoices(names).map((choice) => `\n  ${place}:${choice}`);
     throw new StartupError(`${place} has no GGUF file ${file}. It has${choices.join("") || " none."}`);
   }
-  const gguf = file ?? chooseGguf(place, ":", names);
-  if (gguf) {
-    beforeGguf();
-    const parts = ggufParts(gguf);
-    for (const part of parts) await obtain(part);
-    return { name: `${repo}:${parts[0]}`, revision: commit, ggufParts: parts.map((part) => join(folder, part)) };
+  const choice = file ? { gguf: file } : chooseModel(place, ":", names);
+  if (choice === "checkpoint") {
+    await collectCheckpoint(snapshot, purpose.adapter);
+    return { name: repo, revision: commit, checkpointFolder: folder };
   }
+  if (choice === "adapter") {
+    await obtain(ADAPTER_CONFIG);
+    await readAdapterConfig(folder);
+    await obtainTokenizer(snapshot);
+    await obtain(ADAPTER_WEIGHTS);
+    return { name: repo, revision: commit, adapterFolder: folder };
+  }
+  purpose.beforeGguf();
+  const parts = ggufParts(choice.gguf);
+  if (!existsSync(join(folder, parts[0]))) {
+    checkSteerableGguf(await (await snapshot.peek(parts[0])).readStart(GGUF_START_BYTES));
+  }
+  for (const part of parts) await obtain(part);
+  return { name: `${repo}:${parts[0]}`, revision: commit, ggufParts: parts.map((part) => join(folder, part)) };
+}
+
+async function collectCheckpoint(snapshot: Snapshot, adapter?: Adapter): Promise<void> {
+  const { folder, names, obtain } = snapshot;
   await obtain("config.json");
-  // Refuses an unsupported model before its weights are downloaded.
+  await checkSteerableCheckpoint(folder);
   await readBlueprint(folder);
-  // The weights come last, so a snapshot that has them also has its chat template.
+  await obtainTokenizer(snapshot);
+  if (!names.includes(SINGLE_FILE)) await obtain(SHARD_INDEX);
+  const files = names.includes(SINGLE_FILE) ? [SINGLE_FILE] : await weightFiles(folder);
+  if (files.every((name) => existsSync(join(folder, name)))) return;
+  const tensors: StoredTensor[][] = [];
+  for (const name of files) tensors.push(await tensorsIn(snapshot, name));
+  await planConversion(folder, tensors.flat(), adapter);
+  for (const name of files) await obtain(name);
+}
+
+/** Before the weights, so that a snapshot that has them also has its chat template. */
+async function obtainTokenizer({ names, obtain }: Snapshot): Promise<void> {
   for (const name of TOKENIZER_FILES) if (names.includes(name)) await obtain(name);
-  await obtain(names.includes(SINGLE_FILE) ? SINGLE_FILE : SHARD_INDEX);
-  for (const name of await weightFiles(folder)) await obtain(name);
-  return { name: repo, revision: commit, checkpointFolder: folder };
+}
+
+async function tensorsIn({ folder, peek }: Snapshot, name: string): Promise<StoredTensor[]> {
+  if (existsSync(join(folder, name))) return listTensors(join(folder, name));
+  const { size, readStart } = await peek(name);
+  return parseTensors(name, size, readStart);
 }

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { open, rm, truncate } from "node:fs/promises";
+import { type FileHandle, open, rm, truncate } from "node:fs/promises";
 import { StartupError } from "../../startup-error.js";
 import { createOnce } from "../create-once.js";
 import { sha256OfFile } from "../digest.js";
@@ -12,7 +12,7 @@ import type { HubSettings } from "./settings.js";
 const TRIES = 6;
 const PARTIAL_CONTENT = 206;
 
-interface Download {
+export interface Download {
   hub: HubSettings;
   /** Under the endpoint. */
   urlPath: string;
@@ -40,6 +40,7 @@ export async function downloadFile(download: Download, path: string): Promise<vo
 /** Says what is wrong with the finished file, if anything, and then deletes it. */
 async function fetchAndCheck(download: Download, draft: string): Promise<string | undefined> {
   await withRetries(
+    download.hub,
     TRIES,
     () => fetchRest(download, draft),
     () => sizeOf(draft),
@@ -49,29 +50,38 @@ async function fetchAndCheck(download: Download, draft: string): Promise<string 
   return fault;
 }
 
-async function fetchRest({ hub, urlPath, file, onProgress }: Download, draft: string): Promise<void> {
+async function fetchRest(download: Download, draft: string): Promise<void> {
   const output = await open(draft, "a");
   try {
-    let done = sizeOf(draft);
-    if (done >= file.size) return;
-    const headers = { "accept-encoding": "identity", ...(done > 0 && { range: `bytes=${done}-` }) };
-    await hubGet(hub, urlPath, headers, async ({ status, body }) => {
-      if (status !== PARTIAL_CONTENT) {
-        await truncate(draft);
-        done = 0;
-      }
-      for await (const chunk of body) {
-        await output.appendFile(chunk);
-        done += chunk.length;
-        if (done > file.size) return;
-        onProgress({ activity: `Downloading ${file.name}`, done, total: file.size });
-      }
-    });
-    if (done < file.size) throw new HubUnavailable(`${file.name} ended after ${done} of ${file.size} bytes.`);
+    while (sizeOf(draft) < download.file.size) await fetchRange(download, draft, output);
     await output.sync();
   } finally {
     await output.close();
   }
+}
+
+async function fetchRange(
+  { hub, urlPath, file, onProgress }: Download,
+  draft: string,
+  output: FileHandle,
+): Promise<void> {
+  let done = sizeOf(draft);
+  let end = Math.min(done + hub.rangeBytes, file.size);
+  const range = `bytes=${done}-${file.size > hub.rangeBytes ? end - 1 : ""}`;
+  const headers = { "accept-encoding": "identity", ...(range !== "bytes=0-" && { range }) };
+  await hubGet(hub, urlPath, headers, async ({ status, body }) => {
+    if (status !== PARTIAL_CONTENT) {
+      await truncate(draft);
+      [done, end] = [0, file.size];
+    }
+    for await (const chunk of body) {
+      await output.appendFile(chunk);
+      done += chunk.length;
+      if (done > file.size) return;
+      onProgress({ activity: `Downloading ${file.name}`, done, total: file.size });
+    }
+  });
+  if (done < end) throw new HubUnavailable(`${file.name} ended after ${done} of ${file.size} bytes.`);
 }
 
 async function findFault({ file, onProgress }: Download, draft: string): Promise<string | undefined> {

@@ -3,9 +3,10 @@ import type { ModelFiles } from "../model-files.js";
 import type { OnProgress } from "../progress.js";
 import type { HubReference } from "../reference.js";
 import { API_TRIES, listFiles, type RemoteFile, resolveRevision } from "./api.js";
-import { collectModel } from "./collect-model.js";
-import { downloadFile } from "./download-file.js";
+import { collectModel, type Purpose, type Snapshot } from "./collect-model.js";
+import { type Download, downloadFile } from "./download-file.js";
 import { explainRefusal, pathHint } from "./explain-refusal.js";
+import { startReader } from "./read-start.js";
 import { RepoCache } from "./repo-cache.js";
 import { HubRefusal, HubUnavailable } from "./request.js";
 import { type HubSettings, hubSettings } from "./settings.js";
@@ -13,14 +14,13 @@ import { type HubSettings, hubSettings } from "./settings.js";
 /** How long a model that is already here waits to hear of a newer commit. */
 const UPDATE_CHECK_MS = 10_000;
 
-interface Hooks {
-  beforeGguf(): void;
+interface Hooks extends Purpose {
   onProgress: OnProgress;
 }
 
 /** Brings a Hub model into the cache. With no Hub to ask, the last whole download of that revision serves. */
 export async function fetchHubModel(reference: HubReference, hooks: Hooks): Promise<ModelFiles> {
-  const hub = hubSettings();
+  const hub = hubSettings(hooks.onProgress);
   const cache = new RepoCache(hub.cache, reference.repo);
   let obstacle = "HF_HUB_OFFLINE is set. Run once without it to download the model.";
   if (!hub.offline) {
@@ -31,7 +31,9 @@ export async function fetchHubModel(reference: HubReference, hooks: Hooks): Prom
         // The Hub gives a code with its refusals. One without is a firewall's or a mirror's, so the cache may serve.
         if (error.code || !(await cache.commitOf(reference.revision))) throw explainRefusal(error, reference, hub);
       } else if (!(error instanceof HubUnavailable)) throw error;
-      obstacle = `${error.message} Check the network, HF_ENDPOINT and HTTPS_PROXY. A download goes on where it stopped.`;
+      const isBusy = error instanceof HubUnavailable && error.waitSeconds !== undefined;
+      const advice = isBusy ? "Try again later." : "Check the network, HF_ENDPOINT and HTTPS_PROXY.";
+      obstacle = `${error.message} ${advice} A download goes on where it stopped.`;
     }
   }
   const commit = await cache.commitOf(reference.revision);
@@ -47,11 +49,14 @@ export async function fetchHubModel(reference: HubReference, hooks: Hooks): Prom
 }
 
 async function fromCache(reference: HubReference, cache: RepoCache, commit: string, hooks: Hooks): Promise<ModelFiles> {
-  const obtain = async (name: string): Promise<void> => {
-    if (!cache.has(commit, name)) throw new StartupError(`${name} is missing.`);
+  const missing = (name: string): never => {
+    throw new StartupError(`${name} is missing.`);
   };
-  const snapshot = { commit, folder: cache.snapshot(commit), names: await cache.names(commit), obtain };
-  return collectModel(reference, snapshot, hooks.beforeGguf);
+  const obtain = async (name: string): Promise<void> => {
+    if (!cache.has(commit, name)) missing(name);
+  };
+  const snapshot = { commit, folder: cache.snapshot(commit), names: await cache.names(commit), obtain, peek: missing };
+  return collectModel(reference, snapshot, hooks);
 }
 
 async function fromHub(reference: HubReference, hub: HubSettings, cache: RepoCache, hooks: Hooks): Promise<ModelFiles> {
@@ -60,17 +65,27 @@ async function fromHub(reference: HubReference, hub: HubSettings, cache: RepoCac
     ? await resolveRevision({ ...hub, idleTimeoutMs: Math.min(hub.idleTimeoutMs, UPDATE_CHECK_MS) }, reference, 1)
     : await resolveRevision(hub, reference, API_TRIES);
   let files: RemoteFile[] | undefined;
-  const obtain = async (name: string): Promise<void> => {
-    if (cache.has(commit, name)) return;
+  const downloadOf = async (name: string): Promise<Download> => {
     files ??= await listFiles(hub, repo, commit);
     const file = files.find((candidate) => candidate.name === name);
     if (!file) throw new StartupError(`${repo} lacks ${name}, which holds weights of this model.`);
     const urlPath = `/${repo}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
-    await downloadFile({ hub, urlPath, file, onProgress: hooks.onProgress }, cache.blob(file.blob));
-    await cache.addToSnapshot(commit, name, file.blob);
+    return { hub, urlPath, file, onProgress: hooks.onProgress };
   };
-  const snapshot = { commit, folder: cache.snapshot(commit), names, obtain };
-  const model = await collectModel(reference, snapshot, hooks.beforeGguf);
+  const snapshot: Snapshot = {
+    ...{ commit, folder: cache.snapshot(commit), names },
+    async obtain(name) {
+      if (cache.has(commit, name)) return;
+      const download = await downloadOf(name);
+      await downloadFile(download, cache.blob(download.file.blob));
+      await cache.addToSnapshot(commit, name, download.file.blob);
+    },
+    async peek(name) {
+      const download = await downloadOf(name);
+      return { size: download.file.size, readStart: startReader(download) };
+    },
+  };
+  const model = await collectModel(reference, snapshot, hooks);
   // Only now, so that an interrupted update leaves the earlier commit usable offline.
   await cache.remember(revision, commit);
   return model;

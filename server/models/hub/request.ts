@@ -4,7 +4,15 @@ import { StartupError } from "../../startup-error.js";
 import type { HubSettings } from "./settings.js";
 
 /** A failure that may pass: no connection, a broken or stalled one, or an overloaded server. */
-export class HubUnavailable extends StartupError {}
+export class HubUnavailable extends StartupError {
+  constructor(
+    message: string,
+    /** How long the server asked to be left alone. */
+    readonly waitSeconds?: number,
+  ) {
+    super(message);
+  }
+}
 
 /** A refusal, which asking again would not change. */
 export class HubRefusal extends StartupError {
@@ -25,9 +33,19 @@ interface HubResponse {
 }
 
 const FIRST_PAUSE_MS = 250;
+const TOO_MANY_REQUESTS = 429;
+/** For a 429 that names no time. */
+const DEFAULT_WAIT_SECONDS = 10;
+/** Twice the window in which the Hub counts requests. */
+const LONGEST_WAIT_SECONDS = 600;
 
 /** Repeats `action`, with growing pauses, while it fails with HubUnavailable. A rise in `progress` resets the count. */
-export async function withRetries<T>(tries: number, action: () => Promise<T>, progress = (): number => 0): Promise<T> {
+export async function withRetries<T>(
+  hub: HubSettings,
+  tries: number,
+  action: () => Promise<T>,
+  progress = (): number => 0,
+): Promise<T> {
   let best = progress();
   for (let failures = 1; ; failures++) {
     try {
@@ -35,7 +53,10 @@ export async function withRetries<T>(tries: number, action: () => Promise<T>, pr
     } catch (error) {
       if (progress() > best) [best, failures] = [progress(), 1];
       if (!(error instanceof HubUnavailable) || failures >= tries) throw error;
-      await sleep(FIRST_PAUSE_MS * 2 ** (failures - 1));
+      const { waitSeconds = 0 } = error;
+      if (waitSeconds > LONGEST_WAIT_SECONDS) throw error;
+      if (waitSeconds > 0) hub.onWait(waitSeconds);
+      await sleep(Math.max(1000 * waitSeconds, FIRST_PAUSE_MS * 2 ** (failures - 1)));
     }
   }
 }
@@ -63,12 +84,34 @@ export async function hubGet<T>(
   try {
     const sent = { ...extraHeaders, ...(hub.token && { authorization: `Bearer ${hub.token}` }) };
     const { ok, status, headers, body } = await fetch(url, { headers: sent, dispatcher }).catch(unavailable);
-    if (status >= 500 || status === 429 || status === 408) unavailable(new Error(`HTTP ${status}`));
+    if (status === TOO_MANY_REQUESTS) throw rateLimited(hub, headers);
+    if (status >= 500 || status === 408) {
+      throw new HubUnavailable(`Cannot reach ${hub.endpoint}: HTTP ${status}.`, retryAfter(headers));
+    }
     if (!ok) throw new HubRefusal(status, headers.get("x-error-code") ?? "", url);
     return await read({ status, headers, body: chunks(body) });
   } finally {
     await dispatcher.destroy();
   }
+}
+
+function rateLimited({ endpoint, token }: HubSettings, headers: Headers): HubUnavailable {
+  // As in `"api";r=0;t=55`: of each limit, the requests that remain and the seconds until it starts afresh.
+  const resets = [...(headers.get("ratelimit") ?? "").matchAll(/\br\s*=\s*0\s*;\s*t\s*=\s*(\d+)/g)];
+  const seconds =
+    retryAfter(headers) ?? (resets.length > 0 ? Math.max(...resets.map(([, t]) => Number(t))) : undefined);
+  return new HubUnavailable(
+    `${endpoint} has had too many requests (HTTP 429)${seconds ? `, and asks to wait ${seconds} s` : ""}.` +
+      (token ? "" : " With HF_TOKEN set it allows more."),
+    seconds ?? DEFAULT_WAIT_SECONDS,
+  );
+}
+
+/** The header holds seconds or a date. */
+function retryAfter(headers: Headers): number | undefined {
+  const value = headers.get("retry-after") ?? "";
+  const seconds = /^[\d.]+$/.test(value) ? Number(value) : (Date.parse(value) - Date.now()) / 1000;
+  return Number.isNaN(seconds) ? undefined : Math.max(0, Math.ceil(seconds));
 }
 
 function createDispatcher({ idleTimeoutMs }: HubSettings): EnvHttpProxyAgent {
