@@ -1,4 +1,5 @@
-import { expect } from "vitest";
+import assert from "node:assert/strict";
+import { crc32 } from "node:zlib";
 
 /** What a row has attended to: each token with the shifts on it. Equal histories give equal readings. */
 export const history = (tokens: number[], shifts, window = 0) =>
@@ -6,6 +7,9 @@ export const history = (tokens: number[], shifts, window = 0) =>
     .map((token, position) => `${token}${shifts.filter(({ from }) => from <= position).map(({ key }) => `+${key}`)}`)
     .slice(-window)
     .join(" ");
+
+/** The token that is sampled after a history. */
+export const tokenAfter = (history: string) => crc32(history) % 3;
 
 /** Keeps a KV cache by llama.cpp's rules, and checks that each step keeps to them. A NaN α poisons the cache. */
 export function fakeEngine(limits) {
@@ -21,7 +25,7 @@ export function fakeEngine(limits) {
         if (edit.kind === "clear") [sequences, poisoned] = [new Map(), false];
         else if (edit.kind === "remove") sequences.delete(edit.sequence);
         else {
-          expect(sequences.has(edit.sequence)).toBe(false);
+          assert(!sequences.has(edit.sequence));
           sequences.set(edit.sequence, sequences.get(edit.from).slice(0, edit.length));
         }
       }
@@ -30,44 +34,50 @@ export function fakeEngine(limits) {
         if (limits.window) cells.fill(null, 0, Math.max(0, cells.length + 1 - limits.window));
 
       const rows = step.runs.reduce((total, { tokens }) => total + tokens.length, 0);
-      expect(rows).toBeGreaterThan(0);
-      expect(rows).toBeLessThanOrEqual(limits.rows);
+      assert(rows > 0);
+      assert(rows <= limits.rows);
       engine.rows += rows;
       const kept = step.runs.map(() => []);
-      const readings = step.runs.map(({ sequence, start, tokens, shifts, read, keep, entry }, run) => {
+      const spans = step.runs.map(({ span }) => span && { tokens: [], sums: [], normSums: [] });
+      const outputs = step.runs.map(({ read, span }) => Math.max(read ? 1 : 0, span?.targets.length ?? 0));
+      assert(outputs.reduce((a, b) => a + b) <= limits.sequences);
+      const readings = step.runs.map(({ sequence, start, tokens, shifts, read, span, keep, entry }, run) => {
         const cells = sequences.get(sequence) ?? [];
         sequences.set(sequence, cells);
-        expect(sequence).toBeLessThan(limits.sequences);
-        expect(start).toBe(cells.length);
-        const depth = read?.labelTokens.length ? limits.layerCount : Math.max(0, ...(read?.layers ?? [])) + 1;
+        assert(sequence < limits.sequences);
+        assert.equal(start, cells.length);
+        const needsLogits = read?.labelTokens.length || read?.sampling;
+        const depth = needsLogits ? limits.layerCount : Math.max(0, ...(read?.layers ?? [])) + 1;
+        const seen = () =>
+          cells
+            .slice(-limits.window)
+            .map((cell) => cell?.text)
+            .join(" ");
         for (const token of tokens) {
           const active = shifts.filter(({ from }) => from <= cells.length);
           poisoned ||= active.some(({ alpha }) => Number.isNaN(alpha));
           const attended = limits.window ? cells.slice(Math.max(0, cells.length + 1 - limits.window)) : cells;
           const valid = Math.min(step.depth, ...attended.map((cell) => cell?.depth ?? 0));
           const skipped = step.entryLayer ?? -1;
-          expect(attended.every((cell) => !(cell?.skipped > skipped))).toBe(true);
+          assert(attended.every((cell) => !(cell?.skipped > skipped)));
           cells.push({ token, text: `${token}${active.map(({ key }) => `+${key}`)}`, depth: valid, skipped });
+          const target = span?.targets[cells.length - 1 - span.from];
+          if (target !== undefined) spans[run].tokens.push(valid === limits.layerCount && `${seen()} → ${target}`);
           const unsteered = (layer) => `${layer}: ${cells.map((cell) => cell?.token)}`;
           if (keep && cells.length > keep.from) kept[run].push(valid > keep.layer && unsteered(keep.layer));
           if (skipped < 0) continue;
-          expect(entry[cells.length - 1 - start]).toBe(unsteered(skipped));
-          expect(Math.min(...shifts.map(({ layer }) => layer), ...read.layers)).toBeGreaterThanOrEqual(skipped);
+          assert.equal(entry[cells.length - 1 - start], unsteered(skipped));
+          assert(Math.min(...shifts.map(({ layer }) => layer), ...read.layers) >= skipped);
         }
         if (!read) return undefined;
-        expect(cells.at(-1).depth).toBeGreaterThanOrEqual(depth);
-        return {
-          history: cells
-            .slice(-limits.window)
-            .map(({ text }) => text)
-            .join(" "),
-        };
+        assert(cells.at(-1).depth >= depth);
+        return { history: seen(), token: read.sampling && tokenAfter(seen()) };
       });
-      expect(new Set([...sequences.values()].flat().filter(Boolean)).size).toBeLessThanOrEqual(limits.cells);
-      const read = readings.flatMap((reading, run) => (reading ? [run] : []));
+      assert(new Set([...sequences.values()].flat().filter(Boolean)).size <= limits.cells);
+      const read = readings.flatMap((reading, run) => (reading || spans[run] ? [run] : []));
       return poisoned && read.length > 0
         ? { clean: false, nonFiniteRuns: read }
-        : { clean: true, readings, spans: [], kept };
+        : { clean: true, readings, spans, kept };
     },
   };
   return engine;

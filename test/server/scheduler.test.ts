@@ -1,8 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NonFiniteError, Scheduler } from "../../server/scheduling/scheduler.js";
-import { fakeEngine, history } from "./fake-engine.js";
+import { fakeEngine, history, tokenAfter } from "./fake-engine.js";
 
+// FAITHSTEER_SEEDS=200 tries that many.
+const SEEDS = Array.from({ length: Number(process.env.FAITHSTEER_SEEDS) || 4 }, (_, seed) => seed + 1);
 const LIMITS = { rows: 64, sequences: 16, cells: 400, window: 0, layerCount: 4 };
 const SCORE = { labelTokens: [1, 2], optionMass: false, layers: [] };
 const capture = (layer: number) => ({ labelTokens: [], optionMass: false, layers: [layer] });
@@ -16,11 +18,30 @@ const sequence = (length: number, first: number) => Array.from({ length }, (_, i
 const sweep = (tokens: number[], conditions: number) =>
   sequence(conditions, 0).map((name) => ({ tokens, shifts: [shift(name, tokens.length - 2)], read: SCORE }));
 
-test("any mix of jobs reads what each branch would read alone, within the engine's limits", async () => {
+/** Each answer's tokens, with what its row had attended to. */
+async function write(scheduler, tokens, answers, maxTokens, caller) {
+  const written = answers.map(() => []);
+  const onToken = ({ answer, history }) => written[answer].push(history) < 0;
+  const generation = { tokens, answers: answers.map((shifts) => ({ shifts, seed: 0 })), maxTokens, onToken };
+  await scheduler.generate(generation, caller);
+  return written;
+}
+
+function writtenAlone(prompt, shifts, maxTokens, window = 0) {
+  const tokens = [...prompt];
+  return sequence(maxTokens, 0).map(() => {
+    const seen = history(tokens, shifts, window);
+    tokens.push(tokenAfter(seen));
+    return seen;
+  });
+}
+
+test.for(SEEDS)("any mix of jobs reads what each would read alone, within the limits (seed %i)", async (seed) => {
   const job = fc.record({
     shared: fc.nat(20),
     own: fc.array(fc.nat(2), { minLength: 1, maxLength: 20 }),
-    captureAt: fc.option(fc.nat(3)),
+    kind: fc.constantFrom("score", "score", "capture", "capture", "continue", "write", "write"),
+    size: fc.nat(60),
     branches: fc.array(fc.array(fc.tuple(fc.nat(3), fc.oneof(fc.nat(3), fc.nat(40))), { maxLength: 2 }), {
       minLength: 1,
       maxLength: 12,
@@ -41,33 +62,46 @@ test("any mix of jobs reads what each branch would read alone, within the engine
   });
   const property = fc.asyncProperty(limits, fc.array(job, { minLength: 1, maxLength: 8 }), async (limits, jobs) => {
     const scheduler = new Scheduler(fakeEngine(limits));
-    const check = async ({ shared, own, captureAt, branches, fate, ...hints }) => {
+    const check = async ({ shared, own, kind, size, branches, fate, ...hints }) => {
       const prompt = [...sequence(shared, 10), ...own];
+      const from = size % prompt.length;
+      const targets = [...prompt.slice(from + 1), 7];
       const planned = branches.map((shifts, label) => ({
-        tokens: captureAt === null ? prompt : [...prompt, 100 + label],
+        tokens: kind === "capture" ? [...prompt, 100 + label] : prompt,
         shifts: (fate === "poisonous"
           ? [shift("nan", 0, Number.NaN)]
           : shifts.map(([name, from]) => shift(name, prompt.length - 1 - (from % prompt.length)))
         ).sort((a, b) => a.from - b.from),
-        read: captureAt === null ? SCORE : capture(captureAt),
+        read: kind === "capture" ? capture(size % 4) : SCORE,
+        span: kind === "continue" ? { from, layers: [], targets, alternatives: 0 } : undefined,
       }));
       const controller = new AbortController();
-      const result = scheduler.submit(planned, { client: `${shared % 3}`, signal: controller.signal, ...hints });
+      const caller = { client: `${shared % 3}`, signal: controller.signal, ...hints };
+      const answers = planned.map(({ shifts }) => shifts);
+      const maxTokens = Math.min(1 + size, limits.cells - prompt.length);
+      const result =
+        kind === "write" ? write(scheduler, prompt, answers, maxTokens, caller) : scheduler.submit(planned, caller);
       if (fate === "poisonous") return expect(result).rejects.toBeInstanceOf(NonFiniteError);
       if (fate === "cancelled") {
         setImmediate(() => controller.abort(new Error("cancelled")));
         return result.catch((error) => expect(error.message).toBe("cancelled"));
       }
-      const { readings } = await result;
-      expect(readings).toEqual(
-        planned.map(({ tokens, shifts }) => ({ history: history(tokens, shifts, limits.window) })),
-      );
+      const { window } = limits;
+      if (kind === "write") {
+        return expect(await result).toEqual(answers.map((shifts) => writtenAlone(prompt, shifts, maxTokens, window)));
+      }
+      const { readings, spans } = await result;
+      expect(readings).toEqual(planned.map(({ tokens, shifts }) => ({ history: history(tokens, shifts, window) })));
+      if (kind !== "continue") return;
+      const scored = (shifts) =>
+        targets.map((target, i) => `${history(prompt.slice(0, from + i + 1), shifts, window)} → ${target}`);
+      expect(spans.map(({ tokens }) => tokens)).toEqual(answers.map(scored));
     };
     const early = jobs.filter(({ late }) => !late).map(check);
     await Promise.race([...early, ...(early.length ? [] : [null])]);
     await Promise.all([...early, ...jobs.filter(({ late }) => late).map(check)]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 250 });
+  await fc.assert(property, { seed, numRuns: 50 });
 });
 
 test("a sweep decodes the system prefix once, each trunk once, and two rows for each condition", async () => {
@@ -177,4 +211,61 @@ test("a failed step fails its jobs, and the next job starts from a cleared cache
   engine.run = run;
   await scheduler.submit(sweep(sequence(10, 0), 2));
   expect(engine.steps[0].edits[0]).toEqual({ kind: "clear" });
+});
+
+test("answers that outgrow the cache give way in turn, and each writes what it would alone", async () => {
+  let preemptions = 0;
+  const scheduler = new Scheduler(fakeEngine(LIMITS), (report) => {
+    preemptions += report.preemptions;
+  });
+  const prompts = [100, 200, 300].map((first) => sequence(10, first));
+  const written = await Promise.all(prompts.map((tokens) => write(scheduler, tokens, [[]], 200, { client: "" })));
+  expect(written).toEqual(prompts.map((tokens) => [writtenAlone(tokens, [], 200)]));
+  expect(preemptions).toBeGreaterThan(0);
+});
+
+test.for([false, true])(
+  "at any moment of the longest answers, another client's score takes at most 3 steps (planAhead %s)",
+  async (planAhead) => {
+    const limits = { ...LIMITS, planAhead, lateStart: true };
+    const context = limits.cells - 2 * limits.rows;
+    const engine = fakeEngine(limits);
+    const { run } = engine;
+    engine.run = (step) => new Promise(setImmediate).then(() => run(step));
+    let steps = 0;
+    const scheduler = new Scheduler(engine, () => steps++);
+    let isWriting = true;
+    const writers = sequence(3, 1).map((writer) =>
+      write(scheduler, sequence(10, 100 * writer), [[], [shift(1, 9)]], context - 10, { client: `${writer}` }),
+    );
+    void Promise.all(writers).then(() => {
+      isWriting = false;
+    });
+    const taken = [];
+    while (isWriting) {
+      await new Promise(setImmediate);
+      const before = steps;
+      await scheduler.submit(sweep(sequence(30, 1000 + taken.length), 3), { client: "person" });
+      taken.push(steps - before);
+    }
+    expect(taken.length).toBeGreaterThan(100);
+    expect(Math.max(...taken)).toBeLessThanOrEqual(3);
+  },
+);
+
+test("a generation leaves planning ahead on for the other clients", async () => {
+  const engine = fakeEngine({ ...LIMITS, planAhead: true });
+  const { run } = engine;
+  let held = 0;
+  const plannedAhead = [];
+  engine.run = async (step) => {
+    plannedAhead.push(held++ > 0);
+    await new Promise(setImmediate);
+    return run(step).finally(() => held--);
+  };
+  const scheduler = new Scheduler(engine);
+  const written = write(scheduler, sequence(10, 0), [[]], 100, { client: "writer" });
+  await Promise.all(sequence(20, 1).map((item) => scheduler.submit(sweep(sequence(30, 100 * item), 10))));
+  expect(plannedAhead.filter(Boolean).length).toBeGreaterThan(0.8 * plannedAhead.length);
+  expect(await written).toEqual([writtenAlone(sequence(10, 0), [], 100)]);
 });
