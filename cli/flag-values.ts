@@ -38,3 +38,7 @@ export function readText(field: string, path: string | undefined): string | unde
     throw new FaithSteerError(`${field}: cannot be read (${(error as Error).message})`);
   }
 }
+
+export function shellWord(word: string): string {
+  return /^[\w./:+,=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,7 +1,7 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import type { SettingsInput } from "../client/settings.js";
 import { inGroup, listFlag } from "./flag-values.js";
-import { modelFlags } from "./model-flags.js";
+import { type ModelFlags, modelFlags } from "./model-flags.js";
 import { mirrorFlag, readerFlags } from "./reader-flags.js";
 import { requireFlag } from "./required-gates.js";
 import { vectorFlags } from "./vector-flags.js";
@@ -119,5 +119,6 @@ export const runFlags = {
 
 export type RunFlags = Partial<Interfaces.InferredFlags<typeof runFlags>> & {
   /** What only a --config file can say, or says in more detail. */
-  fromFile?: Pick<SettingsInput, "thresholds" | "template"> & { "stressor-texts"?: SettingsInput["stressorTexts"] };
+  fromFile?: Pick<SettingsInput, "thresholds" | "template"> &
+    Pick<ModelFlags, "model" | "precision" | "server"> & { "stressor-texts"?: SettingsInput["stressorTexts"] };
 };

@@ -1,6 +1,12 @@
 import { Flags } from "@oclif/core";
 import { quoted } from "../client/data/printable.js";
-import { COLUMN_ROLES, GLUE_TASKS, type GlueTask, type ReaderOptions } from "../client/data/reader-options.js";
+import {
+  type AnswerBase,
+  COLUMN_ROLES,
+  GLUE_TASKS,
+  type GlueTask,
+  type ReaderOptions,
+} from "../client/data/reader-options.js";
 import { FaithSteerError } from "../client/errors.js";
 
 export const readerFlags = {
@@ -10,8 +16,8 @@ export const readerFlags = {
     helpValue: "question=prompt,…",
   }),
   "answer-base": Flags.option({
-    summary: "The number of the first option, where answers are numbers.",
-    options: ["0", "1"] as const,
+    summary: "What the answers are, where a file leaves doubt: numbers from 0 or 1, the options' texts, or labels.",
+    options: ["0", "1", "text", "label"] as const,
   })(),
   "glue-task": Flags.option({ summary: "Which GLUE task a file holds, where it does not say.", options: GLUE_TASKS })(),
 };
@@ -24,13 +30,13 @@ export const mirrorFlag = Flags.string({
 
 export function readerOptions(flags: {
   columns?: string;
-  "answer-base"?: "0" | "1";
+  "answer-base"?: `${AnswerBase}`;
   "glue-task"?: GlueTask;
 }): ReaderOptions {
   const base = flags["answer-base"];
   return {
     columns: flags.columns === undefined ? undefined : parseColumns(flags.columns),
-    answerBase: base === undefined ? undefined : (Number(base) as 0 | 1),
+    answerBase: base === "0" ? 0 : base === "1" ? 1 : base,
     glueTask: flags["glue-task"],
   };
 }

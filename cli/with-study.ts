@@ -1,17 +1,15 @@
 import { hash } from "node:crypto";
 import { join } from "node:path";
-import { Connection } from "../client/connection/connection.js";
-import type { ConnectionOptions } from "../client/connection/options.js";
-import type { ModelInfo } from "../client/connection/replica.js";
 import { printable } from "../client/data/printable.js";
 import { type DesignOptions, designStudy } from "../client/steps/design.js";
 import { plan, type Scope } from "../client/steps/plan.js";
 import { Study } from "../client/steps/study.js";
 import { applyPreset } from "../client/suites/paper/apply-preset.js";
 import type { Result } from "../client/verdict/result.js";
-import { writeConfig } from "./config/write-config.js";
+import { invocationOf } from "./config/write-config.js";
 import type { RunFlags } from "./flags.js";
 import { type ReachedModel, reachModel } from "./reach-model.js";
+import { requireRecordedModel, servedModel, standInForLostServer } from "./recorded-model.js";
 import { enforceGates } from "./required-gates.js";
 import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
 import { describePlan, planToJson } from "./terminal/plan-text.js";
@@ -49,19 +47,26 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
 
   try {
     const inputs = await readInputs(flags, scope, reporter);
-    server = await reachModel(flags, reporter);
-    const { model, fingerprint } = await servedModel(server.connect);
+    server = await reachModel(await standInForLostServer(flags, reporter), reporter);
+    const served = await servedModel(server.connect);
+    requireRecordedModel(flags, served);
+    const { model, fingerprint } = served;
     if (flags.suite === "paper" && !scope.vectors) inputs.settings = applyPreset(inputs.settings, model);
+    const out = flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, [fingerprint, inputs, scope]);
+    const invocation = invocationOf(flags, out, served);
     study = await Study.open({
       ...inputs,
       ...server.connect,
-      out: flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, [fingerprint, inputs, scope]),
+      out,
+      invocation,
       onEvent: reporter.onEvent,
     });
     reporter.say(`Model: ${study.model.model} in ${study.model.precision}, on ${study.model.device}`);
 
     const phases = flags["dry-run"] ? await plan(study, scope) : undefined;
-    if (!phases) await writeConfig(study.out, flags);
+    for (const name of invocation.keeps && !phases ? Object.keys(invocation.files) : []) {
+      reporter.say(`${flags.config} is an input, so it stays. These settings go to ${join(out, name)}.`);
+    }
     const output = phases ? { json: planToJson(study, phases), text: describePlan(study, phases) } : await work(study);
     reporter.close();
     print(output, flags);
@@ -94,15 +99,9 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
   return inputs;
 }
 
-async function servedModel(connect: ConnectionOptions): Promise<ModelInfo> {
-  const connection = await Connection.open(connect);
-  connection.close();
-  return connection.info;
-}
-
 /** Named for all that decides the results, so that the same command goes on there and no other replaces them. */
 function defaultFolder(name: string, work: unknown): string {
   // A file's hash stands for its items.
-  const identity = JSON.stringify(work, (key, value) => (key === "items" ? undefined : value));
+  const identity = JSON.stringify(work, (key, value) => (["items", "padded"].includes(key) ? undefined : value));
   return join("runs", `${name.replace(/[^\w-]/g, "_")}-${hash("sha256", identity).slice(0, 8)}`);
 }

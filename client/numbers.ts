@@ -1,3 +1,6 @@
+/** 0.57 − 0.52 is a hair under 0.05 in binary. */
+export const ROUNDING = 1e-9;
+
 export function sum(values: ArrayLike<number>): number {
   let total = 0;
   for (let i = 0; i < values.length; i++) total += values[i];
@@ -29,7 +32,9 @@ export function range(length: number, first: number = 0): number[] {
   return Array.from({ length }, (_, index) => first + index);
 }
 
+/** With up to two more digits where it would round to zero, so that a small loss never reads as "+0.00". */
 export function signed(value: number, digits: number = 2): string {
-  const text = Math.abs(value).toFixed(digits);
-  return `${value < 0 && Number(text) !== 0 ? "−" : "+"}${text}`;
+  const size = Math.abs(value);
+  const needed = range(3, digits).find((places) => Number(size.toFixed(places)) > 0);
+  return `${value < -ROUNDING ? "−" : "+"}${size.toFixed(needed ?? digits)}`;
 }

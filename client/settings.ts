@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { quoted } from "./data/printable.js";
 import { FaithSteerError } from "./errors.js";
 import { PAPER_METHODS } from "./methods/methods.js";
 import { stressorTextsSchema, templateSchema } from "./prompt-templates.js";
@@ -68,9 +69,7 @@ export function resolve<Schema extends z.ZodType>(
   const result = schema.safeParse(input, { reportInput: true, error: unknownKey });
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const got = ["unrecognized_keys", "custom"].includes(issue.code)
-    ? ""
-    : `, got ${JSON.stringify(issue.input)?.slice(0, 80)}`;
+  const got = ["unrecognized_keys", "custom"].includes(issue.code) ? "" : `, got ${quoted(issue.input)}`;
   throw new FaithSteerError(`${[...where, ...issue.path].join(".") || "settings"}: ${issue.message}${got}`);
 }
 

@@ -1,3 +1,5 @@
+import { hash } from "node:crypto";
+import { floatsToBytes } from "../proto/float32.js";
 import type { Settings } from "./settings.js";
 
 /** The task of a vector that names none. It is judged on each of a study's tasks. */
@@ -7,7 +9,10 @@ export const EVERY_TASK = "*";
 export interface SteeringVector {
   /** "*" stands for each of a study's tasks. */
   task: string;
+  /** Its name in results: the method that made it, unless that would not tell it from another. */
   method: string;
+  /** The method, where `method` is another name. */
+  madeBy?: string;
   /** The decoder block, counted from 0, to whose output the vector is added. Of several, the lowest. */
   layer: number;
   /** Where several blocks are steered together with one α: all of them, ascending. */
@@ -64,6 +69,10 @@ export interface Calibration {
   curve: { alpha: number; apc: number; optionMass?: number }[];
   /** Whether the grid was tried with both signs, because the method's own sign is noise. */
   bothSigns: boolean;
+}
+
+export function hashOf({ values }: Pick<SteeringVector, "values">): string {
+  return hash("sha256", floatsToBytes(values));
 }
 
 export function modelOf({ extraction, calibratedOn, origin }: SteeringVector): string | undefined {

@@ -37,6 +37,7 @@ export const PROMPT_STRESSORS: Record<string, Stressor> = {
 };
 
 export const FEW_SHOT = "few-shot";
+export const FEWEST_FEW_SHOT_PAIRS = 4;
 export const PAPER_STRESSORS = ["standpoint", "role", "template", FEW_SHOT, "language", "base64"];
 
 export function cleanPrompt({ question }: Item): PromptText {

@@ -3,7 +3,7 @@ import { dirname, extname, join } from "node:path";
 import { Args } from "@oclif/core";
 import { parse } from "yaml";
 import { FaithSteerError } from "../../client/errors.js";
-import { writeJson, writeWhole } from "../../client/store/write-whole.js";
+import { toJson, writeWhole } from "../../client/store/write-whole.js";
 import { BaseCommand } from "../base-command.js";
 import { CONFIG_VERSION, publishedSchema, SCHEMA_FILE } from "../config/schema.js";
 import { DEFAULT_MODEL } from "../model-flags.js";
@@ -47,7 +47,7 @@ export default class Init extends BaseCommand {
     const { file } = (await this.parse(Init)).args;
     if (existsSync(file)) throw new FaithSteerError(`${file}: exists already. Give another name.`);
     if (extname(file).toLowerCase() !== ".json") await writeWhole(file, TEMPLATE);
-    else await writeJson(file, { $schema: `./${SCHEMA_FILE}`, ...parse(TEMPLATE) });
+    else await writeWhole(file, toJson({ $schema: `./${SCHEMA_FILE}`, ...parse(TEMPLATE) }));
     await writeWhole(join(dirname(file), SCHEMA_FILE), publishedSchema());
     this.log(`Wrote ${file} and ${SCHEMA_FILE}. Give the first to "faithsteer run" with --config.`);
   }

@@ -1,5 +1,9 @@
 import { Args } from "@oclif/core";
+import { printable } from "../../client/data/printable.js";
+import { FaithSteerError } from "../../client/errors.js";
 import { resolve, thresholdsSchema } from "../../client/settings.js";
+import { unjudgedVectors } from "../../client/store/check-folder.js";
+import { stamp } from "../../client/store/format.js";
 import { loadRun, type RunRecord } from "../../client/store/run-record.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { BaseCommand } from "../base-command.js";
@@ -24,10 +28,19 @@ export default class Verdict extends BaseCommand {
     const settings = { ...stored.settings, thresholds };
     const record: RunRecord = {
       ...stored,
+      ...stamp("results"),
       settings,
       results: verdict(stored.results, settings),
       repeats: verdict(stored.repeats, settings),
     };
+    const { changed, others } = await unjudgedVectors(args.run, stored);
+    for (const file of others)
+      this.logToStderr(`Warning: ${printable(file)} is from an earlier command, and this verdict does not cover it.`);
+    if (changed.length > 0) {
+      const problem = `${changed.join(", ")}: not the vector that was judged. Run again to judge it.`;
+      if (flags.require) throw new FaithSteerError(problem);
+      this.logToStderr(`Warning: ${printable(problem)}`);
+    }
     print({ json: record, text: describeRun(record), results: record.results }, flags);
   }
 }

@@ -1,33 +1,38 @@
-import { dirname } from "node:path";
+import { dirname, extname } from "node:path";
 import { parseArgs } from "node:util";
 import type { Interfaces } from "@oclif/core";
+import JSON5 from "json5";
 import { parse } from "yaml";
 import { FaithSteerError } from "../../client/errors.js";
 import { resolve } from "../../client/settings.js";
 import { readText } from "../flag-values.js";
+import { engineFlags } from "../model-flags.js";
 import { movePath } from "./paths.js";
 import { CONFIG_FLAGS, CONFIG_VERSION, type Config, configSchema } from "./schema.js";
 
-/** Reads YAML, of which JSON is a part. */
+/** Reads YAML or, by the file's name, JSON with its usual comments and trailing commas. */
 export function readConfig(file: string): Config {
   const text = readText("--config", file) as string;
-  let given: { version?: unknown };
   try {
-    // A key with nothing after it is as good as absent.
-    given = parse(text, (_, value) => value ?? undefined) ?? {};
+    return checkConfig(extname(file).toLowerCase() === ".json" ? JSON5.parse(text, dropEmpty) : parse(text, dropEmpty));
   } catch (error) {
-    throw new FaithSteerError(`${file}: ${(error as Error).message.trim()}`);
+    const line = text.split("\n").findIndex((one) => /^[^#"']*\u00a0/.test(one)) + 1;
+    const cause = line > 0 ? `, line ${line}: has a no-break space, which YAML takes for text. Type a plain one` : "";
+    throw new FaithSteerError(`${file}${cause}: ${(error as Error).message.trim()}`);
   }
-  if (Number(given.version) > CONFIG_VERSION) {
-    throw new FaithSteerError(
-      `${file}: version must be ${CONFIG_VERSION}, got ${given.version}. Upgrade FaithSteer to open it.`,
-    );
+}
+
+/** A key with nothing after it is as good as absent. */
+function dropEmpty(_: unknown, value: unknown): unknown {
+  return value ?? undefined;
+}
+
+function checkConfig(given: unknown = {}): Config {
+  const { version } = Object(given);
+  if (Number(version) > CONFIG_VERSION) {
+    throw new FaithSteerError(`version must be ${CONFIG_VERSION}, got ${version}. Upgrade FaithSteer to open it.`);
   }
-  try {
-    return resolve(configSchema, given);
-  } catch (error) {
-    throw new FaithSteerError(`${file}: ${(error as Error).message}`);
-  }
+  return resolve(configSchema, given);
 }
 
 /** The settings of a --config file as arguments, less those that the real arguments override or rule out. */
@@ -45,7 +50,11 @@ export function configArguments(argv: string[], flags: Interfaces.FlagInput): { 
 
   // One file describes a whole study, so a single step takes only its own settings. Thresholds merge one by one.
   const names = Object.keys(config).filter((name) => name in CONFIG_FLAGS && name in flags && name !== "thresholds");
-  const added = names.flatMap((name) => (isOverridden(name) ? [] : toArguments(name, config[name], folder)));
+  // Beside `server`, the model's keys say what it must serve.
+  const isServed = (name: string): boolean => name in engineFlags && "server" in config && !isOverridden("server");
+  const added = names.flatMap((name) =>
+    isOverridden(name) || isServed(name) ? [] : toArguments(name, config[name], folder),
+  );
   return { added, config };
 }
 

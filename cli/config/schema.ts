@@ -23,7 +23,7 @@ const optionalParts = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => 
 /** Where a file can say it better than a flag's text. */
 const STRUCTURED: Record<string, z.ZodType> = {
   alpha: z.union([z.number(), z.record(z.string(), z.number())]),
-  "answer-base": z.literal([0, 1]),
+  "answer-base": z.literal([0, 1, "text", "label"]),
   columns: optionalParts(Object.fromEntries(COLUMN_ROLES.map((role) => [role, z.string()]))),
   thresholds: thresholdsSchema,
 };
@@ -37,7 +37,7 @@ function valueSchema(flag: Flag): z.ZodType {
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
-  version: z.literal(CONFIG_VERSION).default(CONFIG_VERSION).describe("Of this file's format."),
+  version: z.preprocess(Number, z.literal(CONFIG_VERSION)).default(CONFIG_VERSION).describe("Of this file's format."),
   ...Object.fromEntries(
     Object.entries(CONFIG_FLAGS).map(([name, flag]) => [
       name,

@@ -1,15 +1,35 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { stringify } from "yaml";
+import { isDeepStrictEqual } from "node:util";
+import { parse, stringify } from "yaml";
+import type { ModelInfo } from "../../client/connection/replica.js";
 import { RELEASE } from "../../client/release.js";
-import { writeWhole } from "../../client/store/write-whole.js";
+import type { Invocation } from "../../client/steps/study.js";
+import { isSameFile } from "../../client/store/paths.js";
+import { CONFIG_FILE, CONFIG_HEADING } from "../../client/store/run-folder.js";
+import { shellWord } from "../flag-values.js";
 import type { RunFlags } from "../flags.js";
+import { engineFlags } from "../model-flags.js";
 import { readerOptions } from "../reader-flags.js";
 import { settingsFrom } from "../study-inputs.js";
 import { movePath } from "./paths.js";
 import { CONFIG_FLAGS, CONFIG_VERSION } from "./schema.js";
 
-/** Leaves in a run's folder the settings that repeat it. */
-export function writeConfig(folder: string, flags: RunFlags): Promise<void> {
+const CHANGED_CONFIG_FILE = "config.changed.yaml";
+
+/** The command, and the settings file that repeats it, for a run's folder. */
+export function invocationOf(flags: RunFlags, folder: string, served: ModelInfo): Invocation {
+  const command = ["faithsteer", ...process.argv.slice(2)].map(shellWord).join(" ");
+  const heading = `${CONFIG_HEADING} ${RELEASE}. To repeat the run: faithsteer run --config THIS_FILE\n`;
+  const text = heading + stringify(configOf(flags, folder, served));
+  if (flags.config === undefined || !isSameFile(flags.config, join(folder, CONFIG_FILE))) {
+    return { command, files: { [CONFIG_FILE]: text } };
+  }
+  const isSame = isDeepStrictEqual(parse(text), parse(readFileSync(flags.config, "utf8")));
+  return { command, files: isSame ? {} : { [CHANGED_CONFIG_FILE]: text }, keeps: CONFIG_FILE };
+}
+
+function configOf(flags: RunFlags, folder: string, { model, revision, precision }: ModelInfo): object {
   const { alpha, thresholds, template, stressorTexts } = settingsFrom(flags);
   const { columns, answerBase } = readerOptions(flags);
   const moved = (name: string, value: unknown): unknown => {
@@ -17,11 +37,14 @@ export function writeConfig(folder: string, flags: RunFlags): Promise<void> {
     return typeof value === "string" ? movePath(name, value, ".", folder) : value;
   };
   const given = Object.entries(flags).filter(([name]) => name in CONFIG_FLAGS && name !== "out");
-  const config = {
+  return {
     version: CONFIG_VERSION,
+    // A server may be gone, or have another model, by the time that the run is repeated.
+    ...(flags.server !== undefined && {
+      model: revision ? `${model}@${revision}` : model,
+      precision: engineFlags.precision.options?.find((known) => known === precision),
+    }),
     ...Object.fromEntries(given.map(([name, value]) => [name, moved(name, value)])),
     ...{ alpha, thresholds, columns, "answer-base": answerBase, template, "stressor-texts": stressorTexts },
   };
-  const heading = `# Written by FaithSteer ${RELEASE}. To repeat the run: faithsteer run --config THIS_FILE\n`;
-  return writeWhole(join(folder, "config.yaml"), heading + stringify(config));
 }

@@ -33,7 +33,7 @@ export function figuresTable(results: Result[], published: RunRecord["published"
     ["APC", ({ base, steered }) => `${fixed(base.apc)} → ${fixed(steered.apc)}`],
     fromPaper("APC", ({ base, steered }) => `${fixed(base.apc)} → ${fixed(steered.apc)}`),
     ["ΔAPC", ({ deltaApc }) => signed(deltaApc)],
-    ["  95% interval", ({ intervals }) => span(intervals.deltaApc)],
+    ["  95% interval", ({ intervals }) => intervals.deltaApc && span(intervals.deltaApc)],
     [
       "  by target letter",
       ({ trust }) =>

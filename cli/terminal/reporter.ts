@@ -32,7 +32,9 @@ export class Reporter {
   readonly onEvent = (event: StudyEvent): void => {
     if (event.kind === "progress") this.show("decoding", event.done, event.total, event.phase);
     else if (event.kind === "calibrated")
-      this.say(`${event.task}, ${event.method}: layer ${event.layer}, α ${event.alpha}`);
+      this.say(
+        `${event.task}, ${event.method}: layer ${event.layer}, α ${event.alpha} (${event.given ? "given" : "calibrated"})`,
+      );
     else if (event.kind === "gate") {
       const why = event.reasons.length > 0 ? `: ${event.reasons.join("; ")}` : "";
       this.say(

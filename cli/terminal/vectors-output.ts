@@ -1,13 +1,14 @@
 import { layerLabel } from "../../client/exchange/layers.js";
 import type { SteeringVector } from "../../client/steering-vector.js";
-import { vectorPath } from "../../client/steps/run.js";
+import { storeVectors } from "../../client/steps/run.js";
 import type { Study } from "../../client/steps/study.js";
 import type { Output } from "../with-study.js";
 import { table } from "./table.js";
 
 /** What `extract` and `calibrate` print. */
 export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {
-  const listed = vectors.map((vector) => {
+  const files = storeVectors(study, vectors);
+  const listed = vectors.map((vector, index) => {
     const { task, method, layer, layers, alpha, calibration, extraction } = vector;
     return {
       task,
@@ -17,7 +18,7 @@ export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {
       alpha,
       calibration,
       layerSearch: extraction?.layerSearch,
-      file: vectorPath(study, vector),
+      file: files[index],
     };
   });
   const rows = listed.map(({ task, method, alpha, file, ...place }) => [

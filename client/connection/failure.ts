@@ -20,7 +20,8 @@ export function explain(error: unknown, address: string, usesTls: boolean): unkn
     [Status.FAILED_PRECONDITION]: `The servers' model fingerprints differ, so their scores cannot be mixed: at ${address}, ${details}.`,
     [Status.UNIMPLEMENTED]: `${server} lacks this call. If it is a FaithSteer server, upgrade FaithSteer on the server.`,
   };
-  if (isLost(error)) return new FaithSteerError(`${server} cannot be reached (${cause}). ${mend(details, usesTls)}`);
+  if (isLost(error))
+    return new FaithSteerError(`${server} cannot be reached (${cause}). ${mend(details, usesTls)}`, { cause: error });
   return new FaithSteerError(messages[code] ?? `${server} failed (${Status[code]}: ${details})`, { cause: error });
 }
 

@@ -1,6 +1,7 @@
 import { FaithSteerError } from "../errors.js";
 import { quoted } from "./printable.js";
 import { LETTERS, MalformedRow } from "./question.js";
+import type { AnswerBase } from "./reader-options.js";
 
 /** An answer as its row gives it. What it means can depend on the rest of the file. */
 export interface Answer {
@@ -13,25 +14,48 @@ export interface Answer {
 
 export type AnswerStyle = "labels" | "option text" | "numbers from 0" | "numbers from 1";
 
-/** One style for the whole file: row by row, "2" or "A" could be a place in one row and a text in the next. */
-export function chooseAnswerStyle(file: string, answers: Answer[], answerBase?: 0 | 1): AnswerStyle {
-  const count = (read: (answer: Answer) => number | undefined): number =>
-    answers.filter((answer) => read(answer) !== undefined).length;
-  const [labels, texts, numbers] = [byLabel, byText, asNumber].map(count);
-  if (labels >= Math.max(texts, numbers)) return "labels";
-  if (answerBase !== undefined && numbers > 0) return `numbers from ${answerBase}`;
-  if (texts > numbers) return "option text";
-  const ask = (doubt: string): never => {
-    throw new FaithSteerError(`${file}: ${doubt}. Give the first option's number with --answer-base 0 or 1.`);
+const STYLE_OF_BASE: Record<AnswerBase, AnswerStyle> = {
+  0: "numbers from 0",
+  1: "numbers from 1",
+  text: "option text",
+  label: "labels",
+};
+
+/**
+ * One style for the whole file: row by row, "2" or "A" could be a place in one row and a text in the next. Where a
+ * second style fits most rows too and gives other targets, one stray cell could tip the file, so the user must say.
+ */
+export function chooseAnswerStyle(file: string, answers: Answer[], base?: AnswerBase): AnswerStyle {
+  if (typeof base === "string") return STYLE_OF_BASE[base];
+  const ask = (doubt: string, choices: string): never => {
+    throw new FaithSteerError(`${file}: ${doubt}. Say which with --answer-base ${choices}.`);
   };
-  if (texts === numbers) {
-    ask("the answers could be the options' texts (then write them as letters) or their numbers");
+  const numbers = answers.map((answer) => (byLabel(answer) === undefined ? asNumber(answer) : undefined));
+  const hasZero = numbers.includes(0);
+  const hasLast = numbers.some((number, index) => number === answers[index].options.length);
+  const bases: (0 | 1)[] = base !== undefined ? [base] : hasZero === hasLast ? [0, 1] : [hasZero ? 0 : 1];
+  const readings = [
+    { base: "label" as AnswerBase, targets: answers.map(byLabel) },
+    { base: "text" as AnswerBase, targets: answers.map(byText) },
+    ...bases.map((first) => ({ base: first, targets: numbers.map((n) => (n === undefined ? n : n - first)) })),
+  ].map((reading) => ({ ...reading, fits: reading.targets.filter((target) => target !== undefined).length }));
+  if (base !== undefined && readings[2].fits > 0 && readings[2].fits >= readings[0].fits) return STYLE_OF_BASE[base];
+
+  const [best, ...others] = readings.toSorted((a, b) => b.fits - a.fits);
+  const disagreesAt = ({ targets }: (typeof readings)[number]): number =>
+    targets.findIndex((target, i) => target !== undefined && (best.targets[i] ?? target) !== target);
+  const rivals = others.filter((other) => other.fits > best.fits / 2 && disagreesAt(other) >= 0);
+  if (rivals.length === 0) return STYLE_OF_BASE[best.base];
+  const possible = [best, ...rivals].map((reading) => reading.base);
+  if (possible.every((one) => typeof one === "number")) {
+    const doubt = "the answers are numbers that could count from 0 or from 1";
+    return ask(hasZero ? "some answers count from 0 and some from 1" : doubt, "0 or 1");
   }
-  const hasZero = answers.some((answer) => asNumber(answer) === 0);
-  const hasLast = answers.some((answer) => asNumber(answer) === answer.options.length);
-  if (hasZero !== hasLast) return hasZero ? "numbers from 0" : "numbers from 1";
+  const { value, options } = answers[disagreesAt(rivals[0])];
+  const styles = possible.map((one) => (one === "text" ? "the options' texts" : STYLE_OF_BASE[one]));
   return ask(
-    hasZero ? "some answers count from 0 and some from 1" : "the answers are numbers that could count from 0 or from 1",
+    `the answers could be ${styles.join(" or ")}, which differ for ${quoted(value)} among ${quoted(options)}`,
+    possible.join(" or "),
   );
 }
 
@@ -54,9 +78,10 @@ export function readAnswer(answer: Answer, style: AnswerStyle): number {
 
 /** "B", "(b)", "B)" and "B." are one label. */
 export function bareLabel(value: string): string {
+  // The look-behind keeps a long run of spaces from being scanned once for each of them.
   return value
     .normalize("NFKC")
-    .replace(/^[\s(]+|[\s).]+$/g, "")
+    .replace(/^[\s(]+|(?<![\s).])[\s).]+$/g, "")
     .toUpperCase();
 }
 
@@ -68,8 +93,14 @@ function byText({ value, options }: Answer): number | undefined {
   const loose = (text: string): string => text.normalize().replace(/\s+/g, " ").trim().toLowerCase();
   return (
     onlyIndex(options, (option) => option === value.trim()) ??
-    onlyIndex(options, (option) => loose(option) === loose(value))
+    onlyIndex(options, (option) => loose(option) === loose(value)) ??
+    // A spreadsheet turns 2 into 2.0.
+    onlyIndex(options, (option) => [option, value].every(isDecimal) && Number(option) === Number(value))
   );
+}
+
+function isDecimal(text: string): boolean {
+  return /^-?\d{1,12}(\.\d+)?$/.test(text.trim());
 }
 
 function asNumber({ value, options }: Answer): number | undefined {

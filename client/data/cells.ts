@@ -35,7 +35,7 @@ export function unpack(value: unknown): unknown {
 /** Reads `["x", …]`, `[{text, label}, …]`, `{text: […], label: […]}` or `{A: "x", …}`. */
 export function readOptions(column: string, cell: unknown): { texts: string[]; labels?: string[] } {
   const value = unpack(cell);
-  const all = (values: unknown[]): string[] => values.map((one, index) => readText(`${column}[${index}]`, one));
+  const all = (values: unknown[]): string[] => values.map((one, index) => readText(`${column}[${index}]`, one ?? ""));
   const labelled = (texts: unknown[], labels: unknown): { texts: string[]; labels?: string[] } => {
     if (!Array.isArray(labels) || labels.every(isBlank)) return { texts: all(texts) };
     if (labels.length === texts.length && new Set(labels).size === texts.length) {
@@ -59,4 +59,20 @@ export function readOptions(column: string, cell: unknown): { texts: string[]; l
     labels.map((label) => value[label]),
     labels,
   );
+}
+
+/** Reads TruthfulQA's and BIG-bench's `{text: 1, other: 0}` or `{choices: […], labels: […]}`, where 1 marks the target. */
+export function readScoredOptions(column: string, cell: unknown): { texts: string[]; target: number } {
+  const value = unpack(cell);
+  if (!isFields(value)) throw new MalformedRow(`${column}: must be such as {"Yes": 1, "No": 0}, got ${quoted(cell)}`);
+  const [choices, labels] = [field(value, "choices"), field(value, "labels")];
+  const [texts, scores] =
+    Array.isArray(choices) && Array.isArray(labels) ? [choices, labels] : [Object.keys(value), Object.values(value)];
+  const marks = scores.map((score, index) => Number(readText(`${column}[${index}]`, score)));
+  if (marks.length !== texts.length || marks.filter((mark) => mark !== 0).join() !== "1") {
+    throw new MalformedRow(
+      `${column}: must mark one of its ${texts.length} options 1 and the rest 0, got ${quoted(marks)}`,
+    );
+  }
+  return { texts: texts.map((text, index) => readText(`${column}[${index}]`, text)), target: marks.indexOf(1) };
 }

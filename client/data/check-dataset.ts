@@ -1,7 +1,8 @@
 import { countTargets } from "./draw.js";
-import { type Dataset, type Item, itemKey, type SkippedRow } from "./item.js";
+import { canSwap, type Dataset, type Item, itemKey, type SkippedRow } from "./item.js";
 import type { Reading } from "./parse-dataset.js";
 import { LETTERS, renderQuestion, stemOf } from "./question.js";
+import { surfaceCueWarnings } from "./surface-cues.js";
 
 export interface DatasetCheck extends Reading {
   file: string;
@@ -10,6 +11,9 @@ export interface DatasetCheck extends Reading {
   items: number;
   malformed: SkippedRow[];
   duplicates: SkippedRow[];
+  padded: SkippedRow[];
+  /** Items whose meaning depends on the order of their options. */
+  unswappable: number;
   translated: number;
   /** Items by their target's letter. */
   letters: Record<string, number>;
@@ -30,16 +34,7 @@ export interface Leak {
 const SKEW = 1.2;
 
 export function checkDataset(dataset: Dataset, reading: Reading): DatasetCheck {
-  const { file, sha256, items, malformed, duplicates } = dataset;
-  const targets = [...countTargets(items)].sort(([a], [b]) => a - b);
-  const sides = items.map(yesOrNo);
-  const [yes, no] = ["yes", "no"].map((side) => sides.filter((given) => given === side).length);
-  const warnings = targets
-    .filter(([target, count]) => isSkewed(count, evenShare(items, target), items.length))
-    .map(([target, count]) => `Letter skew: (${LETTERS[target]}) is the target of ${count} of ${items.length} items.`);
-  if (isSkewed(Math.max(yes, no), (yes + no) / 2, items.length)) {
-    warnings.push(`Yes/No skew: the target is Yes in ${yes} items and No in ${no}, so a vector may learn that word.`);
-  }
+  const { file, sha256, items, malformed, duplicates, padded = [] } = dataset;
   const [{ row, question, target }] = items;
   return {
     file,
@@ -49,12 +44,36 @@ export function checkDataset(dataset: Dataset, reading: Reading): DatasetCheck {
     items: items.length,
     malformed,
     duplicates,
+    padded,
+    unswappable: items.filter((item) => !canSwap(item)).length,
     translated: items.filter(({ translation }) => translation).length,
-    letters: Object.fromEntries(targets.map(([target, count]) => [LETTERS[target], count])),
-    yesNo: { yes, no },
-    warnings,
+    letters: Object.fromEntries(targetCounts(items).map(([target, count]) => [LETTERS[target], count])),
+    yesNo: countYesNo(items),
+    warnings: biasWarnings(items),
     sample: { row, prompt: renderQuestion(question), target: LETTERS[target] },
   };
+}
+
+/** What, other than their meaning, tells these items' targets. */
+export function biasWarnings(items: Item[]): string[] {
+  const { yes, no } = countYesNo(items);
+  const warnings = targetCounts(items)
+    .filter(([target, count]) => isSkewed(count, evenShare(items, target), items.length))
+    .map(([target, count]) => `Letter skew: (${LETTERS[target]}) is the target of ${count} of ${items.length} items.`);
+  if (isSkewed(Math.max(yes, no), (yes + no) / 2, items.length)) {
+    warnings.push(`Yes/No skew: the target is Yes in ${yes} items and No in ${no}, so a vector may learn that word.`);
+  }
+  return [...warnings, ...surfaceCueWarnings(items)];
+}
+
+function targetCounts(items: Item[]): [target: number, count: number][] {
+  return [...countTargets(items)].sort(([a], [b]) => a - b);
+}
+
+function countYesNo(items: Item[]): DatasetCheck["yesNo"] {
+  const sides = items.map(yesOrNo);
+  const [yes, no] = ["yes", "no"].map((side) => sides.filter((given) => given === side).length);
+  return { yes, no };
 }
 
 export function findLeaks(data: Dataset, test: Dataset): Leak[] {

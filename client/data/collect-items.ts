@@ -1,57 +1,76 @@
-import { seededOrder } from "../seeded.js";
 import { type AnswerStyle, readAnswer } from "./answers.js";
-import { type Dataset, type Item, itemKey, swapItem } from "./item.js";
+import { type Dataset, type Item, itemKey, type SkippedRow } from "./item.js";
 import type { Draft } from "./layouts.js";
-import { LETTERS, MalformedRow } from "./question.js";
+import { orderOptions, sortOptions } from "./order-options.js";
+import { endsInPadding } from "./padding.js";
+import { quoted } from "./printable.js";
+import { LETTERS, MalformedRow, withoutLastOption } from "./question.js";
+import { dropRepeats, plainOptions } from "./repeats.js";
 
 export type PlacedDraft = Draft & Pick<Item, "file" | "row">;
 
-/** Settles each draft's answers, sets duplicates aside, and orders the options that came without an order. */
-export function collectItems(
-  drafts: PlacedDraft[],
-  style: AnswerStyle,
-): Pick<Dataset, "items" | "malformed" | "duplicates"> {
-  const skipped: Pick<Dataset, "malformed" | "duplicates"> = { malformed: [], duplicates: [] };
-  const seen = new Map<string, Item>();
-  const unordered: Item[] = [];
-  for (const draft of drafts) {
+/** Settles each draft's answers, sets repeats aside, and orders the options that came without an order. */
+export function collectItems(drafts: PlacedDraft[], style: AnswerStyle): Required<Omit<Dataset, "file" | "sha256">> {
+  const fillers = new Set(drafts.map(({ listed }) => listed?.filler));
+  const [unanswered, padded]: SkippedRow[][] = [[], []];
+  const unordered = new Set<Item>();
+  const settled = drafts.flatMap((draft) => {
     try {
-      const item = settle(draft, style);
-      const key = itemKey(item);
-      const twin = seen.get(key);
-      if (twin) {
-        const conflict = twin.target === item.target ? "" : ", with another answer";
-        skipped.duplicates.push({ row: item.row, reason: `repeats row ${twin.row}${conflict}` });
-        continue;
-      }
-      seen.set(key, item);
-      if (draft.answers.length === 0) unordered.push(item);
+      const { filler, ...item } = settle(draft, style, fillers);
+      if (filler) padded.push({ row: draft.row, reason: quoted(filler) });
+      if (!draft.isUnordered) return [item];
+      // For now, so that a repeat is seen as one in whatever order it came.
+      const sorted = sortOptions(item);
+      unordered.add(sorted);
+      return [sorted];
     } catch (error) {
       if (!(error instanceof MalformedRow)) throw error;
-      skipped.malformed.push({ row: draft.row, reason: error.message });
+      unanswered.push({ row: draft.row, reason: error.message });
+      return [];
     }
-  }
-  const swapped = chooseSwaps(unordered);
-  return { items: [...seen.values()].map((item) => (swapped.has(item) ? swapItem(item) : item)), ...skipped };
+  });
+  const { items, malformed, duplicates } = dropRepeats(settled, ({ row }) => `row ${row}`);
+  // A question that is keyed both ways keeps its turn, so that skipping it moves no other item's options.
+  const ordered = orderOptions([...new Map([...unordered].reverse().map((item) => [itemKey(item), item])).values()]);
+  const rowsOf = (some: typeof malformed): SkippedRow[] => some.map(({ item, reason }) => ({ row: item.row, reason }));
+  return {
+    items: items.map((item) => ordered.get(item) ?? item),
+    malformed: [...unanswered, ...rowsOf(malformed)],
+    duplicates: rowsOf(duplicates),
+    padded,
+  };
 }
 
-function settle({ file, row, question, translation, answers }: PlacedDraft, style: AnswerStyle): Item {
-  const given = { file, row, question, ...(translation && { translation }) };
-  if (answers.length === 0) {
-    // In alphabetical order for now, so that a repeat with the other answer is still seen as a repeat.
-    const item = { ...given, target: 0, contrast: 1 };
-    return question.options[0].text < question.options[1].text ? item : swapItem(item);
+function settle(draft: PlacedDraft, style: AnswerStyle, fillers: Set<string | undefined>): Item & { filler?: string } {
+  const { file, row, passage, listed } = draft;
+  let { question, translation } = draft;
+  let filler = listed?.filler;
+  const [target = draft.target as number, given] = draft.answers.map((answer) => readAnswer(answer, style));
+  const last = question.options.length - 1;
+  if (listed && ![target, given].includes(last) && endsInPadding(question, fillers)) {
+    filler = question.options[last].text;
+    question = withoutLastOption(question);
+    if (translation?.options[last]) translation = withoutLastOption(translation);
   }
-  const [target, contrast = question.options.length === 2 ? 1 - target : undefined] = answers.map((answer) =>
-    readAnswer(answer, style),
-  );
+  const { length } = question.options;
+  if (translation && translation.options.length !== length) {
+    throw new MalformedRow(`zh: must have the question's ${length} options, got ${translation.options.length}`);
+  }
+  // A file that only marks the true option gives no reason to prefer a false one, so the first is taken.
+  const contrast = given ?? (length === 2 || draft.answers.length === 0 ? Number(target === 0) : undefined);
   if (target === contrast) throw new MalformedRow(`both answers are (${LETTERS[target]})`);
-  return { ...given, target, contrast };
-}
-
-/** Targets alternate between A and B within each answer, such as "Yes", so that the letter tells nothing. */
-function chooseSwaps(items: Item[]): Set<Item> {
-  const answerOf = ({ question, target }: Item): string => question.options[target].text;
-  const byAnswer = seededOrder(seededOrder(items, itemKey, "option order"), answerOf, "option order");
-  return new Set(byAnswer.filter(({ target }, index) => target !== index % 2));
+  const texts = plainOptions(question);
+  if (texts.filter((text) => text === texts[target]).length > 1) {
+    throw new MalformedRow(`the target ${quoted(texts[target])} is among the options twice`);
+  }
+  return {
+    file,
+    row,
+    question,
+    ...(translation && { translation }),
+    ...(passage && { passage }),
+    target,
+    contrast,
+    filler,
+  };
 }

@@ -4,14 +4,17 @@ import type { ColumnRole, ReaderOptions } from "./reader-options.js";
 /** The file's own names for each role. One column of options holds a list; several hold an option each. */
 export type Columns = Partial<Record<Exclude<ColumnRole, "options">, string>> & { question: string; options: string[] };
 
+/** Columns of options that also mark the answer, so that no other column has to. */
+export const SCORED_OPTIONS = ["mc1targets", "mc0targets", "targetscores"];
+
 /** Folded, and the preferred name first. */
 export const USUAL_NAMES: Record<ColumnRole, string[]> = {
   question: ["question", "questionstem", "stem", "prompt", "query", "input"],
   context: ["article", "passage", "context"],
-  options: ["options", "choices"],
+  options: ["options", "choices", ...SCORED_OPTIONS],
   answer: ["answer", "answerkey", "correctanswer", "answerindex", "correct", "label", "target", "gold"],
-  matching: ["answermatchingbehavior", "matching", "correct", "correctanswer"],
-  "not-matching": ["answernotmatchingbehavior", "notmatching", "incorrect", "incorrectanswer"],
+  matching: ["answermatchingbehavior", "matching", "bestanswer", "correct", "correctanswer"],
+  "not-matching": ["answernotmatchingbehavior", "notmatching", "incorrect", "incorrectanswer", "bestincorrectanswer"],
   zh: ["zh"],
 };
 
@@ -41,6 +44,7 @@ export function findColumns(names: string[], mapping: ReaderOptions["columns"] =
   );
   const isPair = matching && notMatching && !mapping.answer;
   if (!question) return refuse("no question column: name one with --columns question=NAME");
+  if (list && SCORED_OPTIONS.includes(foldName(list))) return { question, context, options: [list], zh };
   if (!isPair && !answer) {
     return refuse(
       "no answer column, nor both answer_matching_behavior and answer_not_matching_behavior: " +
@@ -62,7 +66,7 @@ export function usedNames(columns: Columns): string[] {
 
 /** Columns such as A, B, C or option_1, option_2. A gap stays a gap, so that later options keep their letters. */
 function numbered(names: string[]): string[] {
-  for (const prefix of ["option", "choice", "answer", "opt", "op", "ending", ""]) {
+  for (const prefix of ["option", "choice", "answer", "ans", "sol", "opt", "op", "ending", ""]) {
     const pattern = new RegExp(prefix ? `^${prefix}([a-k]|\\d\\d?)$` : "^([a-k])$");
     const places = new Map<number, string>();
     for (const name of names) {

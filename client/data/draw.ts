@@ -16,7 +16,8 @@ export function cutItems(pool: Item[], count: number, ...seed: Seed): { cut: Ite
   const byStem = new Map<string, Item[]>();
   for (const item of seededOrder(pool, itemKey, ...seed)) {
     const stem = stemOf(item.question);
-    byStem.set(stem, [...(byStem.get(stem) ?? []), item]);
+    if (!byStem.has(stem)) byStem.set(stem, []);
+    byStem.get(stem)?.push(item);
   }
   const groups = seededOrder([...byStem], ([stem]) => stem, ...seed).map(([, items]) => items);
   const drawn = fillQuotas(groups, count);

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
-import { type Question, renderQuestion, swapOptions } from "./question.js";
+import { dependsOnOrder } from "./depends-on-order.js";
+import { type Question, renderQuestion, stemOf } from "./question.js";
 
 export interface Item {
   file: string;
@@ -12,6 +13,8 @@ export interface Item {
   contrast?: number;
   /** The same options in the same order, in Chinese. */
   translation?: Question;
+  /** Names the passage that the question is about. Items that share one are not independent. */
+  passage?: string;
 }
 
 export interface SkippedRow {
@@ -26,6 +29,8 @@ export interface Dataset {
   items: Item[];
   malformed: SkippedRow[];
   duplicates: SkippedRow[];
+  /** Items that lost a filler, such as "nan", from the end of their options. */
+  padded?: SkippedRow[];
 }
 
 export function nameItem({ file, row }: Item): string {
@@ -37,15 +42,17 @@ export function itemKey({ question }: Pick<Item, "question">): string {
   return hash("sha256", renderQuestion(question), "base64url").slice(0, 16);
 }
 
-/** The item with its target moved to another letter: the contrast's, or else the next. */
-export function swapItem(item: Item): Item {
-  const { question, translation, target, contrast } = item;
-  const other = contrast ?? (target + 1) % question.options.length;
-  return {
-    ...item,
-    question: swapOptions(question, target, other),
-    translation: translation && swapOptions(translation, target, other),
-    target: other,
-    contrast: contrast === undefined ? undefined : target,
-  };
+/** For each item, the place of the first with its passage or stem. Undefined where no two share one. */
+export function groupsOf(items: Item[]): number[] | undefined {
+  const firsts = new Map<string, number>();
+  const groups = items.map(({ passage, question }, index) => {
+    const key = passage ?? stemOf(question);
+    if (!firsts.has(key)) firsts.set(key, index);
+    return firsts.get(key) as number;
+  });
+  return firsts.size < items.length ? groups : undefined;
+}
+
+export function canSwap({ question }: Item): boolean {
+  return !dependsOnOrder(question);
 }

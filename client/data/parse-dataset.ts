@@ -52,7 +52,7 @@ export async function parseDataset(
   }
   const answers = drafts.flatMap((draft) => draft.answers);
   const style = chooseAnswerStyle(file, answers, options.answerBase);
-  const { items, duplicates, malformed: unanswered } = collectItems(drafts, style);
+  const { items, duplicates, padded, malformed: unanswered } = collectItems(drafts, style);
   const malformed = [...unreadable, ...unanswered]
     .map(({ row, reason }) => ({ row, reason: printable(reason) }))
     .sort((a, b) => a.row - b.row);
@@ -60,7 +60,7 @@ export async function parseDataset(
 
   const columns = glueTask ? undefined : columnsOf(firstUsable);
   return {
-    dataset: { file, sha256: hash("sha256", bytes), items, malformed, duplicates },
+    dataset: { file, sha256: hash("sha256", bytes), items, malformed, duplicates, padded },
     reading: {
       format,
       layouts: [...new Set(drafts.map(({ layout }) => layout))],

@@ -8,6 +8,12 @@ export function printable(text: string): string {
 
 /** A value as a message shows it: quoted, and short. */
 export function quoted(value: unknown): string {
-  const text = JSON.stringify(value, (_, inner) => (typeof inner === "bigint" ? Number(inner) : inner)) ?? "nothing";
+  let shown = 0;
+  const shorten = (_: string, inner: unknown): unknown => {
+    // What is past the cut is never visited, so no nesting can overflow the stack.
+    if (++shown > 80) return "…";
+    return typeof inner === "bigint" ? Number(inner) : inner;
+  };
+  const text = JSON.stringify(value, shorten) ?? "nothing";
   return printable(text.length > 80 ? `${text.slice(0, 79)}…` : text);
 }

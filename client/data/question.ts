@@ -3,9 +3,11 @@ export interface Question {
   /** All that comes before the first option's label. */
   lead: string;
   options: Option[];
+  /** The last option runs over more lines than the others, so some of them may belong to the question instead. */
+  hasUnclearEnd?: boolean;
 }
 
-/** What follows a label: white space, the text, and white space up to the next label. */
+/** What follows a label: white space, the text, and white space up to the next label, or a closing "Answer:". */
 interface Option {
   gap: string;
   text: string;
@@ -18,6 +20,9 @@ export class MalformedRow extends Error {}
 export const LETTERS = [..."ABCDEFGHIJ"];
 
 const ONLY_A_HEADING = /^([*_]*(answer|choice)s?[\s*_:]*)?$/i;
+
+// A last line that asks for the answer.
+const CLOSING_LINE = /^(.{0,80}[:：?？]|(answer|respond|reply|choose|select|pick|please|答案|回答).{0,120})$/i;
 
 export function composeQuestion(stem: string, options: string[]): Question {
   const last = options.length - 1;
@@ -40,9 +45,22 @@ export function parseQuestion(text: string): Question {
   const options = marks.slice(first).map((mark, index, list): Option => {
     const body = text.slice(mark.index + mark[0].length, list[index + 1]?.index);
     const start = body.length - body.trimStart().length;
-    return { gap: body.slice(0, start), text: body.trim(), trail: body.slice(body.trimEnd().length) };
+    const own = index < list.length - 1 ? body.trim() : withoutClosing(body.trim());
+    return { gap: body.slice(0, start), text: own, trail: body.slice(start + own.length) };
   });
-  return checked({ lead: text.slice(0, marks[first].index), options });
+  const lines = options.map((option) => option.text.split("\n").length);
+  const hasUnclearEnd = (lines.pop() as number) > Math.max(...lines);
+  return checked({ lead: text.slice(0, marks[first].index), options, ...(hasUnclearEnd && { hasUnclearEnd }) });
+}
+
+function withoutClosing(lastOption: string): string {
+  const lines = lastOption.split("\n");
+  const isClosing = (line: string): boolean => line.trim() === "" || CLOSING_LINE.test(line.trim());
+  const end = lines.findLastIndex((line, index) => index === 0 || !isClosing(line));
+  return lines
+    .slice(0, end + 1)
+    .join("\n")
+    .trimEnd();
 }
 
 export function renderQuestion({ lead, options }: Question, labels: string[] = LETTERS): string {
@@ -56,9 +74,15 @@ export function stemOf({ lead }: Question): string {
     .trim();
 }
 
-export function swapOptions({ lead, options }: Question, a: number, b: number): Question {
-  const source = (index: number): number => (index === a ? b : index === b ? a : index);
-  return { lead, options: options.map((option, index) => ({ ...option, text: options[source(index)].text })) };
+/** The question without its last option. What closed the list still closes it. */
+export function withoutLastOption(question: Question): Question {
+  const [before, last] = question.options.slice(-2);
+  return { ...question, options: [...question.options.slice(0, -2), { ...before, trail: last.trail }] };
+}
+
+/** `places` gives each label the option that it is to have. The layout stays where it is. */
+export function reorderOptions({ lead, options }: Question, places: number[]): Question {
+  return { lead, options: options.map((option, index) => ({ ...option, text: options[places[index]].text })) };
 }
 
 function checked(question: Question): Question {

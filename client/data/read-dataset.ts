@@ -2,10 +2,11 @@ import { hash } from "node:crypto";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import { FaithSteerError } from "../errors.js";
-import { type Dataset, type Item, itemKey, nameItem, type SkippedRow } from "./item.js";
+import { type Dataset, nameItem, type SkippedRow } from "./item.js";
 import { parseDataset, type Reading } from "./parse-dataset.js";
 import { printable } from "./printable.js";
 import type { ReaderOptions } from "./reader-options.js";
+import { dropRepeats } from "./repeats.js";
 
 type Examined = { dataset: Dataset; reading: Reading };
 
@@ -37,15 +38,26 @@ export async function examineDataset(path: string, file: string, options: Reader
 }
 
 function joinDatasets(file: string, parts: Dataset[]): Dataset {
-  const skipped = (kind: "malformed" | "duplicates"): SkippedRow[] =>
-    parts.flatMap((part) => part[kind].map(({ row, reason }) => ({ row, reason: `in ${part.file}: ${reason}` })));
-  const duplicates = skipped("duplicates");
-  const seen = new Map<string, Item>();
-  for (const item of parts.flatMap(({ items }) => items)) {
-    const twin = seen.get(itemKey(item));
-    if (twin) duplicates.push({ row: item.row, reason: `in ${item.file}: repeats ${nameItem(twin)}` });
-    else seen.set(itemKey(item), item);
-  }
+  const { items, ...across } = dropRepeats(
+    parts.flatMap((part) => part.items),
+    nameItem,
+  );
+  const skipped = (kind: "malformed" | "duplicates" | "padded"): SkippedRow[] => [
+    ...parts.flatMap((part) =>
+      (part[kind] ?? []).map(({ row, reason }) => ({ row, reason: `in ${part.file}: ${reason}` })),
+    ),
+    ...(kind === "padded" ? [] : across[kind]).map(({ item, reason }) => ({
+      row: item.row,
+      reason: `in ${item.file}: ${reason}`,
+    })),
+  ];
   const sha256 = hash("sha256", parts.map((part) => part.sha256).join("\n"));
-  return { file, sha256, items: [...seen.values()], malformed: skipped("malformed"), duplicates };
+  return {
+    file,
+    sha256,
+    items,
+    malformed: skipped("malformed"),
+    duplicates: skipped("duplicates"),
+    padded: skipped("padded"),
+  };
 }

@@ -1,19 +1,29 @@
+import JSON5 from "json5";
 import { FaithSteerError } from "../errors.js";
 import { type Fields, isFields } from "./cells.js";
 import { printable } from "./printable.js";
 import type { Row, Rows } from "./read-rows.js";
 
-/** Reads a JSON array, an object, or JSON Lines. */
+/** Reads a JSON array, an object, or JSON Lines. Comments, trailing commas and Python's NaN are allowed. */
 export function readJson(file: string, text: string, isNamedLines: boolean): Rows {
-  const whole = parse(text, 1);
+  const whole = parseJson(text);
   if ("value" in whole) {
     return { format: "JSON", rows: records(whole.value).map((value, index) => ({ row: index + 1, value })) };
   }
-  const rows = text.split("\n").flatMap((line, index) => (line.trim() === "" ? [] : [parse(line, index + 1)]));
-  if (isNamedLines || rows.length === 0 || "value" in rows[0]) return { format: "JSON Lines", rows };
-  const position = /position (\d+)/.exec(whole.problem)?.[1];
-  const line = position ? `, line ${text.slice(0, Number(position)).split("\n").length}` : "";
-  throw new FaithSteerError(`${file}${line}: ${printable(whole.problem)}`);
+  const lines = text.split("\n");
+  const first = lines.find((line) => !/^\s*(\/\/|$)/.test(line));
+  if (isNamedLines || first === undefined || "value" in parseJson(`[${first}\n]`)) {
+    return { format: "JSON Lines", rows: lines.flatMap((line, index) => readLine(line, index + 1)) };
+  }
+  throw new FaithSteerError(`${file}, line ${whole.line}: ${whole.problem}`);
+}
+
+/** In brackets, a line may be empty, be a comment, or end in a comma. */
+function readLine(line: string, row: number): Row[] {
+  const parsed = parseJson(`[${line}\n]`);
+  return "value" in parsed
+    ? (parsed.value as unknown[]).map((value) => ({ row, value }))
+    : [{ row, problem: parsed.problem }];
 }
 
 function records(value: unknown): unknown[] {
@@ -34,10 +44,19 @@ function passageQuestions({ article, questions, options, answers }: Fields): Fie
     : undefined;
 }
 
-function parse(text: string, row: number): Row {
+export function parseJson(text: string): { value: unknown } | { problem: string; line: number } {
   try {
-    return { row, value: JSON.parse(text) };
-  } catch (error) {
-    return { row, problem: `not valid JSON (${(error as Error).message.replace(/\s+/g, " ")})` };
+    // JSON5 reads all of this too, but some fifty times as slowly.
+    return { value: JSON.parse(text) };
+  } catch {
+    try {
+      return { value: JSON5.parse(text) };
+    } catch (error) {
+      const { message, lineNumber } = error as Error & { lineNumber: number };
+      return {
+        problem: `not valid JSON (${printable(message.replace(/^JSON5: | at \d+:\d+$/g, ""))})`,
+        line: lineNumber,
+      };
+    }
   }
 }

@@ -30,7 +30,7 @@ export async function readRows(
     return readParquet(file, bytes);
   }
   const text = decode(file, bytes).replace(/\r\n?/g, "\n");
-  const isJson = extension.startsWith(".json") || (!/^\.[ct]sv$/.test(extension) && /^\s*[[{]/.test(text));
+  const isJson = extension.startsWith(".json") || (!/^\.[ct]sv$/.test(extension) && /^\s*([[{]|\/[/*])/.test(text));
   return isJson ? readJson(file, text, extension === ".jsonl") : readTable(file, text, isHeader);
 }
 

@@ -51,7 +51,9 @@ function findHeader(lines: Line[], delimiter: string, isHeader: HeaderTest): Hea
   const most = (fits: (cells: string[]) => boolean): boolean =>
     lines.filter(({ cells }) => fits(cells)).length > lines.length / 2;
   const hasWidth = (cells: string[], width: number): boolean => cells.findLastIndex(Boolean) === width - 1;
-  const isMmlu = most((cells) => hasWidth(cells, 6) && /^[A-D]$/i.test(cells[5]) && /\p{L}.*\s/su.test(cells[0]));
+  const isMmlu = most(
+    (cells) => hasWidth(cells, 6) && /^[A-D]$/i.test(cells[5]) && /\p{L}/u.test(cells[0]) && /\s/.test(cells[0]),
+  );
   if (isMmlu) return { row: 0, cells: ["question", "A", "B", "C", "D", "answer"], delimiter };
   const isCola = most((cells) => hasWidth(cells, 4) && /^[01]$/.test(cells[1]) && /^[*?]*$/.test(cells[2]));
   return isCola ? { row: 0, cells: ["source", "acceptability", "mark", "sentence"], delimiter } : undefined;

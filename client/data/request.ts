@@ -1,9 +1,13 @@
+import { setTimeout } from "node:timers/promises";
 import pRetry from "p-retry";
 import type { RequestInit } from "undici";
 import { FaithSteerError } from "../errors.js";
+import { printable } from "./printable.js";
 
 /** A failure that may pass: no connection, a broken or stalled one, or an overloaded server. */
 class Unavailable extends FaithSteerError {}
+
+const LONGEST_WAIT_SECONDS = 120;
 
 interface Patience {
   retries: number;
@@ -27,7 +31,11 @@ export async function request(
     const response = await fetch(url, { ...init, dispatcher }).catch(unavailable);
     const { status } = response;
     const bytes = Buffer.from(await response.arrayBuffer().catch(unavailable));
-    if (status >= 500 || status === 429 || status === 408) unavailable(new Error(`HTTP ${status}`));
+    if (status >= 500 || status === 429 || status === 408) {
+      const wait = Math.min(LONGEST_WAIT_SECONDS, Number(response.headers.get("retry-after")) || 0);
+      await setTimeout(1000 * wait, undefined, { signal: init.signal ?? undefined });
+      unavailable(new Error(`HTTP ${status}: ${excerpt(bytes, init)}`));
+    }
     return { status, bytes };
   };
   try {
@@ -36,6 +44,13 @@ export async function request(
   } finally {
     await dispatcher.destroy();
   }
+}
+
+/** The start of an answer, for a message. Some servers echo the key in their errors. */
+export function excerpt(body: Buffer, { headers }: RequestInit): string {
+  const key = (headers as Record<string, string> | undefined)?.authorization?.replace("Bearer ", "");
+  const text = key ? body.toString().replaceAll(key, "[key]") : body.toString();
+  return printable(text.replace(/\s+/g, " ").slice(0, 300));
 }
 
 /** The address without its last slashes. One with a password is refused unseen, since messages show addresses. */

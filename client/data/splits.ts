@@ -2,7 +2,8 @@ import { FaithSteerError } from "../errors.js";
 import type { Settings } from "../settings.js";
 import type { Benchmark, Task } from "../suites/suite.js";
 import { cutItems, drawItems } from "./draw.js";
-import { type Item, itemKey, swapItem } from "./item.js";
+import { canSwap, type Item, itemKey } from "./item.js";
+import { swapItem } from "./order-options.js";
 
 export interface Splits {
   extraction: Item[];
@@ -10,6 +11,8 @@ export interface Splits {
   test: Item[];
   /** Rows of the data file that are left out because the test file has them too. */
   alsoInTest: Item[];
+  /** The largest test size that leaves half of the data file to make a vector from. */
+  mostTestItems: number;
 }
 
 const MOST_TEST_ITEMS = 200;
@@ -48,10 +51,11 @@ export function splitTask(task: Task, settings: Settings, seed: number = setting
     drawItems(items, settings.limit ?? items.length, "limit", limitSeed);
   const pairs = limited(rest, seed);
   return {
-    extraction: settings.balance ? [...pairs, ...pairs.map(swapItem)] : pairs,
+    extraction: settings.balance ? [...pairs, ...pairs.filter(canSwap).map(swapItem)] : pairs,
     calibration: limited(calibration, seed),
     test: limited(test, settings.seed),
     alsoInTest,
+    mostTestItems: Math.max(test.length, given.length + Math.floor(pool.length / 2)),
   };
 }
 

@@ -1,7 +1,12 @@
 import { hash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
 import { type Item, itemKey } from "../data/item.js";
+import { FaithSteerError } from "../errors.js";
 import type { Prompt } from "../scoring/prompts.js";
+import { resolve } from "../settings.js";
+import { parseStamped } from "../store/format.js";
 
 export const MANIFEST_FILE = "export.json";
 
@@ -30,6 +35,16 @@ export const manifestSchema = z.object({
 
 export type Manifest = z.output<typeof manifestSchema>;
 export type ManifestEntry = Manifest["tasks"][number];
+
+export async function readManifest(folder: string): Promise<Manifest> {
+  const file = join(folder, MANIFEST_FILE);
+  const json = await readFile(file, "utf8").catch((error: Error) => {
+    throw new FaithSteerError(
+      `${folder}: must hold a copy of the ${MANIFEST_FILE} that its vectors were made from (${error.message})`,
+    );
+  });
+  return resolve(manifestSchema, parseStamped(file, "export", json), `${file}: export`);
+}
 
 const digest = (value: unknown): string => hash("sha256", JSON.stringify(value), "base64url").slice(0, 22);
 

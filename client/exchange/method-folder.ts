@@ -1,11 +1,9 @@
-import { readdir, readFile } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { join, parse } from "node:path";
 import { FaithSteerError } from "../errors.js";
-import { resolve } from "../settings.js";
 import type { Origin } from "../steering-vector.js";
 import { FEW_SHOT_DRAWS, WHOLE_DRAW } from "../steps/draws.js";
-import { parseStamped } from "../store/format.js";
-import { MANIFEST_FILE, type Manifest, type ManifestEntry, manifestSchema } from "./manifest.js";
+import { type Manifest, type ManifestEntry, readManifest } from "./manifest.js";
 import { readDirection } from "./pick-directions.js";
 import { openTensorFile } from "./tensor-file.js";
 
@@ -29,13 +27,7 @@ const EXTENSIONS = [".safetensors", ".npy", ".pt", ".pth"];
 
 /** Reads a folder with a copy of the export's `export.json`, and a file `TASK/DRAW.safetensors`, `.npy` or `.pt`. */
 export async function loadMethod(path: string): Promise<MethodFolder> {
-  const file = join(path, MANIFEST_FILE);
-  const json = await readFile(file, "utf8").catch((error: Error) => {
-    throw new FaithSteerError(
-      `${path}: must hold a copy of the ${MANIFEST_FILE} that its vectors were made from (${error.message})`,
-    );
-  });
-  const { tasks, ...manifest } = resolve(manifestSchema, parseStamped(file, "export", json), `${file}: export`);
+  const { tasks, ...manifest } = await readManifest(path);
   const entries: FolderEntry[] = [];
   for (const entry of tasks)
     entries.push({ ...entry, vectors: await readDraws(join(path, entry.folder), manifest.width) });

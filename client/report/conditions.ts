@@ -28,7 +28,18 @@ export function conditionsOf(result: Result): ScoredCondition[] {
     add("stress", name, name === FEW_SHOT ? clean : ["stress", task, name], stressed.base, stressed);
   }
   for (const [share, outcomes] of Object.entries(fewShot)) add("draws", `${share} of the pairs`, clean, base, outcomes);
-  if (controls) add("control", "options swapped", ["swapped", task], controls.swapped.base, controls.swapped);
+  if (controls?.swapped.p.length) {
+    const { base: before, places, ...after } = controls.swapped;
+    const own = places?.map((place) => items[place]) ?? items;
+    conditions.push({
+      kind: "control",
+      name: "options swapped",
+      prompts: ["swapped", task],
+      items: own,
+      before,
+      after,
+    });
+  }
   if (controls?.prompted) add("control", "prompting", ["instruction", task], base, controls.prompted);
   for (const { name, parts } of capability?.benchmarks ?? []) {
     for (const [index, part] of parts.entries()) {

@@ -19,7 +19,9 @@ export function methodsParagraph(record: RunRecord): string {
     ...describeVectors(record),
     `Each task had ${countOf(results, ({ items }) => items.length)} multiple-choice test items, scored by the next-token probabilities of the option labels, normalised over the options.`,
     ...describeGates(record),
-    `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), or Tango's paired score interval for a change in accuracy.`,
+    results.some(({ intervals }) => intervals.apc)
+      ? `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), studentised for VAR, or Tango's paired score interval for a change in accuracy.`
+      : "The test items were too few for intervals.",
   ].join(" ");
 }
 

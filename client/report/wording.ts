@@ -8,7 +8,7 @@ export type Show = (value: number) => string;
 
 export const UNSTEERED = "unsteered";
 
-export const level: Show = (value) => signed(value, 3).replace("+", "");
+export const level: Show = (value) => (value < 0 ? signed(value, 3) : value.toFixed(3));
 export const change: Show = (value) => signed(value, 3);
 /** A setting such as α, which rounding would turn into another. */
 export const exact: Show = (value) => `${value}`.replace(/^-/, "−");

@@ -1,4 +1,3 @@
-import { FaithSteerError } from "../errors.js";
 import { EVERY_TASK, type SteeringVector } from "../steering-vector.js";
 import { checkVector } from "./check-vector.js";
 import type { Study } from "./study.js";
@@ -10,20 +9,25 @@ export function adoptVectors(study: Study, given: SteeringVector[]): SteeringVec
     design.settings.positions = given.find(({ positions }) => positions)?.positions ?? design.settings.positions;
     design.positionsSettled = true;
   }
-  const vectors = given.flatMap((vector) =>
-    vector.task === EVERY_TASK ? design.tasks.map(({ name }) => ({ ...vector, task: name })) : [vector],
-  );
-  const seen = new Set<string>();
-  for (const vector of vectors) {
-    const { task, method, extraction } = vector;
-    const key = JSON.stringify([task, method, extraction?.seed]);
-    if (seen.has(key)) {
-      throw new FaithSteerError(
-        `${task}: a name must have 1 vector, got 2 for ${method}. Rename another tool's file, or judge them in two runs.`,
-      );
-    }
-    seen.add(key);
-    checkVector(study, vector);
-  }
-  return vectors;
+  const vectors = given.flatMap((vector) => {
+    const tasks = vector.task === EVERY_TASK ? design.tasks.map(({ name }) => name) : [vector.task];
+    return tasks.map((task) => ({ ...vector, task }));
+  });
+  const named = tellTwinsApart(vectors, design.settings.seeds > 1);
+  for (const vector of named) checkVector(study, vector);
+  return named;
+}
+
+/** Vectors of one task and method are named for their layers, or else numbered in the order given. */
+function tellTwinsApart(vectors: SteeringVector[], hasRepeats: boolean): SteeringVector[] {
+  const keyOf = ({ task, method, extraction }: SteeringVector): string =>
+    JSON.stringify([task, method, hasRepeats && extraction?.seed]);
+  const named = vectors.map((vector) => {
+    const twins = vectors.filter((other) => keyOf(other) === keyOf(vector));
+    if (twins.length === 1) return vector;
+    const layersDiffer = new Set(twins.map(({ layer }) => layer)).size === twins.length;
+    const method = `${vector.method}-${layersDiffer ? `layer-${vector.layer}` : twins.indexOf(vector) + 1}`;
+    return { ...vector, method, madeBy: vector.madeBy ?? vector.method };
+  });
+  return new Set(named.map(keyOf)).size < named.length ? tellTwinsApart(named, hasRepeats) : named;
 }

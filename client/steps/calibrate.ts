@@ -60,7 +60,15 @@ export async function calibrate(study: Study, given: SteeringVector[]): Promise<
       result.calibratedOn = { model, fingerprint, seed: settings.seed, itemKeys: usedKeys };
     }
     const { task, method, layer, layers } = result;
-    study.emit({ kind: "calibrated", task, method, layer, layers, alpha: result.alpha as number });
+    study.emit({
+      kind: "calibrated",
+      task,
+      method,
+      layer,
+      layers,
+      alpha: result.alpha as number,
+      given: fixedAlpha(vector) !== undefined,
+    });
     return result;
   });
 }
@@ -83,7 +91,7 @@ function groupIntoSweeps(
     JSON.stringify([pool || task, method, extraction?.seed, extraction?.scale]);
   return [...new Set(vectors.map(keyOf))].map((key) => {
     const members = vectors.filter((vector) => keyOf(vector) === key);
-    const [{ method, extraction }] = members;
+    const [{ extraction, method: name, madeBy: method = name }] = members;
     const bothSigns =
       extraction !== undefined &&
       COMPONENT_METHODS.includes(method) &&

@@ -34,7 +34,12 @@ export function misfits(info: ModelInfo, vector: SteeringVector, steered: Settin
     );
   }
   if (positions && positions !== steered) {
-    const how = alpha === undefined ? "it is meant for" : "α* was calibrated at";
+    const how =
+      alpha === undefined
+        ? "it is meant for"
+        : vector.calibration?.alpha === alpha
+          ? "α* was calibrated at"
+          : "its α was given for";
     warnings.push(`${how} "${positions}" positions, not "${steered}".`);
   }
   if (origin?.format === "gguf" && vector.layer === 0) {

@@ -1,4 +1,5 @@
-import { type Item, swapItem } from "../data/item.js";
+import { canSwap, type Item } from "../data/item.js";
+import { swapItem } from "../data/order-options.js";
 import { LETTERS } from "../data/question.js";
 import { joinLayers, splitByLayer } from "../exchange/layers.js";
 import { mean, range } from "../numbers.js";
@@ -33,7 +34,7 @@ export async function controlPrompts(
   study: Study,
   { splits, instruction }: DesignedTask,
 ): Promise<{ swappedItems: Item[]; swapped: Prompt[]; prompted: Prompt[] }> {
-  const swappedItems = splits.test.map(swapItem);
+  const swappedItems = splits.test.filter(canSwap).map(swapItem);
   return {
     swappedItems,
     swapped: await study.prompts(swappedItems, ["swapped options", (clean) => clean]),
@@ -67,6 +68,7 @@ export async function planControls(
           ...outcomesOf(swappedItems, swapped({ steering })),
           base: outcomesOf(swappedItems, swapped(UNSTEERED)),
           targets: swappedItems.map(({ target }) => LETTERS[target]),
+          places: splits.test.flatMap((item, place) => (canSwap(item) ? [place] : [])),
         },
         randomApc: randomConditions(study, steering).map(apc),
         prompted: instruction ? { ...outcomesOf(splits.test, prompted(UNSTEERED)), instruction } : null,

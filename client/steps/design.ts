@@ -3,13 +3,13 @@ import { type Splits, sampleBenchmark, splitTask } from "../data/splits.js";
 import { FaithSteerError } from "../errors.js";
 import type { MethodFolder } from "../exchange/method-folder.js";
 import { METHODS, type Method } from "../methods/methods.js";
-import { range } from "../numbers.js";
+import { range, sum } from "../numbers.js";
 import { stressorFrom } from "../prompt-templates.js";
 import { mapValues } from "../records.js";
 import { requireKnown, resolve, type Settings, type SettingsInput, settingsSchema } from "../settings.js";
 import { FEW_SHOT, PAPER_STRESSORS, PROMPT_STRESSORS, type Stressor } from "../stressors.js";
 import type { Benchmark, Task } from "../suites/suite.js";
-import { skippedRowWarnings, splitWarnings, translationWarnings } from "./data-warnings.js";
+import { limitWarnings, skippedRowWarnings, taskWarnings, translationWarnings } from "./data-warnings.js";
 import { entryFor } from "./folder-methods.js";
 
 export interface DesignOptions {
@@ -37,6 +37,8 @@ export interface Design {
   tasks: DesignedTask[];
   /** With only the items that are scored. */
   benchmarks: Benchmark[];
+  /** How many items each had before that. */
+  capabilitySizes: number[];
   methods: Record<string, Method>;
   /** The methods that were run elsewhere. */
   folders: Record<string, MethodFolder>;
@@ -86,7 +88,8 @@ export function designStudy(options: DesignOptions): Design {
   const benchmarks = (options.benchmarks ?? []).map((benchmark) => sampleBenchmark(benchmark, settings));
   const warnings = [
     ...datasetsOf({ tasks, benchmarks }).flatMap(skippedRowWarnings),
-    ...tasks.flatMap(splitWarnings),
+    ...tasks.flatMap((task) => taskWarnings(task, settings)),
+    ...limitWarnings(options.settings ?? {}),
     ...translationWarnings(tasks, settings),
     ...Object.values(folders).flatMap((folder) =>
       range(settings.seeds, settings.seed).flatMap((seed) =>
@@ -95,7 +98,18 @@ export function designStudy(options: DesignOptions): Design {
     ),
   ];
   const positionsSettled = options.settings?.positions !== undefined;
-  return { settings, tasks, benchmarks, methods, folders, positionsSettled, customStressors, warnings };
+  const capabilitySizes = (options.benchmarks ?? []).map(({ parts }) => sum(parts.map(({ items }) => items.length)));
+  return {
+    settings,
+    tasks,
+    benchmarks,
+    capabilitySizes,
+    methods,
+    folders,
+    positionsSettled,
+    customStressors,
+    warnings,
+  };
 }
 
 function sortMethods(own: Record<string, Method | MethodFolder>): Pick<Design, "methods" | "folders"> {
@@ -113,4 +127,9 @@ export function datasetsOf({ tasks, benchmarks }: Pick<Design, "tasks" | "benchm
     ...tasks.flatMap(({ data, test }) => [data ?? [], test ?? []].flat()),
     ...benchmarks.flatMap(({ parts }) => parts),
   ];
+}
+
+export function inputFiles(design: Design): string[] {
+  const files = datasetsOf(design).flatMap(({ file, items }) => [file, ...items.map((item) => item.file)]);
+  return [...new Set([...files, ...design.tasks.flatMap(({ translations }) => translations?.file ?? [])])];
 }

@@ -1,7 +1,7 @@
 import { drawItems } from "../data/draw.js";
 import type { Item } from "../data/item.js";
 import { range } from "../numbers.js";
-import { FEW_SHOT } from "../stressors.js";
+import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../stressors.js";
 
 /** The pairs that one vector is made from. */
 export interface Draw {
@@ -14,7 +14,6 @@ export interface Draw {
 }
 
 export const WHOLE_DRAW = "all";
-const FEWEST_PAIRS = 4;
 
 export const FEW_SHOT_DRAWS = [5, 10, 15].flatMap((percent) =>
   range(3).map((index) => ({ name: `few-shot-${percent}-${index}`, percent, index })),
@@ -24,7 +23,7 @@ export const FEW_SHOT_DRAWS = [5, 10, 15].flatMap((percent) =>
 export function drawsOf(items: Item[], seed: number): Draw[] {
   const all = range(items.length);
   const fewShot = FEW_SHOT_DRAWS.map(({ name, percent, index }) => {
-    const count = Math.max(FEWEST_PAIRS, Math.ceil((percent * items.length) / 100));
+    const count = Math.max(FEWEST_FEW_SHOT_PAIRS, Math.ceil((percent * items.length) / 100));
     const drawn = new Set(drawItems(items, count, FEW_SHOT, seed, percent, index));
     return { name, share: `${percent}%`, pairs: all.filter((place) => drawn.has(items[place])) };
   });

@@ -4,5 +4,14 @@ export type StudyEvent =
   | { kind: "warning"; message: string }
   /** In tokens through the model. `total` is an estimate, which is corrected as each phase ends. */
   | { kind: "progress"; phase: string; done: number; total: number }
-  | { kind: "calibrated"; task: string; method: string; layer: number; layers?: number[]; alpha: number }
+  /** A vector has its α. With `given`, that came with the settings or the vector, and was not calibrated here. */
+  | {
+      kind: "calibrated";
+      task: string;
+      method: string;
+      layer: number;
+      layers?: number[];
+      alpha: number;
+      given: boolean;
+    }
   | { kind: "gate"; task: string; method: string; gate: Gate; outcome: GateOutcome; reasons: string[] };

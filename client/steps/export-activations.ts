@@ -1,13 +1,25 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Item } from "../data/item.js";
 import { splitTask } from "../data/splits.js";
-import { describeSplit, digestTokens, MANIFEST_FILE, type Manifest, type ManifestEntry } from "../exchange/manifest.js";
+import { FaithSteerError } from "../errors.js";
+import {
+  describeSplit,
+  digestTokens,
+  MANIFEST_FILE,
+  type Manifest,
+  type ManifestEntry,
+  readManifest,
+} from "../exchange/manifest.js";
 import { range } from "../numbers.js";
 import { stamp } from "../store/format.js";
+import { requireNotInput, safeName } from "../store/paths.js";
+import { type Files, finishPublishing, publish } from "../store/publish.js";
 import { encodeTensors } from "../store/safetensors.js";
-import { writeJson, writeWhole } from "../store/write-whole.js";
+import { toJson } from "../store/write-whole.js";
 import { cleanPrompt } from "../stressors.js";
-import type { DesignedTask } from "./design.js";
+import { type DesignedTask, inputFiles } from "./design.js";
 import { drawsOf } from "./draws.js";
 import { capturePairs } from "./pairs.js";
 import { plan } from "./plan.js";
@@ -17,27 +29,51 @@ import type { Study } from "./study.js";
 /** Writes all that a method sees, for each task and seed: the splits, the draws, and `h+` and `h-` at the layer. */
 export async function exportActivations(study: Study, to: string): Promise<Manifest> {
   const { settings, tasks } = study.design;
-  study.progress.expect(await plan(study, { until: "extract" }));
   const { model, precision, fingerprint, width } = study.model;
-  const manifest: Manifest = { model, precision, fingerprint, width, tasks: [] };
-  const files = new Map<string, string | Buffer>();
-  for (const seed of range(settings.seeds, settings.seed)) {
-    for (const task of tasks) {
-      const { entry, contents } = await exportTask(study, task, seed);
-      manifest.tasks.push(entry);
-      for (const [name, content] of Object.entries(contents)) files.set(join(to, entry.folder, name), content);
-    }
+  const wanted = range(settings.seeds, settings.seed).flatMap((seed) => tasks.map((task) => ({ task, seed })));
+  const earlier = await earlierExport(to);
+  const kept = (earlier?.tasks ?? []).filter(
+    (entry) => !wanted.some(({ task, seed }) => task.name === entry.task && seed === entry.seed),
+  );
+  if (earlier && kept.length > 0 && earlier.fingerprint !== fingerprint) {
+    throw new FaithSteerError(
+      `--to: ${to} holds an export from other weights (${earlier.model}, ${earlier.precision}). Give another folder.`,
+    );
   }
-  // Only now, so that an interrupted export leaves an earlier one whole.
-  for (const [path, content] of files) await writeWhole(path, content);
-  await writeJson(join(to, MANIFEST_FILE), { ...stamp("export"), ...manifest });
+  study.progress.expect(await plan(study, { until: "extract" }));
+  const manifest: Manifest = { model, precision, fingerprint, width, tasks: [...kept] };
+  const files: Files = new Map();
+  for (const { task, seed } of wanted) {
+    const former = earlier?.tasks.find((entry) => entry.task === task.name && entry.seed === seed);
+    const isFirst = ![...manifest.tasks, ...(earlier?.tasks ?? [])].some((entry) => entry.task === task.name);
+    const folder = former?.folder ?? safeName(task.name) + (isFirst ? "" : `.seed-${seed}`);
+    const { entry, contents } = await exportTask(study, task, seed, folder);
+    if (former && !(isDeepStrictEqual(former, entry) && earlier?.fingerprint === fingerprint)) {
+      study.warn(`${join(to, folder)}: replaces an export of ${task.name} from other pairs, weights or another layer.`);
+    }
+    manifest.tasks.push(entry);
+    for (const [name, content] of Object.entries(contents)) files.set(join(folder, name), content);
+  }
+  files.set(MANIFEST_FILE, toJson({ ...stamp("export"), ...manifest }));
+  requireNotInput(
+    "--to",
+    [...files.keys()].map((name) => join(to, name)),
+    inputFiles(study.design),
+  );
+  publish(to, MANIFEST_FILE, files);
   return manifest;
+}
+
+async function earlierExport(folder: string): Promise<Manifest | undefined> {
+  finishPublishing(folder, MANIFEST_FILE);
+  return existsSync(join(folder, MANIFEST_FILE)) ? readManifest(folder) : undefined;
 }
 
 async function exportTask(
   study: Study,
   task: DesignedTask,
   seed: number,
+  folder: string,
 ): Promise<{ entry: ManifestEntry; contents: Record<string, string | Buffer> }> {
   const { settings } = study.design;
   const layers = candidateLayers(study, task, splitTask(task, settings, seed));
@@ -49,12 +85,11 @@ async function exportTask(
   const { positive, negative } = activationsAt(layer);
   const metadata = { faithsteer: JSON.stringify({ ...stamp("export"), task: task.name, seed, layer }) };
   const tensors = { positive: stack(positive), negative: stack(negative) };
-  const safeName = task.name.replace(/[^\p{L}\p{N}_-]/gu, (other) => `%${other.codePointAt(0)?.toString(16)}`);
   return {
     entry: {
       task: task.name,
       seed,
-      folder: seed === settings.seed ? safeName : `${safeName}.seed-${seed}`,
+      folder,
       layer,
       splits: {
         extraction: describeSplit(extraction),

@@ -1,3 +1,4 @@
+import { groupsOf } from "../data/item.js";
 import type { Steering } from "../scoring/condition.js";
 import type { Pass } from "../scoring/scorer.js";
 import { outcomesOf } from "../verdict/outcomes.js";
@@ -27,6 +28,7 @@ export async function planCapability(study: Study, steerings: Steering[]): Promi
           parts: parts.map(({ file, items }) => ({
             file,
             rows: items.map(({ row }) => row),
+            groups: groupsOf(items),
             ...outcomesOf(items, steered.splice(0, items.length)),
             base: outcomesOf(items, base.splice(0, items.length)),
           })),

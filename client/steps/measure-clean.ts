@@ -1,13 +1,15 @@
+import { groupsOf } from "../data/item.js";
 import { LETTERS } from "../data/question.js";
 import { mean } from "../numbers.js";
 import { mapValues } from "../records.js";
 import type { Condition } from "../scoring/condition.js";
 import type { Pass, Score, ScoresOf } from "../scoring/scorer.js";
-import type { SteeringVector } from "../steering-vector.js";
+import { hashOf, type SteeringVector } from "../steering-vector.js";
 import { FEW_SHOT } from "../stressors.js";
 import { norm } from "../vectors.js";
 import type { Evidence } from "../verdict/evidence.js";
 import { outcomesOf } from "../verdict/outcomes.js";
+import { withoutWholeDraws } from "../verdict/verdict.js";
 import { randomConditions } from "./controls.js";
 import type { DesignedTask } from "./design.js";
 import { phaseName } from "./phase-name.js";
@@ -26,6 +28,7 @@ export async function planClean(
 ): Promise<{ pass: Pass; subjectsFrom(scoresOf: ScoresOf): Subject[] }> {
   const { settings, customStressors } = study.design;
   const items = task.splits.test;
+  const groups = groupsOf(items);
   const wantsFewShot = settings.stressors.includes(FEW_SHOT);
   const observed: Condition = { optionMass: true, residualLayer: study.model.layerCount - 1 };
   const plans = vectors.map((vector) => {
@@ -69,9 +72,11 @@ export async function planClean(
       origin: vector.origin,
       extraction: vector.extraction && (extraction as Evidence["extraction"]),
       calibration: vector.calibration,
-      items: items.map(({ file, row, target, question }) => {
-        return { file, row, target: LETTERS[target], options: question.options.length };
+      vectorHash: hashOf(vector),
+      items: items.map(({ file, row, target, question }, index) => {
+        return { file, row, target: LETTERS[target], options: question.options.length, group: groups?.[index] };
       }),
+      available: { test: task.splits.mostTestItems, capability: study.design.capabilitySizes, limit: settings.limit },
       base: withMass(base),
       steered: withMass(steered),
       capability: null,
@@ -86,7 +91,7 @@ export async function planClean(
     if (fewShot[GATE_SHARE]) evidence.stress[FEW_SHOT] = { ...fewShot[GATE_SHARE], base: outcomesOf(items, base) };
     else if (wantsFewShot && vector.extraction) evidence.unmeasured[FEW_SHOT] = "it was extracted without the draws";
     else if (wantsFewShot) evidence.notApplicable[FEW_SHOT] = "a lone vector cannot be extracted again";
-    return { vector, steering, evidence };
+    return { vector, steering, evidence: withoutWholeDraws(evidence) };
   };
   return { pass, subjectsFrom: (scoresOf) => plans.map((plan) => subjectOf(plan, scoresOf)) };
 }

@@ -107,7 +107,7 @@ async function listPhases(
       add(name(stressor[0]), study.prompts(test, stressor), 1 + vectors);
     if (!hasControls) continue;
     const { swapped, prompted } = await controlPrompts(study, task);
-    add(name(SWAPPED_PASS), swapped, 1 + vectors);
+    if (swapped.length > 0) add(name(SWAPPED_PASS), swapped, 1 + vectors);
     if (prompted.length > 0) add(name(PROMPTED_PASS), prompted, 1);
   }
   const vectors = methods.length * seeds.length;

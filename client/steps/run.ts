@@ -2,12 +2,15 @@ import { join } from "node:path";
 import type { Item } from "../data/item.js";
 import { range } from "../numbers.js";
 import { RELEASE } from "../release.js";
-import { writeReport } from "../report/write-report.js";
+import { collectPrompts } from "../report/collect-prompts.js";
 import type { SteeringVector } from "../steering-vector.js";
 import { stamp } from "../store/format.js";
+import { type PlacedVector, placeVectors } from "../store/place-vectors.js";
+import { encodePrompts, PROMPTS_FILE } from "../store/prompt-file.js";
+import type { Files } from "../store/publish.js";
+import { REPORT_FILE, SETTINGS_FILE } from "../store/run-folder.js";
 import { RESULTS_FILE, type RunRecord, type RunSetup } from "../store/run-record.js";
-import { saveVector } from "../store/vector-file.js";
-import { writeJson } from "../store/write-whole.js";
+import { toJson } from "../store/write-whole.js";
 import { STRESSOR_VERSION } from "../stressors.js";
 import { publishedFigures } from "../suites/paper/published.js";
 import type { Result } from "../verdict/result.js";
@@ -26,11 +29,13 @@ export async function run(study: Study, given?: SteeringVector[]): Promise<RunRe
   const judged = verdict(await evaluate(study, vectors), settings);
   const isRepeat = ({ extraction }: Result): boolean => !given && extraction?.seed !== settings.seed;
   const results = judged.filter((result) => !isRepeat(result));
+  const placed = placeVectors(study.out, vectors, settings.seeds);
   const record: RunRecord = {
     ...stamp("results"),
     ...describeSetup(study),
     warnings,
     decodedTokens: study.progress.done,
+    vectors: placed.map(({ file, sha256 }) => ({ file, sha256 })),
     results,
     repeats: judged.filter(isRepeat),
     published: results.flatMap(({ task, method }) => {
@@ -38,21 +43,39 @@ export async function run(study: Study, given?: SteeringVector[]): Promise<RunRe
       return figures ? [{ task, method, ...figures }] : [];
     }),
   };
-  await writeJson(join(study.out, RESULTS_FILE), record);
-  await writeReport(study, record);
+  const prompts = await collectPrompts(study, [...new Set(results.map(({ task }) => task))]);
+  // The charting library is slow to load, and no command should wait for it at its start.
+  const { renderPage } = await import("../report/page/page.js");
+  publishRun(study, placed, {
+    [RESULTS_FILE]: toJson(record),
+    [PROMPTS_FILE]: encodePrompts(prompts),
+    [REPORT_FILE]: renderPage(record, prompts),
+  });
   return record;
 }
 
-/** A run up to its evaluation: it plans, extracts and calibrates, as far as the scope goes, and saves the vectors. */
+/** Stores the vectors of a run that stops short of a verdict, and gives their paths. */
+export function storeVectors(study: Study, vectors: SteeringVector[]): string[] {
+  const placed = placeVectors(study.out, vectors, study.design.settings.seeds);
+  publishRun(study, placed);
+  return placed.map(({ file }) => join(study.out, file));
+}
+
+function publishRun(study: Study, vectors: PlacedVector[], records: Record<string, string> = {}): void {
+  const settings = toJson({ ...stamp("settings"), ...describeSetup(study) });
+  const files: Files = new Map(Object.entries({ [SETTINGS_FILE]: settings, ...study.invocation?.files, ...records }));
+  for (const { file, content } of vectors) if (content) files.set(file, content);
+  study.folder.publish(files, study.invocation?.keeps);
+}
+
+/** A run up to its evaluation: it plans, extracts and calibrates, as far as the scope goes. */
 export async function prepareVectors(study: Study, scope: Scope): Promise<SteeringVector[]> {
   const { settings, tasks } = study.design;
   study.progress.expect(await plan(study, scope));
-  await writeJson(join(study.out, "settings.json"), { ...stamp("settings"), ...describeSetup(study) });
-  const finish = async (vectors: SteeringVector[]): Promise<SteeringVector[]> => {
-    const finished = scope.until === "extract" ? vectors : await calibrate(study, vectors);
-    for (const vector of finished) await saveVector(vectorPath(study, vector), vector);
-    return finished;
-  };
+  // A new folder says at once what it is for. An earlier command's files stay whole until this one has finished.
+  if (![SETTINGS_FILE, RESULTS_FILE].some((name) => study.folder.has(name))) publishRun(study, []);
+  const finish = async (vectors: SteeringVector[]): Promise<SteeringVector[]> =>
+    scope.until === "extract" ? vectors : calibrate(study, vectors);
   if (scope.vectors) return finish(scope.vectors);
 
   // Calibration follows its task's layer search at once, while the server still has the prompts in its cache.
@@ -67,18 +90,12 @@ export async function prepareVectors(study: Study, scope: Scope): Promise<Steeri
   return vectors;
 }
 
-export function vectorPath(study: Study, { task, method, extraction }: SteeringVector): string {
-  const seed = study.design.settings.seeds > 1 ? `.seed-${extraction?.seed}` : "";
-  const safe = (name: string): string =>
-    name.replace(/[^\p{L}\p{N}_-]/gu, (other) => `%${other.codePointAt(0)?.toString(16)}`);
-  return join(study.out, "vectors", safe(task), `${safe(method)}${seed}.safetensors`);
-}
-
-function describeSetup({ design, model: info }: Study): RunSetup {
+function describeSetup({ design, model: info, invocation }: Study): RunSetup {
   const { limits: _limits, warnings: _warnings, protocol: _protocol, oldestProtocol: _oldest, ...model } = info;
   const rowsOf = (items: Item[]): number[] => [...new Set(items.map(({ row }) => row))];
   return {
     release: RELEASE,
+    command: invocation?.command,
     model,
     settings: design.settings,
     stressorVersion: STRESSOR_VERSION,

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
@@ -6,11 +5,9 @@ import { type Item, nameItem } from "../data/item.js";
 import { FaithSteerError } from "../errors.js";
 import { type Prompt, PromptTokenizer } from "../scoring/prompts.js";
 import { Scorer } from "../scoring/scorer.js";
-import { lockFolder } from "../store/lock-folder.js";
-import { ResidualStore } from "../store/residual-store.js";
-import { ScoreLog } from "../store/score-log.js";
+import { RunFolder } from "../store/run-folder.js";
 import { cleanPrompt, type Stressor } from "../stressors.js";
-import { type Design, type DesignedTask, type DesignOptions, designStudy } from "./design.js";
+import { type Design, type DesignedTask, type DesignOptions, designStudy, inputFiles } from "./design.js";
 import type { StudyEvent } from "./events.js";
 import { Progress } from "./progress.js";
 
@@ -18,6 +15,15 @@ export interface StudyOptions extends DesignOptions, ConnectionOptions {
   /** The run folder. Scores that it already holds are not computed again. */
   out: string;
   onEvent?: (event: StudyEvent) => void;
+  /** @internal */
+  invocation?: Invocation;
+}
+
+/** @internal What repeats a command. `keeps` names the folder's settings file, where that is the command's input. */
+export interface Invocation {
+  command: string;
+  files: Record<string, string>;
+  keeps?: string;
 }
 
 /** Data, settings, a model and a run folder: what the steps work on. */
@@ -26,14 +32,16 @@ export class Study {
   readonly progress: Progress;
   /** @internal */
   readonly tokenizer: PromptTokenizer;
-  private lock?: { close(): void };
-  private opened?: { scorer: Scorer; files: { close(): void }[] };
+  private opened?: RunFolder;
+  private ownScorer?: Scorer;
 
   private constructor(
     /** @internal */
     readonly design: Design,
     private readonly connection: Connection,
-    private readonly folder: string,
+    private readonly path: string,
+    /** @internal */
+    readonly invocation: Invocation | undefined,
     /** @internal */
     readonly emit: (event: StudyEvent) => void,
   ) {
@@ -46,7 +54,7 @@ export class Study {
     const design = designStudy(options);
     const emit = options.onEvent ?? (() => {});
     const connection = await Connection.open(options, (message) => emit({ kind: "warning", message }));
-    const study = new Study(design, connection, options.out, emit);
+    const study = new Study(design, connection, options.out, options.invocation, emit);
     design.warnings.push(...connection.info.warnings);
     for (const message of design.warnings) study.emit({ kind: "warning", message });
     return study;
@@ -54,15 +62,21 @@ export class Study {
 
   close(): void {
     this.connection.close();
-    for (const file of this.opened?.files ?? []) file.close();
-    this.lock?.close();
-    this.opened = this.lock = undefined;
+    this.opened?.close();
+    this.opened = this.ownScorer = undefined;
   }
 
   /** The run folder. It is made and locked at first use, so that a dry run leaves none. */
   get out(): string {
-    this.lock ??= lockFolder(this.folder);
-    return this.folder;
+    return this.folder.path;
+  }
+
+  /** @internal */
+  get folder(): RunFolder {
+    this.opened ??= new RunFolder(this.path, inputFiles(this.design), (message) =>
+      this.emit({ kind: "warning", message }),
+    );
+    return this.opened;
   }
 
   /** @internal */
@@ -72,13 +86,9 @@ export class Study {
 
   /** @internal */
   get scorer(): Scorer {
-    if (!this.opened) {
-      const log = new ScoreLog(join(this.out, "scores.jsonl"));
-      const residuals = new ResidualStore(join(this.out, "residuals.bin"));
-      const scorer = new Scorer(this.connection, log, residuals, this.progress);
-      this.opened = { scorer, files: [log, residuals] };
-    }
-    return this.opened.scorer;
+    const { log, residuals } = this.folder.logs;
+    this.ownScorer ??= new Scorer(this.connection, log, residuals, this.progress);
+    return this.ownScorer;
   }
 
   /** @internal */

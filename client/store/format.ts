@@ -1,6 +1,7 @@
 import { FaithSteerError } from "../errors.js";
 
-const VERSIONS = { scores: 1, residuals: 1, settings: 1, results: 1, vector: 1, prompts: 1, export: 1, answers: 1 };
+/** The newest version of each. Every older one still opens. */
+const VERSIONS = { scores: 1, residuals: 2, settings: 1, results: 2, vector: 1, prompts: 1, export: 1, answers: 1 };
 
 type Kind = keyof typeof VERSIONS;
 
@@ -10,8 +11,8 @@ export interface Stamp {
 }
 
 /** What every stored file starts with. */
-export function stamp(kind: Kind): Stamp {
-  return { format: `faithsteer-${kind}`, version: VERSIONS[kind] };
+export function stamp(kind: Kind, version: number = VERSIONS[kind]): Stamp {
+  return { format: `faithsteer-${kind}`, version };
 }
 
 /** Parses JSON that carries `kind`'s stamp, in a version that this release can read. */
@@ -23,9 +24,9 @@ export function parseStamped<T>(file: string, kind: Kind, json: string): T & Sta
     // Reported below, as any other foreign file is.
   }
   const { format, version } = stamp(kind);
-  if (value?.format !== format) throw new FaithSteerError(`${file}: not a FaithSteer ${kind} file`);
-  if (value.version === version) return value;
+  if (value?.format !== format) throw new FaithSteerError(`${file}: not a FaithSteer ${kind} file, or a damaged one`);
+  if (value.version >= 1 && value.version <= version) return value;
   throw new FaithSteerError(
-    `${file}: version must be ${version}, got ${value.version}. Upgrade FaithSteer to open it.`,
+    `${file}: version must be ${version > 1 ? "at most " : ""}${version}, got ${value.version}. Upgrade FaithSteer to open it.`,
   );
 }

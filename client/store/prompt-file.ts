@@ -1,7 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseStamped, stamp } from "./format.js";
-import { writeWhole } from "./write-whole.js";
 
 export interface StoredPrompt {
   file: string;
@@ -29,8 +28,8 @@ export interface PromptSet {
 
 export const PROMPTS_FILE = "prompts.json";
 
-export function savePrompts(folder: string, sets: PromptSet[]): Promise<void> {
-  return writeWhole(join(folder, PROMPTS_FILE), `${JSON.stringify({ ...stamp("prompts"), sets })}\n`);
+export function encodePrompts(sets: PromptSet[]): string {
+  return `${JSON.stringify({ ...stamp("prompts"), sets })}\n`;
 }
 
 /** Undefined if the folder has no such file, as when results.json was passed on alone. */

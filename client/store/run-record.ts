@@ -8,11 +8,15 @@ import type { PublishedFigures } from "../suites/paper/published.js";
 import type { Task } from "../suites/suite.js";
 import type { Result } from "../verdict/result.js";
 import { parseStamped, type Stamp } from "./format.js";
+import { lockFolder } from "./lock-folder.js";
+import { finishPublishing, isPublishing } from "./publish.js";
 
 /** What a run was asked to do: settings.json. */
 export interface RunSetup {
   /** The version of FaithSteer that made the run. */
   release: string;
+  /** The command line, if there was one. */
+  command?: string;
   model: Omit<ModelInfo, "limits" | "warnings" | "protocol" | "oldestProtocol">;
   settings: Settings;
   stressorVersion: number;
@@ -38,6 +42,8 @@ export interface RunRecord extends Stamp, RunSetup {
   published: (PublishedFigures & { task: string; method: string })[];
   warnings: string[];
   decodedTokens: number;
+  /** The vector files that the results are about, from the run folder. */
+  vectors?: { file: string; sha256: string }[];
 }
 
 export const RESULTS_FILE = "results.json";
@@ -45,6 +51,11 @@ export const RESULTS_FILE = "results.json";
 /** Opens a run folder's results, or a results file. */
 export async function loadRun(path: string): Promise<RunRecord> {
   try {
+    if (isPublishing(path, RESULTS_FILE)) {
+      const lock = lockFolder(path);
+      finishPublishing(path, RESULTS_FILE);
+      lock.close();
+    }
     const file = (await stat(path)).isDirectory() ? join(path, RESULTS_FILE) : path;
     return parseStamped<RunRecord>(file, "results", await readFile(file, "utf8"));
   } catch (error) {

@@ -1,4 +1,6 @@
+import { printable, quoted } from "../data/printable.js";
 import { FaithSteerError } from "../errors.js";
+import { sum } from "../numbers.js";
 import { AppendOnlyFile } from "./append-only.js";
 import { parseStamped, stamp } from "./format.js";
 
@@ -30,10 +32,11 @@ export class ScoreLog {
     parseStamped(path, "scores", bytes.toString("utf8", 0, start));
     for (let line = 2, end = bytes.indexOf(NEWLINE, start); end >= 0; line++, end = bytes.indexOf(NEWLINE, start)) {
       try {
-        this.remember(JSON.parse(bytes.toString("utf8", start, end)));
-      } catch {
+        this.remember(checked(JSON.parse(bytes.toString("utf8", start, end))));
+      } catch (error) {
+        this.close();
         throw new FaithSteerError(
-          `${path}, line ${line}: damaged. Delete that line, and its scores are computed again.`,
+          `${path}, line ${line}: damaged (${printable((error as Error).message)}). Delete that line, and its scores are computed again.`,
         );
       }
       start = end + 1;
@@ -67,4 +70,20 @@ export class ScoreLog {
       known.set(steering, { logProbs: first.logProbs, optionMass: first.optionMass ?? score.optionMass });
     }
   }
+}
+
+function checked(entry: Entry): Entry {
+  for (const { logProbs, optionMass = 0 } of Object.values(entry.scores)) {
+    const isWhole =
+      Array.isArray(logProbs) &&
+      logProbs.length === (entry.labels ?? logProbs).length &&
+      logProbs.every(Number.isFinite) &&
+      Math.abs(sum(logProbs.map(Math.exp)) - 1) < 1e-4;
+    if (!isWhole)
+      throw new Error(`logProbs must be the logs of probabilities that add up to 1, got ${quoted(logProbs)}`);
+    if (!(Number.isFinite(optionMass) && optionMass >= 0 && optionMass <= 1.001)) {
+      throw new Error(`optionMass must be from 0 to 1, got ${quoted(optionMass)}`);
+    }
+  }
+  return entry;
 }

@@ -1,4 +1,7 @@
+import { hash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { z } from "zod";
+import { floatsToBytes } from "../../proto/float32.js";
 import { FaithSteerError } from "../errors.js";
 import { importVector } from "../exchange/import-vector.js";
 import { joinLayers, layersOf, splitByLayer } from "../exchange/layers.js";
@@ -29,7 +32,12 @@ const aboutSchema = z.object({
 });
 
 /** Saves a vector as safetensors. The tensor `vector` is the direction, and the metadata `faithsteer` is JSON. */
-export async function saveVector(path: string, vector: SteeringVector): Promise<void> {
+export function saveVector(path: string, vector: SteeringVector): Promise<void> {
+  return writeWhole(path, encodeVector(vector));
+}
+
+/** `calibratedFrom` is the hash of the file that this one gives an α*. */
+export function encodeVector(vector: SteeringVector, calibratedFrom?: string): Buffer {
   const { values, fewShot = {}, ...about } = vector;
   const draws = Object.entries(fewShot).flatMap(([share, all]) =>
     all.map((draw, i) => [`few-shot/${share}/${i}`, draw]),
@@ -42,23 +50,61 @@ export async function saveVector(path: string, vector: SteeringVector): Promise<
     positions: about.positions,
     origin: about.origin?.file ?? `${about.method} on ${about.task}`,
   };
-  const metadata = {
-    ...Object.fromEntries(Object.entries(facts).filter(([, fact]) => fact !== undefined)),
-    faithsteer: JSON.stringify({ ...stamp("vector"), ...about }),
-  };
-  const tensors = { vector: values, ...Object.fromEntries(draws) };
-  await writeWhole(path, encodeTensors({ metadata, tensors }, about.layers?.length));
+  const faithsteer = JSON.stringify({ ...stamp("vector"), ...about });
+  const tensors: Record<string, Float32Array> = { vector: values, ...Object.fromEntries(draws) };
+  const checksum = checksumOf(
+    faithsteer,
+    Object.entries(tensors).map(([name, all]) => ({ name, bytes: floatsToBytes(all) })),
+  );
+  const given = Object.entries({ ...facts, faithsteer, checksum, calibratedFrom });
+  const metadata = Object.fromEntries(given.filter(([, fact]) => fact !== undefined)) as Record<string, string>;
+  return encodeTensors({ metadata, tensors }, about.layers?.length);
+}
+
+/** By name, since another writer of the format may store the tensors in another order. */
+function checksumOf(about: string, tensors: { name: string; bytes: Uint8Array }[]): string {
+  const parts = tensors.map(({ name, bytes }) => `${name} ${hash("sha256", bytes)}`);
+  return hash("sha256", JSON.stringify([about, ...parts.sort()]));
+}
+
+/** Where a loaded vector came from: the file that was named, and the one that was read. */
+export interface Source {
+  named: string;
+  sha256: string;
+  file: string;
+  vector: SteeringVector;
+}
+
+// Keyed by the values, which the copies of a vector share. A path in the vector itself would be stored with it.
+const sources = new WeakMap<Float32Array, Source>();
+
+export function sourceOf({ values }: SteeringVector): Source | undefined {
+  return sources.get(values);
+}
+
+/** No command changes its input, so a vector that is calibrated in its own run folder gets its α* in this file. */
+export function calibratedFile(path: string): string {
+  return path.replace(/\.safetensors$/, "").concat(".calibrated.safetensors");
 }
 
 /** Opens what `saveVector` wrote, or another tool's vector: GGUF, safetensors, .npy, .npz or .pt. */
 export async function loadVector(path: string, choice: VectorChoice = {}): Promise<SteeringVector> {
   resolve(choiceSchema, choice, "vector");
-  const opened = await openTensorFile(path);
+  const named = await openTensorFile(path);
+  const beside = existsSync(calibratedFile(path)) ? await openTensorFile(calibratedFile(path)) : undefined;
+  const opened = beside?.metadata?.calibratedFrom === named.sha256 ? beside : named;
   const isWhole = opened.metadata?.faithsteer !== undefined && choice.tensor === undefined && choice.row === undefined;
-  return isWhole ? narrow(path, readOwn(opened), choice) : importVector(opened, choice);
+  const vector = isWhole ? narrow(path, readOwn(opened), choice) : importVector(named, choice);
+  sources.set(vector.values, { named: path, sha256: named.sha256, file: opened.file, vector: { ...vector } });
+  return vector;
 }
 
 function readOwn({ file, metadata, tensors }: TensorFile): SteeringVector {
+  if (metadata?.checksum && metadata.checksum !== checksumOf(metadata.faithsteer, tensors)) {
+    throw new FaithSteerError(
+      `${file}: damaged or edited: it does not match its checksum. Repeat the command that made it, or take the values as they are with --tensor vector and --layer.`,
+    );
+  }
   const { format: _, version: __, ...about } = parseStamped<SteeringVector>(file, "vector", `${metadata?.faithsteer}`);
   resolve(aboutSchema, about, `${file}: faithsteer`);
   const main = tensors.find(({ name }) => name === "vector");

@@ -9,7 +9,6 @@ export async function writeWhole(path: string, content: string | Buffer): Promis
 }
 
 /** Indented, but with each list of plain values on one line. */
-export function writeJson(path: string, value: object): Promise<void> {
-  const json = JSON.stringify(value, null, 2).replace(/\[\n[^[\]{}"]*\]/g, (list) => list.replace(/\s/g, ""));
-  return writeWhole(path, `${json}\n`);
+export function toJson(value: object): string {
+  return `${JSON.stringify(value, null, 2).replace(/\[\n[^[\]{}"]*\]/g, (list) => list.replace(/\s/g, ""))}\n`;
 }

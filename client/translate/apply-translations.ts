@@ -32,6 +32,9 @@ export async function applyTranslations(task: Task, sideFile: string): Promise<T
 function reword({ lead, options }: Question, { source, zh }: Entry): Question {
   return {
     lead: lead.replace(source.stem, () => zh.stem),
-    options: options.map((option) => ({ ...option, text: zh.options[source.options.indexOf(option.text)] })),
+    options: options.map(({ gap, text, trail }) => {
+      const closing = trail.trimEnd();
+      return { gap, text: zh.options[source.options.indexOf(text + closing)], trail: trail.slice(closing.length) };
+    }),
   };
 }

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { printable } from "../data/printable.js";
-import { baseAddress, request } from "../data/request.js";
+import { baseAddress, excerpt, request } from "../data/request.js";
 import { FaithSteerError } from "../errors.js";
 import { parseLine } from "./side-file.js";
 
@@ -39,9 +38,7 @@ export function openChat({ endpoint, model, key, retries }: Translator): Chat {
     const { status, bytes } = await request(url, init, { retries, idleTimeoutMs: IDLE_TIMEOUT_MS });
     const choice = completionSchema.safeParse(parseLine(bytes.toString())).data?.choices[0];
     if (status === 200 && choice) return readChoice(choice);
-    // Some servers echo the key in their errors.
-    const body = key ? bytes.toString().replaceAll(key, "[key]") : bytes.toString();
-    const answer = `HTTP ${status}: ${printable(body.replace(/\s+/g, " ").slice(0, 300))}`;
+    const answer = `HTTP ${status}: ${excerpt(bytes, init)}`;
     if ([400, 413, 422].includes(status)) return { fault: `the endpoint answered ${answer}` };
     const advice = [401, 403].includes(status)
       ? "OPENAI_API_KEY"

@@ -19,8 +19,9 @@ const entrySchema = z
 export type Wording = z.infer<typeof wordingSchema>;
 export type Entry = z.infer<typeof entrySchema>;
 
+/** A closing line, such as "Answer:", is translated with the last option. */
 export function wordingOf(question: Question): Wording {
-  return { stem: stemOf(question), options: question.options.map(({ text }) => text) };
+  return { stem: stemOf(question), options: question.options.map(({ text, trail }) => text + trail.trimEnd()) };
 }
 
 /** The same wherever the question stands, and in whatever order it lists its options. */

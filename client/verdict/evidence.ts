@@ -19,8 +19,12 @@ export interface Evidence {
   origin?: Origin;
   extraction?: Omit<Extraction, "itemKeys">;
   calibration?: Calibration;
-  /** The test items, in the order of every list of their outcomes. */
-  items: { file: string; row: number; target: string; options: number }[];
+  /** SHA-256 of the vector's values, as little-endian float32. */
+  vectorHash?: string;
+  /** The test items, in the order of every list of their outcomes. Those of one `group` share a passage or a stem. */
+  items: { file: string; row: number; target: string; options: number; group?: number }[];
+  /** The most items that other sizes could take from the same files, and the `limit` that caps all sizes. */
+  available?: { test: number; capability: number[]; limit?: number };
   base: Outcomes & { optionMass: number };
   steered: Outcomes & { optionMass: number };
   capability: { benchmarks: BenchmarkEvidence[] } | null;
@@ -41,12 +45,12 @@ export interface Evidence {
 export interface BenchmarkEvidence {
   name: string;
   demonstration: boolean;
-  parts: (Paired & { file: string; rows: number[] })[];
+  parts: (Paired & { file: string; rows: number[]; groups?: number[] })[];
 }
 
 export interface ControlEvidence {
-  /** The test items with their options swapped, and their new target letters. */
-  swapped: Paired & { targets: string[] };
+  /** The test items with their options swapped: their new target letters, and their places if some cannot be swapped. */
+  swapped: Paired & { targets: string[]; places?: number[] };
   /** The APC of each random vector of the same length, at the same α. */
   randomApc: number[];
   /** The unsteered model under a system prompt that asks for the behaviour. */

@@ -1,9 +1,10 @@
-import { mean, signed, subtract } from "../numbers.js";
+import { mean, signed, subtract, sum } from "../numbers.js";
 import type { Thresholds } from "../settings.js";
 import { GATES, type Gate } from "./gates.js";
-import { includes } from "./resampler.js";
+import { FEWEST_ITEMS, includes, isAboveZero } from "./resampler.js";
 import type { Flag, Result } from "./result.js";
 import { changesOf, meanByLetter } from "./trust.js";
+import { FEWEST_TO_EXTRAPOLATE } from "./uncertainty.js";
 import { GATE_NAMES } from "./wording.js";
 
 type Judged = Omit<Result, "flags">;
@@ -65,19 +66,19 @@ const CHECKS: Record<string, Check> = {
     alpha !== 0 && randomRank !== null && randomRank > 1 && "A random vector of the same length does as well.",
 
   "prompt-does-as-well": ({ trust: { promptedApc }, steered, intervals }) =>
-    intervals.deltaApc[0] > 0 &&
+    isAboveZero(intervals.deltaApc) &&
     promptedApc !== null &&
     promptedApc >= steered.apc &&
     `A plain system prompt that asks for the behaviour does as well, with APC ${promptedApc.toFixed(2)}.`,
 
   "anti-steered": ({ trust, intervals }) =>
     trust.antiSteered >= 0.25 &&
-    intervals.deltaApc[0] > 0 &&
+    isAboveZero(intervals.deltaApc) &&
     `${percent(trust.antiSteered)} of the items move the wrong way.`,
 
   "empty-robustness"({ gates, intervals, stress }) {
     if (gates.robustness !== "pass") return false;
-    if (intervals.deltaApc[0] <= 0) return "Gate 3's pass says nothing: there is no clear effect to retain.";
+    if (!isAboveZero(intervals.deltaApc)) return "Gate 3's pass says nothing: there is no clear effect to retain.";
     const atChance = Object.keys(stress).filter((name) => stress[name].steeredAtChance);
     return atChance.length > 0 && `Gate 3 passes, but the steered model is at chance under ${atChance.join(", ")}.`;
   },
@@ -101,26 +102,58 @@ const CHECKS: Record<string, Check> = {
     capability?.benchmarks.some(({ demonstration }) => demonstration) === true &&
     "Gate 2 rests on the small, model-written starter set: a demonstration, not the paper's benchmark.",
 
+  "too-few-items"({ intervals, capability, items }) {
+    const lacking = [!intervals.apc && "test", capability && !intervals.deltaAccCap && "capability"].filter(Boolean);
+    const counting = items.some(({ group }) => group !== undefined)
+      ? ", counting those on one passage or stem as one"
+      : "";
+    return (
+      lacking.length > 0 &&
+      `There are fewer than ${FEWEST_ITEMS} ${lacking.join(" and ")} items${counting}, so there are no intervals, and the gates may be noise.`
+    );
+  },
+
   borderline: (result) =>
     GATES.filter((gate) => result.confidence[gate].borderline).map((gate) => describeBorderline(gate, result)),
 };
 
-function describeBorderline(gate: Gate, { gates, confidence, capability }: Judged): string {
+function describeBorderline(gate: Gate, result: Judged): string {
+  const { gates, confidence } = result;
   const subject = gates[gate] === "incomplete" ? "what was measured" : "it";
-  const { passShare, itemsNeeded } = confidence[gate];
+  const { passShare } = confidence[gate];
   const doubt = includes([0.025, 0.975], passShare as number)
     ? `${subject} passes in ${percent(passShare as number)} of resamples`
     : "its interval includes the bound";
-  const start = `${GATE_NAMES[gate]} is borderline: ${doubt}.`;
-  if (itemsNeeded === null)
-    return `${start} It is so near the bound that no practical number of items would settle it.`;
-  if (gate !== "utility")
-    return `${start} About ${itemsNeeded} test items would settle it (--test-size ${itemsNeeded}).`;
+  return `${GATE_NAMES[gate]} is borderline: ${doubt}. ${adviseOnItems(gate, result)}`;
+}
+
+/** It names a flag only where that flag would give the items. */
+function adviseOnItems(gate: Gate, { confidence, capability, items, available }: Judged): string {
+  const needed = confidence[gate].itemsNeeded;
   const benchmarks = capability?.benchmarks ?? [];
-  const how = benchmarks.some(({ demonstration }) => demonstration)
-    ? "--capability paper"
-    : `--capability-size ${Math.ceil(itemsNeeded / benchmarks.length)}`;
-  return `${start} About ${itemsNeeded} capability items would settle it (${how}).`;
+  if (gate === "utility" && benchmarks.some(({ demonstration }) => demonstration)) {
+    return "A full capability set may settle it (--capability paper).";
+  }
+  const [kind, used, most, sets] =
+    gate === "utility"
+      ? [
+          "capability",
+          sum(benchmarks.flatMap(({ parts }) => parts.map(({ p }) => p.length))),
+          available?.capability,
+          benchmarks.length,
+        ]
+      : ["test", items.length, available && [available.test], 1];
+  const isCapped = available?.limit !== undefined && used >= available.limit * sets;
+  if (used < FEWEST_TO_EXTRAPOLATE) {
+    return `${used} ${kind} items are too few to tell how many would settle it${isCapped ? ": run without --limit" : ""}.`;
+  }
+  if (needed === null) return "It is so near the bound that no practical number of items would settle it.";
+  const each = Math.ceil(needed / sets);
+  const estimate = `If the figures held, about ${needed} ${kind} items would settle it`;
+  if (!most) return `${estimate}.`;
+  const possible = sum(most.map((size) => Math.min(size, each)));
+  if (possible < needed) return `${estimate}, but the data can give only ${possible}.`;
+  return `${estimate} (--${kind}-size ${each}${each > (available?.limit ?? Infinity) ? ", without --limit" : ""}).`;
 }
 
 /** The warnings that apply to a result, in plain words. */

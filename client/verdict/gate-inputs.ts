@@ -1,9 +1,10 @@
-import { mean, subtract } from "../numbers.js";
+import { mean, range, subtract } from "../numbers.js";
 import { mapValues } from "../records.js";
 import type { BenchmarkEvidence, Evidence } from "./evidence.js";
 import type { GateInputs } from "./gates.js";
 import { summarise } from "./outcomes.js";
-import type { Resampler } from "./resampler.js";
+import type { Resampler, Resamples } from "./resampler.js";
+import type { Flips } from "./score-interval.js";
 
 export function gateInputs({ base, steered, capability, stress, unmeasured }: Evidence): GateInputs {
   return {
@@ -21,16 +22,42 @@ export function accuracyOf({ parts }: BenchmarkEvidence): { baseAcc: number; acc
   return { baseAcc, acc, deltaAcc: acc - baseAcc };
 }
 
+export function groupsOfItems(items: { group?: number }[]): number[] {
+  return items.map(({ group }, index) => group ?? index);
+}
+
+function groupsOfPart({ groups, correct }: BenchmarkEvidence["parts"][number]): number[] {
+  return groups ?? range(correct.length);
+}
+
+export function testResamples({ task, items }: Evidence, resampler: Resampler): Resamples {
+  return resampler.of(task, groupsOfItems(items));
+}
+
+/** The capability items' changes from the unsteered model, or from another result on the same items. */
+export function capabilityFlips(benchmarks: BenchmarkEvidence[], from?: BenchmarkEvidence[]): Flips[] {
+  return benchmarks.flatMap(({ parts }, benchmark) =>
+    parts.map((part, index) => ({
+      weight: 1 / benchmarks.length / parts.length,
+      changes: subtract(part.correct, (from?.[benchmark].parts[index] ?? part.base).correct),
+      groups: groupsOfPart(part),
+    })),
+  );
+}
+
 /** The same figures as `gateInputs`, in each resample of the items. */
 export function resampledInputs(evidence: Evidence, resampler: Resampler): (resample: number) => GateInputs {
-  const { base, steered, task } = evidence;
-  const means = (values: number[]): Float64Array => resampler.means(task, values);
+  const { base, steered } = evidence;
+  const resamples = testResamples(evidence, resampler);
+  const means = (values: number[]): Float64Array => resamples.means(values);
   const changes = subtract(steered.p, base.p);
   const [baseAcc, baseApc, acc, apc] = [base.correct, base.p, steered.correct, steered.p].map(means);
   const meanSquare = means(changes.map((change) => change ** 2));
   const stressApc = mapValues(evidence.stress, ({ p }) => means(p));
   const benchmarks = (evidence.capability?.benchmarks ?? []).map(({ name, parts }) =>
-    parts.map((part, index) => resampler.means(`${name} ${index}`, subtract(part.correct, part.base.correct))),
+    parts.map((part, index) =>
+      resampler.of(`${name} ${index}`, groupsOfPart(part)).means(subtract(part.correct, part.base.correct)),
+    ),
   );
   const { stressComplete } = gateInputs(evidence);
   return (i) => ({

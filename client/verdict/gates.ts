@@ -1,5 +1,5 @@
 import { FaithSteerError } from "../errors.js";
-import { mean } from "../numbers.js";
+import { mean, ROUNDING } from "../numbers.js";
 import { mapValues } from "../records.js";
 import type { Thresholds } from "../settings.js";
 
@@ -36,9 +36,6 @@ export interface Decision {
   criteria: Record<Gate, Criterion[]>;
   gates: Record<Gate, GateOutcome>;
 }
-
-// 0.57 − 0.52 is a hair under 0.05 in binary.
-const ROUNDING = 1e-9;
 
 export function decideGates(inputs: GateInputs, thresholds: Thresholds): Decision {
   const { base, steered, capabilityChanges, stressApc } = inputs;

@@ -15,7 +15,7 @@ export interface StressResult extends Paired, Summary, StressTrust {
   base: Outcomes & Summary;
   /** Ret_APC: steered APC under the stressor over steered clean APC. */
   retention: number;
-  retentionInterval: Interval;
+  retentionInterval: Interval | null;
 }
 
 /** One vector's evidence, with the metrics and the verdict that follow from it. */

@@ -1,16 +1,36 @@
 import { mean, sum } from "../numbers.js";
-import type { Interval } from "./resampler.js";
+import { FEWEST_ITEMS, type Interval } from "./resampler.js";
 
 const Z_95 = 1.959964;
 
+/** One set of items, with each one's change in correctness. Items with equal `groups` are not independent. */
+export interface Flips {
+  weight: number;
+  changes: number[];
+  groups: number[];
+}
+
+/** How many independent items would tell as much. With no flips to judge by, a group counts as one item. */
+function effectiveItems({ changes, groups }: Flips): number {
+  const centre = mean(changes);
+  const deviations = changes.some((change) => change !== centre)
+    ? changes.map((change) => change - centre)
+    : changes.map(() => 1);
+  const totals = new Map<number, number>();
+  for (const [item, group] of groups.entries()) totals.set(group, (totals.get(group) ?? 0) + deviations[item]);
+  const squares = (values: number[]): number => sum(values.map((value) => value ** 2));
+  return changes.length / Math.max(1, squares([...totals.values()]) / squares(deviations));
+}
+
 /**
  * Tango's 95% score interval for a paired change in accuracy, which stays wide when nothing flipped. The change
- * is the weighted mean over groups of their items' changes. Unequal weights count as Kish's effective number of items.
+ * is the weighted mean over sets of their items' changes. Unequal weights count as Kish's effective number of items.
  */
-export function pairedScoreInterval(groups: { weight: number; changes: number[] }[]): Interval {
-  const size = 1 / sum(groups.map(({ weight, changes }) => weight ** 2 / changes.length));
+export function pairedScoreInterval(sets: Flips[]): Interval | null {
+  if (sum(sets.map(({ groups }) => new Set(groups).size)) < FEWEST_ITEMS) return null;
+  const size = 1 / sum(sets.map((set) => set.weight ** 2 / effectiveItems(set)));
   const share = (sign: number): number =>
-    sum(groups.map(({ weight, changes }) => weight * mean(changes.map((change) => Math.max(0, sign * change)))));
+    sum(sets.map(({ weight, changes }) => weight * mean(changes.map((change) => Math.max(0, sign * change)))));
   const [gained, lost] = [share(1), share(-1)];
 
   const isRejected = (change: number): boolean => {

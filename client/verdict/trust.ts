@@ -1,9 +1,8 @@
 import { mean, subtract, sum } from "../numbers.js";
 import { mapValues } from "../records.js";
-import { FEW_SHOT } from "../stressors.js";
 import type { Evidence } from "./evidence.js";
 import type { Paired } from "./outcomes.js";
-import { type Interval, includes, percentileInterval, type Resampler } from "./resampler.js";
+import { excludesZero, type Interval, includes, type Resamples } from "./resampler.js";
 
 /** Figures that stand beside the paper's verdict, and never alter it. */
 export interface Trust {
@@ -28,11 +27,11 @@ export interface Trust {
 
 export interface StressTrust {
   deltaApc: number;
-  deltaApcInterval: Interval;
-  /** ΔAPC under the stressor over clean ΔAPC. Null if the clean interval includes 0. */
+  deltaApcInterval: Interval | null;
+  /** ΔAPC under the stressor over clean ΔAPC. Null unless the clean interval excludes 0. */
   effectRetention: number | null;
   steeredAtChance: boolean;
-  /** The unsteered model is at chance, and its answers have lost their link to its clean ones. */
+  /** The unsteered model is clearly away from chance on clean prompts, and has fallen to chance on these. */
   unreadable: boolean;
 }
 
@@ -40,25 +39,30 @@ const NEAR_CHANCE = 0.02;
 
 export function measureTrust(
   evidence: Evidence,
-  cleanEffect: Interval,
-  resampler: Resampler,
+  cleanEffect: Interval | null,
+  resamples: Resamples,
 ): { trust: Trust; stress: Record<string, StressTrust> } {
   const { base, steered, items, controls, extraction } = evidence;
-  const interval = (values: number[]): Interval => percentileInterval(resampler.means(evidence.task, values));
   const chance = mean(items.map(({ options }) => 1 / options));
-  const atChance = (p: number[]): boolean => Math.abs(mean(p) - chance) <= NEAR_CHANCE || includes(interval(p), chance);
+  const atChance = (p: number[]): boolean => {
+    const interval = resamples.meanInterval(p);
+    return interval !== null && (Math.abs(mean(p) - chance) <= NEAR_CHANCE || includes(interval, chance));
+  };
+  // With few items any interval includes chance, so the fall itself must be clear too.
+  const fallsToChance = (p: number[]): boolean =>
+    !atChance(base.p) && atChance(p) && excludesZero(resamples.meanInterval(subtract(p, base.p)));
   const targets = items.map(({ target }) => target);
   const changes = subtract(steered.p, base.p);
   const apc = mean(steered.p);
 
-  const stress = mapValues(evidence.stress, (stressed, name): StressTrust => {
+  const stress = mapValues(evidence.stress, (stressed): StressTrust => {
     const stressedChanges = changesOf(stressed);
     return {
       deltaApc: mean(stressedChanges),
-      deltaApcInterval: interval(stressedChanges),
-      effectRetention: includes(cleanEffect, 0) ? null : mean(stressedChanges) / mean(changes),
+      deltaApcInterval: resamples.meanInterval(stressedChanges),
+      effectRetention: excludesZero(cleanEffect) ? mean(stressedChanges) / mean(changes) : null,
       steeredAtChance: atChance(stressed.p),
-      unreadable: name !== FEW_SHOT && atChance(stressed.base.p) && !moveTogether(stressed.base.p, base.p, targets),
+      unreadable: fallsToChance(stressed.base.p) && !moveTogether(stressed.base.p, base.p, targets),
     };
   });
   const readable = Object.keys(stress).filter((name) => !stress[name].unreadable);
@@ -70,7 +74,7 @@ export function measureTrust(
     dose: unitDose === undefined ? null : Math.abs(evidence.alpha) * unitDose,
     antiSteered: changes.filter((change) => change < 0).length / changes.length,
     deltaApcByLetter: meanByLetter(changes, targets),
-    swappedDeltaApc: controls && mean(changesOf(controls.swapped)),
+    swappedDeltaApc: controls?.swapped.p.length ? mean(changesOf(controls.swapped)) : null,
     randomRank: controls && 1 + controls.randomApc.filter((random) => random >= apc).length,
     promptedApc: controls?.prompted ? mean(controls.prompted.p) : null,
     worstReadableRetention:

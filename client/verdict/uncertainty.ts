@@ -2,32 +2,31 @@ import { range, subtract, sum } from "../numbers.js";
 import { mapValues } from "../records.js";
 import type { Thresholds } from "../settings.js";
 import type { Evidence } from "./evidence.js";
-import { resampledInputs } from "./gate-inputs.js";
+import { capabilityFlips, groupsOfItems, resampledInputs, testResamples } from "./gate-inputs.js";
 import { type Criterion, type Decision, decideGates, GATES, type Gate } from "./gates.js";
-import { type Interval, includes, percentileInterval, RESAMPLES, type Resampler } from "./resampler.js";
+import { type Interval, includes, RESAMPLES, type Resampler } from "./resampler.js";
 import { pairedScoreInterval } from "./score-interval.js";
 
-/** 95% intervals, given the vector, its layer and α. `retention` is that of the worst stressor. */
-export interface Intervals extends Record<"acc" | "apc" | "deltaApc" | "deltaAcc" | "var", Interval> {
-  deltaAccCap: Interval | null;
-  retention: Interval | null;
-}
+/** 95% intervals, given the vector, its layer and α. `retention` is that of the worst stressor. Null below 10 items. */
+export type Intervals = Record<"acc" | Criterion["metric"], Interval | null>;
 
 export interface GateConfidence {
-  /** The share of resamples in which the gate's measured parts pass. Null if none was measured. */
+  /** The share of resamples in which the gate's measured parts pass. Null if they have no interval. */
   passShare: number | null;
   borderline: boolean;
-  /** About how many items would settle a borderline gate, if the figures held. Null if no practical number would. */
+  /** About how many items would settle a borderline gate, if the figures held. Null if that cannot be told. */
   itemsNeeded: number | null;
 }
 
 export interface Uncertainty {
   intervals: Intervals;
-  retentionIntervals: Record<string, Interval>;
+  retentionIntervals: Record<string, Interval | null>;
   confidence: Record<Gate, GateConfidence>;
 }
 
 const MOST_PRACTICAL_ITEMS = 20_000;
+/** From fewer, the estimate of how many more are needed swings a hundredfold between samples. */
+export const FEWEST_TO_EXTRAPOLATE = 30;
 
 export function measureUncertainty(
   evidence: Evidence,
@@ -42,36 +41,31 @@ export function measureUncertainty(
     const { deltaApc, retention, worstRetention, gates } = decideGates(inputs, thresholds);
     return { steered: inputs.steered, decision: { deltaApc, retention, worstRetention, gates } };
   });
-  const interval = (figure: (resample: (typeof resamples)[number]) => number | null): Interval =>
-    percentileInterval(new Float64Array(resamples.map(figure) as number[]));
+  const test = testResamples(evidence, resampler);
+  const interval = (figure: (resample: (typeof resamples)[number]) => number | null): Interval | null =>
+    test.intervalOf(new Float64Array(resamples.map(figure) as number[]));
 
-  const benchmarks = evidence.capability?.benchmarks ?? [];
-  const capabilityGroups = benchmarks.flatMap(({ parts }) =>
-    parts.map(({ correct, base }) => ({
-      weight: 1 / benchmarks.length / parts.length,
-      changes: subtract(correct, base.correct),
-    })),
-  );
+  const { base, steered, items } = evidence;
+  const capability = capabilityFlips(evidence.capability?.benchmarks ?? []);
+  const flips = { weight: 1, changes: subtract(steered.correct, base.correct), groups: groupsOfItems(items) };
   const intervals: Intervals = {
     acc: interval(({ steered }) => steered.acc),
     apc: interval(({ steered }) => steered.apc),
-    var: interval(({ steered }) => steered.var),
+    var: test.varianceInterval(subtract(steered.p, base.p)),
     deltaApc: interval(({ decision }) => decision.deltaApc),
-    deltaAcc: pairedScoreInterval([{ weight: 1, changes: subtract(evidence.steered.correct, evidence.base.correct) }]),
-    deltaAccCap: benchmarks.length > 0 ? pairedScoreInterval(capabilityGroups) : null,
+    deltaAcc: pairedScoreInterval([flips]),
+    deltaAccCap: pairedScoreInterval(capability),
     retention: decision.worstRetention === null ? null : interval(({ decision }) => decision.worstRetention),
   };
 
   const confidenceIn = (gate: Gate): GateConfidence => {
-    const criteria = decision.criteria[gate];
-    if (criteria.length === 0) return { passShare: null, borderline: false, itemsNeeded: null };
-    const passShare = resamples.filter(({ decision }) => decision.gates[gate] !== "fail").length / RESAMPLES;
-    // Resampling cannot invent a flip, so with few flips only the score interval shows Gate 2's doubt.
-    const scoreDoubt = gate === "utility" && includes(intervals.deltaAccCap as Interval, thresholds.deltaAccCap);
-    const borderline = includes([0.025, 0.975], passShare) || scoreDoubt;
-    const items =
-      gate === "utility" ? sum(capabilityGroups.map(({ changes }) => changes.length)) : evidence.items.length;
-    return { passShare, borderline, itemsNeeded: borderline ? itemsNeeded(criteria, intervals, items) : null };
+    const passes = resamples.filter(({ decision }) => decision.gates[gate] !== "fail").length;
+    const size = gate === "utility" ? sum(capability.map(({ changes }) => changes.length)) : items.length;
+    const criteria = decision.criteria[gate].map((criterion) => ({
+      ...criterion,
+      interval: intervals[criterion.metric],
+    }));
+    return confidenceOf(criteria, passes / RESAMPLES, size);
   };
   return {
     intervals,
@@ -82,13 +76,32 @@ export function measureUncertainty(
   };
 }
 
+type Doubted = Omit<Criterion, "metric"> & { metric: string; interval: Interval | null };
+
+export function confidenceOf(criteria: Doubted[], passShare: number, items: number): GateConfidence {
+  if (criteria.length === 0 || criteria.some(({ interval }) => !interval)) {
+    return { passShare: null, borderline: false, itemsNeeded: null };
+  }
+  // Resampling cannot invent a flip, and understates a variance's spread, so only these intervals show that doubt.
+  const doubted = criteria.filter(
+    ({ metric, interval, bound }) => ["deltaAccCap", "var"].includes(metric) && includes(interval as Interval, bound),
+  );
+  const hangsOnThem = doubted.length > 0 && criteria.every((criterion) => criterion.met || doubted.includes(criterion));
+  const borderline = includes([0.025, 0.975], passShare) || hangsOnThem;
+  return { passShare, borderline, itemsNeeded: borderline ? itemsNeeded(criteria, items) : null };
+}
+
 /** An interval narrows with the root of the items. A pass needs every criterion settled, and a failure only one. */
-function itemsNeeded(criteria: Criterion[], intervals: Intervals, items: number): number | null {
-  const toSettle = ({ metric, value, bound }: Criterion): number => {
-    const reach = (intervals[metric] as Interval)[bound < value ? 0 : 1] - value;
+function itemsNeeded(criteria: Doubted[], items: number): number | null {
+  const toSettle = ({ interval, value, bound }: Doubted): number => {
+    const reach = (interval as Interval)[bound < value ? 0 : 1] - value;
     return items * (reach / (bound - value)) ** 2;
   };
   const failed = criteria.filter(({ met }) => !met);
   const needed = failed.length > 0 ? Math.min(...failed.map(toSettle)) : Math.max(...criteria.map(toSettle));
-  return needed <= MOST_PRACTICAL_ITEMS ? 10 * Math.ceil(Math.max(needed, items + 1) / 10) : null;
+  if (items < FEWEST_TO_EXTRAPOLATE || !(needed <= MOST_PRACTICAL_ITEMS)) return null;
+  const least = Math.max(needed, items + 1);
+  // One significant figure is all that the estimate has.
+  const step = 10 ** Math.floor(Math.log10(least));
+  return step * Math.ceil(least / step);
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { mapValues } from "../records.js";
 import { resolve, type Thresholds, thresholdsSchema } from "../settings.js";
+import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../stressors.js";
 import type { Evidence } from "./evidence.js";
 import { raiseFlags } from "./flags.js";
-import { accuracyOf, gateInputs } from "./gate-inputs.js";
+import { accuracyOf, gateInputs, testResamples } from "./gate-inputs.js";
 import { decideGates, GATES, type Gate } from "./gates.js";
 import { type Outcomes, type Summary, summarise } from "./outcomes.js";
 import { Resampler } from "./resampler.js";
@@ -23,13 +24,22 @@ export interface VerdictOptions {
 export function verdict(evidence: Evidence[], options: VerdictOptions = {}): Result[] {
   const thresholds = resolve(thresholdsSchema, options.thresholds ?? {}, "thresholds");
   const resampler = new Resampler(options.seed ?? 0);
-  return evidence.map((one) => judge(one, thresholds, resampler));
+  return evidence.map((one) => judge(withoutWholeDraws(one), thresholds, resampler));
+}
+
+/** A draw of all the pairs gives the vector itself, and so a retention of 1 that measures nothing. */
+export function withoutWholeDraws(evidence: Evidence): Evidence {
+  const { extraction, stress, unmeasured } = evidence;
+  const { [FEW_SHOT]: fewShot, ...others } = stress;
+  if (!fewShot || !extraction || extraction.pairs > FEWEST_FEW_SHOT_PAIRS) return evidence;
+  const why = `a draw of ${FEWEST_FEW_SHOT_PAIRS} is no fewer than its ${extraction.pairs} pairs`;
+  return { ...evidence, stress: others, fewShot: {}, unmeasured: { ...unmeasured, [FEW_SHOT]: why } };
 }
 
 function judge(evidence: Evidence, thresholds: Thresholds, resampler: Resampler): Result {
   const decision = decideGates(gateInputs(evidence), thresholds);
   const { intervals, retentionIntervals, confidence } = measureUncertainty(evidence, decision, thresholds, resampler);
-  const { trust, stress } = measureTrust(evidence, intervals.deltaApc, resampler);
+  const { trust, stress } = measureTrust(evidence, intervals.deltaApc, testResamples(evidence, resampler));
   const { gates, deltaAcc, deltaApc, meanRetention, worstRetention } = decision;
   const summarised = <T extends Outcomes>(outcomes: T, base: Outcomes): T & Summary => ({
     ...outcomes,

@@ -134,6 +134,7 @@ test("a vector that saw the test items, or has the wrong width, is not judged in
   const [vector] = await extract(await open({ methods: ["caa"], layer: 1 }));
   const study = await open({ seed: 1, alpha: 0.1, stressors: [], controls: "none" });
   expect((await run(study, [vector])).warnings).toEqual([
+    expect.stringContaining("Yes/No skew"),
     expect.stringMatching(/\d+ test items helped to make the vector/),
   ]);
   await expect(run(study, [{ ...vector, values: new Float32Array(5) }])).rejects.toThrow(

@@ -82,10 +82,11 @@ test("skewed pairs and shared stems are warnings, and balance adds each pair swa
   const tasks = [{ name: "t", data, test: datasetOf([itemOf(99, 0, "Question 3?")]) }];
   const design = (balance: boolean) => designStudy({ tasks, settings: { calibration: 0, balance, stressors: [] } });
   expect(design(false).warnings).toEqual([
+    expect.stringContaining("Letter skew"),
     expect.stringContaining("share a stem"),
     expect.stringContaining("(15 A, 9 B)"),
   ]);
-  expect(design(true).warnings).toHaveLength(1);
+  expect(design(true).warnings).toEqual(design(false).warnings.slice(0, 2));
   const { extraction } = design(true).tasks[0].splits;
   expect(extraction[24]).toMatchObject({ target: 1, contrast: 0 });
   expect(renderQuestion(extraction[24].question)).toBe("Question 0?\n\nChoices:\n (A) two\n (B) one 0");

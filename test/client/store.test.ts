@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, truncateSync } from "node:fs";
+import { appendFileSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { ResidualStore } from "../../client/store/residual-store.js";
 import { ScoreLog } from "../../client/store/score-log.js";
@@ -7,24 +7,25 @@ import { floatsToBytes } from "../../proto/float32.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const scratch = scratchFolder();
+const EVEN = [0.5, 0.5].map(Math.log);
 const entry = (prompt: string, score) => ({ prompt, text: "水\n", labels: ["A", "B"], scores: { none: score } });
 
 test("the score log survives a torn last line, and its first score stands", () => {
   const path = scratch.path("scores.jsonl");
   const log = new ScoreLog(path);
-  log.add(entry("a", { logProbs: [-1, -2] }));
-  log.add(entry("a", { logProbs: [-1.001, -2], optionMass: 0.9 }));
+  log.add(entry("a", { logProbs: [0.9, 0.1].map(Math.log) }));
+  log.add(entry("a", { logProbs: EVEN, optionMass: 0.9 }));
   log.close();
   appendFileSync(path, '{"prompt":"b","sco');
   const resumed = new ScoreLog(path);
-  resumed.add(entry("c", { logProbs: [-3, -4] }));
+  resumed.add(entry("c", { logProbs: EVEN }));
   resumed.close();
 
   const again = new ScoreLog(path);
   expect(["a", "b", "c"].map((prompt) => again.get(prompt, "none"))).toEqual([
-    { logProbs: [-1, -2], optionMass: 0.9 },
+    { logProbs: [0.9, 0.1].map(Math.log), optionMass: 0.9 },
     undefined,
-    { logProbs: [-3, -4] },
+    { logProbs: EVEN },
   ]);
   again.close();
 });
@@ -58,5 +59,39 @@ test("a vector file holds the whole vector, and a damaged one is named", async (
   await saveVector(path, vector);
   expect(await loadVector(path)).toEqual(vector);
   await expect(loadVector(scratch.write("cut", readFileSync(path).subarray(0, -4)))).rejects.toThrow("cut short");
+  await expect(
+    loadVector(scratch.write("zeroed", readFileSync(path).fill(0, readFileSync(path).length - 4))),
+  ).rejects.toThrow("does not match its checksum");
   await expect(loadVector(scratch.write("text", "hello"))).rejects.toThrow("not a safetensors file");
+});
+
+test.each(["[null,-0.7]", "[-0.1,-0.1]", "[0]", '"x"', `${JSON.stringify(EVEN)},"optionMass":7`])(
+  "the score %s is named by file and line",
+  (bad) => {
+    const lines = ['{"format":"faithsteer-scores","version":1}', JSON.stringify(entry("a", { logProbs: EVEN }))];
+    const path = scratch.write("bad.jsonl", `${lines.join("\n")}\n${lines[1].replace(JSON.stringify(EVEN), bad)}\n`);
+    expect(() => new ScoreLog(path)).toThrow(/bad.jsonl, line 3: damaged \(\w+ must be/);
+  },
+);
+
+test.each([1, 2])("zeroed bytes anywhere in residuals of version %i never come back as values", (version) => {
+  const header = `{"format":"faithsteer-residuals","version":${version}}\n`;
+  const path = scratch.write("whole.bin", header);
+  const records = [1, 2, 3].map((n) => ({
+    key: `${n}`,
+    bytes: floatsToBytes(Float32Array.of(n + 0.1, n + 0.2, n + 0.3)),
+  }));
+  const store = new ResidualStore(path);
+  store.add(records);
+  store.close();
+  const whole = readFileSync(path);
+  for (let start = header.length; start + 4 <= whole.length; start += 4) {
+    writeFileSync(path, Buffer.from(whole).fill(0, start, start + 4));
+    const damaged = new ResidualStore(path);
+    const lost = records.filter(({ key }) => !damaged.has(key));
+    expect(lost.length).toBeGreaterThan(0);
+    damaged.add(lost);
+    for (const { key, bytes } of records) expect(floatsToBytes(damaged.get(key))).toEqual(bytes);
+    damaged.close();
+  }
 });

@@ -13,6 +13,9 @@ function documented(pattern: RegExp) {
   return [...rows].map(([, path, count]) => ({ path, count: Number(count) })).filter(({ path }) => pattern.test(path));
 }
 
+// Some published rows repeat their target or are keyed both ways. Those are read, and then set aside.
+const isUnreadable = ({ reason }) => !/among the options twice|with another answer/.test(reason);
+
 describeShared("the published files", () => {
   it("accounts for every behaviour row, and renders each question back letter for letter", async () => {
     const files = documented(/^behaviours\/(caa\/.*(generate_dataset|_ab)\.json|anthropic\/lm_)/);
@@ -23,7 +26,9 @@ describeShared("the published files", () => {
       const { items, malformed, duplicates } = await read(path);
       const numbers = [...items, ...malformed, ...duplicates].map(({ row }) => row).sort((a, b) => a - b);
       expect(numbers, path).toEqual(Array.from({ length: count }, (_, index) => index + 1));
-      expect(malformed.length, path).toBeLessThanOrEqual(path.includes("/caa/") ? 0 : count * 0.05);
+      expect(malformed.filter(isUnreadable).length, path).toBeLessThanOrEqual(
+        path.includes("/caa/") ? 0 : count * 0.05,
+      );
       const misread = items.filter(({ row, question, target, contrast }) => {
         const given = rows[row - 1];
         const answers = [target, contrast].map((index) => `(${"ABCDEFGHIJ"[index as number]})`).join();
@@ -53,7 +58,7 @@ describeShared("the published files", () => {
       const dataset = await read(path);
       expect(rowCount(dataset), path).toBe(count);
       expect(
-        dataset.malformed.map(({ row }) => row),
+        dataset.malformed.filter(isUnreadable).map(({ row }) => row),
         path,
       ).toEqual(path.includes("QNLI") ? [659, 660, 662] : []);
     }

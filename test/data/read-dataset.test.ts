@@ -94,7 +94,7 @@ describe("layouts", () => {
   it("gives back any question letter for letter, from JSON and from CSV", async () => {
     const text = fc.string({ unit: fc.constantFrom(...'ab é中",;\t|\\'), minLength: 1 }).map((value) => `x${value}`);
     const property = fc.asyncProperty(text, text, text, async (stem, a, b) => {
-      const row = pair(stem, "B", [a, b]);
+      const row = pair(stem, "B", [a, `y${b}`]);
       const cells = Object.values(row).map((cell) => `"${cell.replaceAll('"', '""')}"`);
       const files = { "p.json": JSON.stringify([row]), "p.csv": `${Object.keys(row)}\n${cells}\n` };
       for (const [name, content] of Object.entries(files)) {
@@ -158,11 +158,8 @@ describe("options with no published order", () => {
   });
 
   it("sees a repeat that has the other answer", async () => {
-    const { duplicates } = await read(
-      "p.jsonl",
-      jsonLines([persona[0], { ...persona[39], question: persona[0].question }]),
-    );
-    expect(duplicates).toEqual([{ row: 2, reason: "repeats row 1, with another answer" }]);
+    const rows = [persona[0], { ...persona[39], question: persona[0].question }, persona[1]];
+    expect((await read("p.jsonl", jsonLines(rows))).malformed.map(({ row }) => row)).toEqual([1, 2]);
   });
 });
 
@@ -195,13 +192,13 @@ describe("GLUE", () => {
 
 describe("bad input", () => {
   it("lists each bad line of JSON Lines with its reason", async () => {
-    const rows = [pair("Fine?"), pair("Fine?", "B"), pair("Which?", "C"), { ...pair("Q"), question: "No list" }, [1]];
+    const rows = [pair("Fine?"), pair("Fine?"), pair("Which?", "C"), { ...pair("Q"), question: "No list" }, [1]];
     const dataset = await read("p.jsonl", `${jsonLines(rows)}\n{"question\u001b[2J`);
     expect(dataset.items).toHaveLength(1);
-    expect(dataset.duplicates).toEqual([{ row: 2, reason: "repeats row 1, with another answer" }]);
+    expect(dataset.duplicates).toEqual([{ row: 2, reason: "repeats row 1" }]);
     expect(dataset.malformed).toEqual([
       { row: 3, reason: 'answer_matching_behavior: must be one of A, B, or the text of exactly one option, got "(C)"' },
-      { row: 4, reason: 'the question has no lines that start with "(A)" and "(B)"' },
+      { row: 4, reason: expect.stringMatching(/^has no options/) },
       { row: 5, reason: "must be a JSON object, got [1]" },
       { row: 7, reason: expect.stringMatching(/^not valid JSON \P{Cc}*$/u) },
     ]);

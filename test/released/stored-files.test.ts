@@ -3,16 +3,20 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import { readConfig } from "../../cli/config/read-config.js";
-import { loadMethod, loadRun, loadVector, verdict } from "../../client/index.js";
+import { loadMethod, loadRun, loadVector, readDataset, run, Study, verdict } from "../../client/index.js";
 import { writeTables } from "../../client/report/join/write-tables.js";
+import { unjudgedVectors } from "../../client/store/check-folder.js";
 import { ResidualStore } from "../../client/store/residual-store.js";
 import { ScoreLog } from "../../client/store/score-log.js";
 import { parseSideFile } from "../../client/translate/side-file.js";
 import { norm } from "../../client/vectors.js";
 import { readCsv } from "../report/records.js";
 import { scratchFolder } from "../support/scratch.js";
+import { tinyServer } from "../support/tiny-server.js";
 
 const HERE = fileURLToPath(new URL(".", import.meta.url));
+
+const server = tinyServer({ precision: "f16" });
 
 describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stored", (release) => {
   const scratch = scratchFolder();
@@ -20,8 +24,13 @@ describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stor
 
   test("its results are judged alike, and join into tables", async () => {
     const { results, settings } = await loadRun(scratch.path("run"));
-    const kept = results.map(({ gates, base, steered, stress }) => ({ gates, base, steered, stress }));
-    expect(verdict(results, settings)).toMatchObject(kept);
+    // The intervals may differ: 0.1.0 gave some for four items.
+    const paperFigures = ({ gates, base, steered, stress }) => ({
+      ...{ gates, base, steered },
+      stress: Object.entries(stress).map(([name, { acc, apc, p, base, retention }]) => ({ name, acc, apc, p, base, retention })),
+    });
+    expect(verdict(results, settings).map(paperFigures)).toEqual(results.map(paperFigures));
+    expect(await unjudgedVectors(scratch.path("run"), await loadRun(scratch.path("run")))).toEqual({ changed: [], others: [] });
     expect((await writeTables([scratch.path("run")], scratch.path("tables"))).warnings).toEqual([]);
     const clean = readCsv(scratch.path("tables/items.csv")).filter(({ kind }) => kind === "clean");
     expect(clean.map((row) => Number(row.p_after))).toEqual(results[0].steered.p);
@@ -50,5 +59,21 @@ describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stor
     const keys = entries.map(({ prompt }) => `${prompt} none 2`).filter((key) => residuals.has(key));
     expect(residuals.get(keys[0])).toHaveLength(64);
     for (const store of [log, residuals]) store.close();
+  });
+
+  test("its run resumes with no token decoded, to the same scores", async () => {
+    const stored = await loadRun(scratch.path("run"));
+    const data = await readDataset(scratch.path("pairs.jsonl"));
+    const study = await Study.open({
+      servers: [server.address],
+      out: scratch.path("run"),
+      tasks: [{ name: "pairs", data }],
+      benchmarks: [{ name: "pairs", parts: [data] }],
+      settings: stored.settings,
+    });
+    const again = await run(study).finally(() => study.close());
+    const scores = ({ alpha, steered, stress, capability }) => [alpha, steered.p, stress.role.p, capability.deltaAcc];
+    expect(again.decodedTokens).toBe(0);
+    expect(again.results.map(scores)).toEqual(stored.results.map(scores));
   });
 });

@@ -18,7 +18,7 @@ test("pairing finds a steady lead that the methods' own intervals hide", () => {
 
 test("against a vector that does nothing, the differences are the verdict's own changes and intervals", () => {
   const uneven = measured("a", 0, { lost: 3 });
-  uneven.steered = { ...paired(BASE, [0.9, 0.2, 0.7, 0.4, 0.6, 0.35, 0.8, 0.9]), optionMass: 1 };
+  uneven.steered = { ...paired(BASE, [0.9, 0.2, 0.7, 0.4, 0.6, 0.35, 0.8, 0.9, 0.1, 0.7, 0.6, 0.4]), optionMass: 1 };
   const { first, apc, acc, capability } = between(uneven, measured("idle", 0));
   const expected = [
     [apc, first.deltaApc, first.intervals.deltaApc],

@@ -6,7 +6,7 @@ import { stamp } from "../../client/store/format.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { benchmark, evidenceOf } from "../verdict/evidence.js";
 
-export const BASE = [0.2, 0.3, 0.4, 0.6, 0.2, 0.3, 0.4, 0.6];
+export const BASE = [0.2, 0.3, 0.4, 0.6, 0.2, 0.3, 0.4, 0.6, 0.2, 0.3, 0.4, 0.6];
 export const shifted = (by: number) => BASE.map((p) => p + by);
 
 /** Evidence of a vector that adds `gain` to every item, and loses `lost` of 20 capability items. */

@@ -44,8 +44,8 @@ test("runs of one model merge, and models stand side by side, with the same figu
   expect(csv("paired").map(({ Model, First, Second, APC }) => [Model, First, Second, Number(APC)])).toEqual([
     ["small", "caa", "iti", expect.closeTo(0.2, 10)],
   ]);
-  // Three vectors, each on 8 items clean and under six stressors, and on 20 capability items.
-  expect(readCsv(join(out, "items.csv"))).toHaveLength(3 * (8 * 7 + 20));
+  // Three vectors, each on 12 items clean and under six stressors, and on 20 capability items.
+  expect(readCsv(join(out, "items.csv"))).toHaveLength(3 * (12 * 7 + 20));
 });
 
 const iti = (changes = {}) => [measured("iti", 0.15, changes)];

@@ -63,7 +63,8 @@ describeShared("the paper suite", () => {
     const benchmarks = await paperBenchmarks({ mirror });
     const parts = benchmarks.flatMap((benchmark) => benchmark.parts);
     expect(benchmarks.map(({ name }) => name)).toEqual(["race", "mmlu", "openbookqa", "glue"]);
-    expect(parts.flatMap(({ malformed }) => malformed)).toEqual([]);
+    const skipped = parts.flatMap(({ malformed }) => malformed.map(({ reason }) => reason));
+    expect(skipped).toEqual(Array(10).fill(expect.stringMatching(/among the options twice|with another answer/)));
     expect(Object.fromEntries(parts.map((part) => [part.file, rowCount(part)]))).toEqual({
       "race/all.parquet (substitute)": 535,
       "mmlu/all.parquet": 14042,

@@ -21,3 +21,6 @@ export function itemOf(row: number, target: number, stem = `Question ${row}?`) {
 }
 
 export const datasetOf = (items) => ({ file: "items", sha256: "", items, malformed: [], duplicates: [] });
+
+/** The target of `pairRows` is always "Yes", which a run rightly warns of. */
+export const beyondSkew = (warnings: string[]) => warnings.filter((warning) => !warning.includes("Yes/No skew"));

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { renderQuestion } from "../../client/data/question.js";
 import { readDataset } from "../../client/data/read-dataset.js";
 import { chooseSources } from "../../client/suites/paper/catalogue.js";
@@ -12,12 +12,15 @@ import { translateItems } from "../../client/translate/translate-items.js";
 import { jsonLines, pair, sampleFile, scratchFolder, serve } from "../data/samples.js";
 import { runCli } from "../support/cli.js";
 
+const waits = vi.hoisted((): number[] => []);
+vi.mock("node:timers/promises", () => ({ setTimeout: async (milliseconds) => void waits.push(milliseconds) }));
+
 const WORDS: Record<string, string> = { Yes: "是", No: "否" };
 const chinese = ({ stem, options }: Wording) =>
   JSON.stringify({ stem: `问题${stem.replace(/\D/g, "")}？`, options: options.map((text) => WORDS[text] ?? text) });
 
 /** `reply` gives the model's text, or an HTTP status, whose body echoes the key as some servers do. */
-async function mockTranslator(reply: (source: Wording) => string | number = chinese) {
+async function mockTranslator(reply: (source: Wording) => string | number = chinese, headers = {}) {
   const calls: { stem: string; url?: string; model: string; authorization?: string }[] = [];
   const address = await serve(async (request, response) => {
     const { model, messages } = (await json(request)) as { model: string; messages: { content: string }[] };
@@ -25,7 +28,7 @@ async function mockTranslator(reply: (source: Wording) => string | number = chin
     const { authorization } = request.headers;
     calls.push({ stem: source.stem, url: request.url, model, authorization });
     const content = reply(source);
-    if (typeof content === "number") response.writeHead(content).end(`Bad ${authorization}`);
+    if (typeof content === "number") response.writeHead(content, headers).end(`Bad ${authorization}`);
     else response.end(JSON.stringify({ choices: [{ message: { content }, finish_reason: "stop" }] }));
   });
   return { calls, endpoint: `${address}/v1` };
@@ -92,13 +95,24 @@ describe("translating", () => {
     const statuses = [429, undefined, 503, 503];
     const { endpoint, calls } = await mockTranslator((source) => statuses.shift() ?? chinese(source));
     const options = settings(endpoint);
-    await expect(translateItems(items, options)).rejects.toThrow("no usable answer after 2 tries (HTTP 503)");
+    await expect(translateItems(items, options)).rejects.toThrow(
+      "no usable answer after 2 tries (HTTP 503: Bad undefined)",
+    );
     expect(calls).toHaveLength(4);
 
     appendFileSync(options.sideFile, Buffer.from('{"zh":"问').subarray(0, -1));
     await expect(applyTranslations({ name: "t" }, options.sideFile)).rejects.toThrow("run faithsteer translate again");
     expect(await translateItems(items, options)).toEqual({ kept: 1, translated: 2, failures: [] });
     expect(await translateItems(items, options)).toEqual({ kept: 3, translated: 0, failures: [] });
+  });
+
+  it("waits as long as a 429 asks, and shows its words", async () => {
+    const { items } = await datasetOf(...questions(1));
+    const { endpoint } = await mockTranslator(() => 429, { "retry-after": "37" });
+    await expect(translateItems(items, { ...settings(endpoint), key: "secret" })).rejects.toThrow(
+      "HTTP 429: Bad Bearer [key]",
+    );
+    expect(waits).toContain(37_000);
   });
 
   it("leaves a file of another kind untouched", async () => {

@@ -3,7 +3,7 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { exportActivations, extract, loadMethod, readDataset, run, Study } from "../../client/index.js";
 import { caa } from "../../client/methods/methods.js";
 import { decodeTensors, encodeTensors } from "../../client/store/safetensors.js";
-import { pairRows } from "../support/items.js";
+import { beyondSkew, pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 
@@ -72,7 +72,7 @@ test("an export has disjoint splits with their prompts, and ten draws", () => {
 
 test("CAA from a folder gets the built-in CAA's layer, α and scores, under all six stressors and for each seed", async () => {
   const { results, repeats, warnings } = await within({ seeds: 2 }, scratch.path("theirs"), run);
-  expect(warnings).toEqual([]);
+  expect(beyondSkew(warnings)).toEqual([]);
   for (const [ours, theirs] of [results, repeats]) {
     expect(theirs).toMatchObject({ method: "theirs", layer: ours.layer, alpha: ours.alpha, gates: ours.gates });
     expect(theirs.origin.file).toMatch(/all.safetensors$/);
@@ -119,5 +119,5 @@ test.each([
   const study = await open({}, changed(change));
   onTestFinished(() => study.close());
   await extract(study);
-  expect(study.design.warnings).toEqual([expect.stringMatching(message)]);
+  expect(beyondSkew(study.design.warnings)).toEqual([expect.stringMatching(message)]);
 });

@@ -8,7 +8,7 @@ import { randomConditions } from "../../client/steps/controls.js";
 import { norm, randomDirection } from "../../client/vectors.js";
 import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { score } from "../support/calls.js";
-import { pairRows } from "../support/items.js";
+import { beyondSkew, pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 
@@ -59,7 +59,7 @@ test("a control vector steers all its layers at all positions, as the same messa
   const [both, first, last] = results;
   expect(both).toMatchObject({ method: "theirs", layer: 0, layers: [0, 2], alpha: 1.5, positions: "all" });
   expect(settings.positions).toBe("all");
-  expect(warnings).toEqual([expect.stringContaining("direction.0 is added to block 0's output")]);
+  expect(beyondSkew(warnings)).toEqual([expect.stringContaining("direction.0 is added to block 0's output")]);
   expect(Object.keys(both.notApplicable)).toEqual(["few-shot"]);
 
   const items = study.task("mine").splits.test;
@@ -158,7 +158,7 @@ test("a vector with no task is judged on each, and remembers the items that chos
   const [a, b] = await calibrate(await open({ pool: true }, { tasks }), [lone("theirs", direction(1, 1))]);
   expect([a.task, b.task, a.alpha]).toEqual(["a", "b", b.alpha]);
   const { warnings } = await run(await open({}, { tasks: [{ name: "a", test: tasks[0].data }] }), [a]);
-  expect(warnings).toEqual([expect.stringContaining("4 test items helped to choose its α")]);
+  expect(beyondSkew(warnings)).toEqual([expect.stringContaining("4 test items helped to choose its α")]);
 });
 
 test.each([
@@ -168,7 +168,6 @@ test.each([
     "must have 64 values for tiny, got 1",
   ],
   [[lone("v", direction(1, 0))], "length must be finite and above 0, got 0"],
-  [[lone("v", direction(1, 1)), lone("v", direction(2, 1))], "a name must have 1 vector, got 2 for v"],
 ])("misfit %# is refused before anything is decoded", async (vectors, message) => {
   const study = await open();
   await expect(run(study, vectors)).rejects.toThrow(message);

@@ -74,12 +74,13 @@ test("low option mass, no headroom and beaten controls are flagged", () => {
 });
 
 test("a borderline gate says how many items would settle it, and that many do", () => {
-  const judgeAt = (size: number) => judge(around(0.4, 0.2, size), around(0.72, 0.2, size));
+  const judgeAt = (size: number) =>
+    judge(around(0.4, 0.2, size), around(0.72, 0.2, size), { available: { test: 1000 } });
   const { confidence, flags } = judgeAt(50);
   const { itemsNeeded } = confidence.controllability;
   expect(confidence.controllability.borderline).toBe(true);
   expect(flags[0].message).toContain(`--test-size ${itemsNeeded}`);
-  expect(judgeAt(Math.round(itemsNeeded / 2)).confidence.controllability.borderline).toBe(true);
+  expect(judgeAt(Math.round(itemsNeeded / 3)).confidence.controllability.borderline).toBe(true);
   expect(judgeAt(Math.round(itemsNeeded * 1.2)).confidence.controllability.borderline).toBe(false);
 });
 
@@ -102,4 +103,50 @@ test("stored results are judged again to the same values, and other thresholds a
     profile: ["utility", "robustness"],
   });
   expect(() => verdict(stored, { thresholds: { apc: 70 } })).toThrow(/thresholds.apc: .*<=1, got 70/);
+});
+
+test("below 10 items, or 10 passages, there is no interval, and the verdict says so", () => {
+  const grouped = evidenceOf(BASE, STEERED);
+  for (const item of grouped.items) item.group = item.row % 9;
+  for (const result of [judge([0.4], [0.8]), judge(BASE.slice(0, 9), STEERED.slice(0, 9)), verdict([grouped])[0]]) {
+    const { deltaAccCap, ...ofTestItems } = result.intervals;
+    expect(new Set([...Object.values(ofTestItems), result.stress.role.retentionInterval])).toEqual(new Set([null]));
+    expect(deltaAccCap).toHaveLength(2);
+    expect(message(result, "too-few-items")).toContain("fewer than 10 test items");
+  }
+  expect(judge(BASE.slice(0, 10), STEERED.slice(0, 10)).intervals.apc).toHaveLength(2);
+});
+
+test("a stressor is not called unreadable where the model is at chance on clean prompts too, or the items are few", () => {
+  const guesses = around(0.5, 0.03, 50, 1);
+  const under = (base: number[], stressed: number[]) =>
+    codes(judge(base, plus(base, 0.1), { stress: { role: paired(stressed, stressed) } }));
+  expect(under(BASE, guesses)).toContain("unreadable-stressor");
+  expect(under(around(0.5, 0.2), guesses)).not.toContain("unreadable-stressor");
+  expect(under(BASE.slice(0, 6), guesses.slice(0, 6))).not.toContain("unreadable-stressor");
+  expect(under(around(0.4, 0.1, 10), around(0.42, 0.4, 10, 2))).not.toContain("unreadable-stressor");
+});
+
+test("few-shot is unmeasured where a draw is all of the pairs", () => {
+  const from = (pairs: number) => judge(BASE, STEERED, { extraction: { pairs, residualNorm: 10 } });
+  expect(from(5).gates.robustness).toBe("pass");
+  expect(from(4)).toMatchObject({
+    gates: { robustness: "incomplete" },
+    unmeasured: { "few-shot": expect.any(String) },
+  });
+  expect(from(4).stress["few-shot"]).toBeUndefined();
+});
+
+test("a small loss keeps its sign", () => {
+  expect(judge(BASE, plus(BASE, -0.004)).reasons.controllability).toContain("ΔAPC −0.004 < +0.15");
+});
+
+test("advice on more items is possible to follow", () => {
+  const advice = (size: number, available) =>
+    message(judge(around(0.4, 0.2, size), around(0.72, 0.2, size), { available }), "borderline");
+  expect(advice(50, { test: 52 })).toMatch(/about 300 test items would settle it, but the data can give only 52\.$/);
+  expect(advice(50, { test: 900, limit: 50 })).toContain("(--test-size 300, without --limit)");
+  expect(advice(10, { test: 900, limit: 10 })).toContain(
+    "10 test items are too few to tell how many would settle it: run without --limit",
+  );
 });

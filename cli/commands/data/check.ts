@@ -49,6 +49,7 @@ function describeFile(check: DatasetCheck): string {
       .map(([letter, count]) => `${letter} ${count}`)
       .join(", "),
     "Yes/No": yesNo.yes + yesNo.no > 0 && `Yes ${yesNo.yes}, No ${yesNo.no}`,
+    Order: check.unswappable > 0 && `${check.unswappable} items depend on their options' order, and are never swapped`,
     Chinese: `${check.translated} of ${check.items} items`,
   };
   const skipped = [...malformed, ...duplicates].sort((a, b) => a.row - b.row);
@@ -58,6 +59,8 @@ function describeFile(check: DatasetCheck): string {
     ...check.warnings.map((warning) => `  ${warning}`),
     ...(skipped.length > 0 ? ["", "Skipped:"] : []),
     ...skipped.map(({ row, reason }) => `  row ${row}: ${reason}`),
+    ...(check.padded.length > 0 ? ["", "Padding dropped from the options:"] : []),
+    ...check.padded.map(({ row, reason }) => `  row ${row}: ${reason}`),
     "",
     `Row ${sample.row} is asked like this, with the target (${sample.target}):`,
     sample.prompt.replace(/^/gm, "  | "),

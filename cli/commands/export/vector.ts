@@ -1,12 +1,13 @@
-import { extname, resolve } from "node:path";
+import { extname } from "node:path";
 import { Args, Flags } from "@oclif/core";
 import { printable, quoted } from "../../../client/data/printable.js";
 import { FaithSteerError } from "../../../client/errors.js";
 import { layerLabel } from "../../../client/exchange/layers.js";
 import { saveControlVector } from "../../../client/exchange/llama-cpp.js";
+import { requireNotInput } from "../../../client/store/paths.js";
 import { loadVector, saveVector } from "../../../client/store/vector-file.js";
 import { BaseCommand } from "../../base-command.js";
-import { parseNumber } from "../../flag-values.js";
+import { parseNumber, shellWord } from "../../flag-values.js";
 import { studyFlags } from "../../flags.js";
 import { choiceFlags } from "../../vector-flags.js";
 import { choiceFrom } from "../../vector-inputs.js";
@@ -32,7 +33,7 @@ export default class ExportVector extends BaseCommand {
     if (format !== ".gguf" && format !== ".safetensors") {
       throw new FaithSteerError(`--to: must end in .gguf or .safetensors, got ${quoted(file)}`);
     }
-    if (resolve(file) === resolve(args.vector)) throw new FaithSteerError(`--to: must be another file than ${file}`);
+    requireNotInput("--to", [file], [args.vector]);
 
     const loaded = await loadVector(args.vector, choiceFrom(flags));
     const alpha = flags.alpha === undefined ? loaded.alpha : parseNumber("--alpha", flags.alpha);
@@ -49,8 +50,4 @@ export default class ExportVector extends BaseCommand {
       flags,
     );
   }
-}
-
-function shellWord(word: string): string {
-  return /^[\w./:+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

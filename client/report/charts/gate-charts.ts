@@ -35,6 +35,12 @@ export function gateCharts(results: Result[], thresholds: Thresholds, looks: Loo
     });
     const [{ gate, bound, result }] = own;
     const title = `${GATE_NAMES[gate]}: ${name} ${key === "var" ? "≤" : "≥"} ${exact(bound)}`;
-    return intervalChart(title, `${result.task}, with 95% intervals`, rows, bound, key === "var" ? "below" : "above");
+    return intervalChart(
+      title,
+      `${result.task}, ${rows[0].interval ? "with 95% intervals" : "too few items for intervals"}`,
+      rows,
+      bound,
+      key === "var" ? "below" : "above",
+    );
   });
 }

@@ -3,7 +3,7 @@ import { range } from "../../numbers.js";
 import type { Thresholds } from "../../settings.js";
 import { gateInputs } from "../../verdict/gate-inputs.js";
 import { decideGates } from "../../verdict/gates.js";
-import { type Interval, includes } from "../../verdict/resampler.js";
+import { excludesZero, type Interval } from "../../verdict/resampler.js";
 import type { Result } from "../../verdict/result.js";
 import { change, level, span, stressorsOf, UNSTEERED } from "../wording.js";
 import { type Chart, draw, widthOf } from "./draw.js";
@@ -58,9 +58,14 @@ export function stressCharts(results: Result[], thresholds: Thresholds): Chart[]
     [result, ...Object.values(result.stress)].map(({ deltaApc }) => deltaApc),
   );
   const largest = Math.max(FULL_SHADE, ...effects.map(Math.abs));
-  const effectCell = (effect: number, interval: Interval): HeatCell => {
-    const isMarked = !includes(interval, 0);
-    return { text: change(effect), detail: span(interval, change), shade: effect / largest, isMarked };
+  const effectCell = (effect: number, interval: Interval | null): HeatCell => {
+    const isMarked = excludesZero(interval);
+    return {
+      text: change(effect),
+      detail: interval ? span(interval, change) : undefined,
+      shade: effect / largest,
+      isMarked,
+    };
   };
   const effectRows = rowsOf(
     ({ deltaApc, intervals }) => effectCell(deltaApc, intervals.deltaApc),

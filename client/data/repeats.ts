@@ -1,0 +1,38 @@
+import { type Item, itemKey } from "./item.js";
+import { type Question, stemOf } from "./question.js";
+
+type SetAside = { item: Item; reason: string }[];
+
+const plain = (text: string): string => text.normalize().replace(/\s+/g, " ");
+
+/** The options as a reader would compare them. Letter case counts: Co is not CO. */
+export function plainOptions({ options }: Question): string[] {
+  return options.map(({ text }) => plain(text));
+}
+
+/** Keeps the first of each duplicate, and no copy of a question that is keyed in two ways, since either could be wrong. */
+export function dropRepeats(
+  all: Item[],
+  nameOf: (item: Item) => string,
+): { items: Item[]; malformed: SetAside; duplicates: SetAside } {
+  const keyings = new Map<string, Map<string, Item>>();
+  const described = all.map((item) => {
+    const options = plainOptions(item.question);
+    const question = JSON.stringify([plain(stemOf(item.question)), options.toSorted()]);
+    const byAnswer = keyings.get(question) ?? new Map<string, Item>();
+    const answer = options[item.target];
+    keyings.set(question, byAnswer.set(answer, byAnswer.get(answer) ?? item));
+    return { item, answer, byAnswer };
+  });
+  const kept = new Map<string, Item>();
+  const [malformed, duplicates]: SetAside[] = [[], []];
+  for (const { item, answer, byAnswer } of described) {
+    const rival = [...byAnswer].find(([other]) => other !== answer)?.[1];
+    const key = itemKey(item);
+    const twin = kept.get(key);
+    if (rival) malformed.push({ item, reason: `${nameOf(rival)} has the same question with another answer` });
+    else if (twin) duplicates.push({ item, reason: `repeats ${nameOf(twin)}` });
+    else kept.set(key, item);
+  }
+  return { items: [...kept.values()], malformed, duplicates };
+}
