@@ -29,7 +29,7 @@ export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise
   return { connect: { ...connect, ...pacing, retrySeconds: pacing.retrySeconds ?? 5 }, stop };
 }
 
-function credentialsFrom(flags: ModelFlags): Pick<ConnectionOptions, "token" | "tls" | "allowCleartextToken"> {
+export function credentialsFrom(flags: ModelFlags): Pick<ConnectionOptions, "token" | "tls" | "allowCleartextToken"> {
   const [ca, cert, key, token] = (["tls-ca", "tls-cert", "tls-key", "token-file"] as const).map((flag) =>
     readText(`--${flag}`, flags[flag]),
   );

@@ -14,22 +14,29 @@ export interface AccessOptions {
 }
 
 /** Refuses an open server beyond loopback, and files that TLS cannot use. */
-export function serverCredentials({ host, tls, tokens, allowUnauthenticated }: AccessOptions): ServerCredentials {
+export function checkAccess({ host, tls, tokens, allowUnauthenticated }: AccessOptions): void {
   if (!isLoopback(host) && !tokens && !tls?.clientCa && !allowUnauthenticated) {
     throw new StartupError(
       `--host ${host} is beyond loopback, so it needs --tokens or --tls-client-ca. ` +
         "To let in anyone who can reach it, add --allow-unauthenticated.",
     );
   }
-  if (!tls) return ServerCredentials.createInsecure();
+  if (!tls) return;
   const { cert, key, clientCa } = tls;
   requireUsable("--tls-cert: must be a PEM certificate", () => new X509Certificate(cert));
   requireUsable("--tls-key: must be the certificate's key, as PEM with no passphrase", () =>
     createSecureContext({ cert, key: key || "empty" }),
   );
+  if (clientCa === undefined) return;
+  requireUsable("--tls-client-ca: must be a PEM certificate", () => new X509Certificate(clientCa));
+}
+
+export function serverCredentials(options: AccessOptions): ServerCredentials {
+  checkAccess(options);
+  if (!options.tls) return ServerCredentials.createInsecure();
+  const { cert, key, clientCa } = options.tls;
   const pairs = [{ cert_chain: Buffer.from(cert), private_key: Buffer.from(key) }];
   if (clientCa === undefined) return ServerCredentials.createSsl(null, pairs);
-  requireUsable("--tls-client-ca: must be a PEM certificate", () => new X509Certificate(clientCa));
   return ServerCredentials.createSsl(Buffer.from(clientCa), pairs, true);
 }
 

@@ -1,13 +1,17 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { isIPv6 } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import type { ServerCredentials } from "@grpc/grpc-js";
+import type { Server } from "nice-grpc";
 import { HealthState } from "nice-grpc-server-health";
 import { type Logger, pino } from "pino";
+import type { Registry } from "prom-client";
 import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { AccessOptions } from "../access/credentials.js";
 import { gatekeeper } from "../access/gatekeeper.js";
 import { Permits } from "../access/permits.js";
+import type { Tokens } from "../access/tokens.js";
 import { Metrics } from "../observe/metrics.js";
 import { startStatusServer } from "../observe/status-server.js";
 import { createGrpcServer } from "../rpc/grpc-server.js";
@@ -21,6 +25,8 @@ export interface ListenOptions extends AccessOptions {
   port: number;
   metricsPort?: number;
   log?: Logger;
+  /** Starts a client in this process before the port opens. It has a way in of its own, and is drained with the server. */
+  front?(connect: { servers: string[]; token: string }, registry: Registry): Promise<Pick<RunningServer, "stop">>;
 }
 
 export interface RunningServer {
@@ -42,7 +48,7 @@ export async function listen(
   options: ListenOptions,
   credentials: ServerCredentials,
 ): Promise<RunningServer> {
-  const { log = pino({ enabled: false }), tokens } = options;
+  const { log = pino({ enabled: false }) } = options;
   const metrics = new Metrics(engine.limits.rows);
   const permits = new Permits(model.limits);
   let lastStepMs = 0;
@@ -76,35 +82,48 @@ export async function listen(
     log.info({ enginePid: engine.pid }, "engine restarted");
   });
 
-  const server = createGrpcServer({
-    ...{ model, scheduler, health, log },
-    gatekeeper: gatekeeper({
-      ...{ tokens, permits, fingerprint: model.fingerprint },
-      isDraining: () => state.draining,
-      // No place can free up before a step ends.
-      retryAfterMs: () => Math.ceil(Math.max(SHORTEST_RETRY_MS, lastStepMs)),
-      onEnd(report) {
-        metrics.countCall(report);
-        log[report.code === "OK" ? "debug" : "info"](report, "call");
-      },
-    }),
-  });
+  const serverFor = (tokens: Tokens | undefined, isDraining: () => boolean): Server =>
+    createGrpcServer({
+      ...{ model, scheduler, health, log },
+      gatekeeper: gatekeeper({
+        ...{ tokens, permits, isDraining, fingerprint: model.fingerprint },
+        // No place can free up before a step ends.
+        retryAfterMs: () => Math.ceil(Math.max(SHORTEST_RETRY_MS, lastStepMs)),
+        onEnd(report) {
+          metrics.countCall(report);
+          log[report.code === "OK" ? "debug" : "info"](report, "call");
+        },
+      }),
+    });
+  const server = serverFor(options.tokens, () => state.draining);
+  let frontDoor: Server | undefined;
+  let front: Pick<RunningServer, "stop"> | undefined;
   let status: Awaited<ReturnType<typeof startStatusServer>> | undefined;
   const stop = async (drainSeconds: number = 0): Promise<void> => {
     update({ draining: true });
+    const frontStopped = front?.stop(drainSeconds);
     if (drainSeconds > 0) {
       log.info({ calls: permits.taken }, "draining");
       // A health watcher never hangs up, so the last answers get a moment to leave, and no more.
       const answered = permits.allReturned().then(() => setTimeout(FLUSH_MS));
       await Promise.race([answered, setTimeout(1000 * drainSeconds, undefined, { ref: false })]);
     }
+    await frontStopped;
     log.info({ calls: permits.taken }, "stopped");
     server.forceShutdown();
+    frontDoor?.forceShutdown();
     status?.close();
     await Promise.all([engine.stop(), model.encoder.stop()]);
   };
 
   try {
+    if (options.front) {
+      const token = randomUUID();
+      // It stays open while the server drains, since one of the front's requests may take several calls.
+      frontDoor = serverFor({ [token]: "http" }, () => false);
+      const servers = [`127.0.0.1:${await frontDoor.listen("127.0.0.1:0")}`];
+      front = await options.front({ servers, token }, metrics.registry);
+    }
     const host = isIPv6(options.host) ? `[${options.host}]` : options.host;
     const port = await server.listen(`${host}:${options.port}`, credentials).catch((error: Error) => {
       throw new StartupError(`Cannot listen on ${host}:${options.port}. Choose another --port. (${error.message})`);

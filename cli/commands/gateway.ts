@@ -1,0 +1,63 @@
+import { Flags } from "@oclif/core";
+import { BaseCommand } from "../base-command.js";
+import { inGroup, splitList } from "../flag-values.js";
+import { exposure, listenFlags, listeningFrom, portBounds, stopOnSignals, vectorFlag } from "../listening.js";
+import { modelFlags } from "../model-flags.js";
+import { credentialsFrom } from "../reach-model.js";
+
+export default class Gateway extends BaseCommand {
+  static override summary = "Answer OpenAI clients in front of running servers, with each vector as a model.";
+  static override description = "Logs go to stdout as JSON Lines. They hold no prompts and no tokens.";
+  static override examples = [
+    "<%= config.bin %> gateway --server gpu1:50051,gpu2:50051 --vector runs/x/vectors/optimism/caa.safetensors",
+  ];
+  static override flags = {
+    vector: Flags.string(vectorFlag),
+    "http-port": Flags.integer({ summary: "0 takes any free port.", default: 8000, aliases: ["port"], ...portBounds }),
+    queue: Flags.integer({
+      summary: "The most requests in progress. Default: the servers' --queue, for each address.",
+      ...{ min: 1, max: 65536, helpValue: "N" },
+    }),
+    ...listenFlags,
+    ...inGroup("SERVER", {
+      server: Flags.string({ summary: "Running servers of one model.", helpValue: "HOST:PORT[,…]", required: true }),
+      "token-file": modelFlags["token-file"],
+      tls: modelFlags.tls,
+      "tls-ca": modelFlags["tls-ca"],
+      // Here --tls-cert and --tls-key are the listener's, as in serve.
+      "client-cert": Flags.string({
+        summary: "Use mutual TLS, with this certificate.",
+        helpValue: "PEM",
+        dependsOn: ["client-key"],
+      }),
+      "client-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["client-cert"] }),
+      "allow-cleartext-token": modelFlags["allow-cleartext-token"],
+      "retry-seconds": Flags.integer({
+        summary: "How long a request waits for a lost server. Default: 10.",
+        helpValue: "S",
+      }),
+    }),
+  };
+
+  async run(): Promise<void> {
+    const { flags } = await this.parse(Gateway);
+    const listening = listeningFrom(flags);
+    const credentials = credentialsFrom({ ...flags, "tls-cert": flags["client-cert"], "tls-key": flags["client-key"] });
+    const connect = { servers: splitList(flags.server), ...credentials, retrySeconds: flags["retry-seconds"] };
+    const whenServing = stopOnSignals(flags);
+    const { loadServedVectors, startGateway } = await import("../../gateway/index.js");
+    const vectors = await loadServedVectors(flags.vector);
+    const gateway = await startGateway({
+      ...listening,
+      port: flags["http-port"],
+      queue: flags.queue,
+      connect,
+      vectors,
+    });
+    whenServing(gateway);
+    for (const warning of [...gateway.warnings, ...exposure(listening)]) this.logToStderr(`Warning: ${warning}`);
+    this.logToStderr(`Serving OpenAI clients at ${gateway.url}`);
+    // A signal ends the process.
+    await new Promise(() => {});
+  }
+}

@@ -1,0 +1,81 @@
+// What `serve` and `gateway` share: who may call, what is logged, and how they stop.
+import { Flags, type Interfaces } from "@oclif/core";
+import { type Logger, pino } from "pino";
+import { isLoopback } from "../proto/conventions.js";
+import type { AccessOptions } from "../server/access/credentials.js";
+import { parseTokens } from "../server/access/tokens.js";
+import { inGroup, readText } from "./flag-values.js";
+
+export const portBounds = { min: 0, max: 65535, helpValue: "P" };
+
+export const vectorFlag = {
+  summary: "A vector to serve as a model, named by its file's stem. May be repeated.",
+  helpValue: "[NAME=]FILE",
+  multiple: true,
+} as const;
+
+export const listenFlags = {
+  host: Flags.string({ summary: "The address to listen on.", default: "127.0.0.1" }),
+  "metrics-port": Flags.integer({ summary: "Serve /metrics and /healthz there, in plain HTTP.", ...portBounds }),
+  "drain-seconds": Flags.integer({ summary: "How long SIGTERM waits for calls.", default: 25, min: 0, max: 86400 }),
+  "log-level": Flags.option({
+    summary: "debug also logs the calls that succeed.",
+    options: ["debug", "info", "error", "silent"] as const,
+    default: "info",
+  })(),
+  ...inGroup("ACCESS", {
+    tokens: Flags.string({ summary: "Lines of NAME:TOKEN. Calls then need one of them.", helpValue: "FILE" }),
+    "tls-cert": Flags.string({ summary: "This server's certificate.", helpValue: "PEM", dependsOn: ["tls-key"] }),
+    "tls-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["tls-cert"] }),
+    "tls-client-ca": Flags.string({
+      summary: "Let in only clients with a certificate from this authority.",
+      helpValue: "PEM",
+      dependsOn: ["tls-cert"],
+    }),
+    "allow-unauthenticated": Flags.boolean({ summary: "Listen beyond loopback with no tokens or client CA." }),
+  }),
+};
+
+type ListenFlags = Interfaces.InferredFlags<typeof listenFlags>;
+
+interface Stoppable {
+  stop(drainSeconds: number): Promise<void>;
+}
+
+export function listeningFrom(flags: ListenFlags): AccessOptions & { metricsPort?: number; log: Logger } {
+  const read = (flag: "tokens" | "tls-cert" | "tls-key" | "tls-client-ca"): string | undefined =>
+    readText(`--${flag}`, flags[flag]);
+  const cert = read("tls-cert");
+  return {
+    host: flags.host,
+    metricsPort: flags["metrics-port"],
+    tokens: flags.tokens === undefined ? undefined : parseTokens(flags.tokens, read("tokens") as string),
+    tls: cert === undefined ? undefined : { cert, key: read("tls-key") as string, clientCa: read("tls-client-ca") },
+    allowUnauthenticated: flags["allow-unauthenticated"],
+    log: pino({ level: flags["log-level"], formatters: { level: (level) => ({ level }) } }),
+  };
+}
+
+/** Call it before loading, and give the returned function what then serves. SIGTERM drains that, and SIGINT does not. */
+export function stopOnSignals(flags: ListenFlags): (serving: Stoppable) => void {
+  let serving: Stoppable | undefined;
+  // Exiting, unlike the signal's default, also ends an engine that is still loading. A second signal does not wait.
+  const onSignal = async (signal: NodeJS.Signals): Promise<void> => {
+    const draining = serving?.stop(signal === "SIGTERM" ? flags["drain-seconds"] : 0);
+    serving = undefined;
+    await draining;
+    process.exit();
+  };
+  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  return (started) => {
+    serving = started;
+  };
+}
+
+export function exposure({ host, tls, tokens }: AccessOptions): string[] {
+  if (isLoopback(host)) return [];
+  return [
+    ...(tokens || tls?.clientCa ? [] : ["anyone who can reach this server can use it."]),
+    ...(tls ? [] : ["without --tls-cert, prompts and tokens cross the network in clear."]),
+  ];
+}

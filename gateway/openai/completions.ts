@@ -1,0 +1,98 @@
+import pLimit from "p-limit";
+import type { TokenLogProb } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { invalidField } from "../api-error.js";
+import { dosesOf } from "../steering/model-names.js";
+import { toWire, type WireSteering } from "../steering/vector-files.js";
+import type { Attempt } from "../upstream.js";
+import { commonFields } from "./common-fields.js";
+import { generate, requireSmallReply, type Written } from "./generate.js";
+import { completionLogProbs } from "./log-probs.js";
+import { fields, flag, only, parseBody, wholeIn } from "./parse-body.js";
+import { type PlainPrompt, preparePrompts, promptField } from "./plain-prompts.js";
+import { type Format, type Part, Reply, type Scored } from "./reply.js";
+import type { Route, Served } from "./route.js";
+
+// Enough to fill a step, and few enough that the same caller's other requests get their turn.
+const PROMPTS_AT_ONCE = 16;
+
+export function completions(served: Served): Route {
+  const { info, vectors, texts } = served;
+  const schema = fields({
+    ...commonFields(info.limits),
+    prompt: promptField(info),
+    max_tokens: wholeIn(0).default(16),
+    echo: flag.default(false),
+    logprobs: wholeIn(0, info.limits.alternatives).optional(),
+    add_special_tokens: flag.default(true),
+    ...{ best_of: only(1), suffix: only("") },
+  });
+
+  return async (exchange) => {
+    const { ask } = exchange;
+    const request = parseBody(schema, exchange.body);
+    const doses = dosesOf(request, vectors);
+    const { n, echo, logprobs: alternatives, max_tokens: maxTokens } = request;
+    if (maxTokens === 0 && !echo) throw invalidField("max_tokens", "must be 1 or more without echo, got 0");
+    const prompts = await preparePrompts(ask, served, request, doses);
+    const tokens = prompts.reduce((total, { given }) => total + maxTokens + (echo ? given.tokens.length : 0), 0);
+    requireSmallReply(n * tokens, alternatives, info.limits);
+    const wire = toWire(doses);
+    const reply = new Reply(exchange, request, completionFormat(alternatives !== undefined), info.fingerprint);
+
+    const complete = async (prompt: PlainPrompt, promptIndex: number): Promise<void> => {
+      const { field, given, tokenized } = prompt;
+      const first = promptIndex * n;
+      const tell = ({ answer, text, logProb, finish }: Written): void => {
+        reply.count("completion", 1);
+        reply.add({ index: first + answer, text, tokens: logProb ? [logProb] : [], finish });
+      };
+      const write = generate(request, { prompt: tokenized, wire, maxTokens, alternatives }, tell);
+      const isScored = echo && alternatives !== undefined;
+      const [text] = isScored ? await texts.of(ask, given.tokens.slice(0, 1)) : [""];
+      const unscored: Scored = { token: given.tokens[0], text, logProb: null, alternatives: [] };
+      let isEchoDue = echo;
+      reply.count("prompt", given.tokens.length);
+      // One attempt, so that the answer is written where the scored prompt is in the cache.
+      await ask(field, async (client, options, progressed) => {
+        if (isEchoDue) {
+          const score = scorePrompt(prompt, wire, alternatives);
+          const scored = isScored ? [unscored, ...(await score(client, options, progressed))] : [];
+          const finish = maxTokens === 0 ? "length" : undefined;
+          for (let answer = 0; answer < n; answer++) {
+            reply.add({ index: first + answer, text: given.text, tokens: scored, finish });
+          }
+          isEchoDue = false;
+        }
+        if (maxTokens > 0) await write(client, options, progressed);
+      });
+    };
+    await pLimit(PROMPTS_AT_ONCE).map(prompts, complete);
+    return reply.end();
+  };
+}
+
+/** Scores each of the caller's tokens but the first. */
+function scorePrompt(prompt: PlainPrompt, wire: WireSteering, alternatives?: number): Attempt<TokenLogProb[]> {
+  const { given, tokenized } = prompt;
+  const { vectors, steering } = wire;
+  const continuation = { firstToken: 1 - given.tokens.length, alternatives };
+  return async (client, options, progressed) => {
+    if (given.tokens.length === 1) return [];
+    let tokens: TokenLogProb[] = [];
+    const request = { prompts: [{ tokenized }], conditions: [{ steering }], vectors, continuation };
+    for await (const { scores } of client.score(request, options)) tokens = scores[0].tokens;
+    progressed();
+    return tokens;
+  };
+}
+
+function completionFormat(hasLogProbs: boolean): Format {
+  const logProbsOf: ((part: Part) => object)[] = [];
+  const whole = (part: Part): object => {
+    const { index, text, finish = null } = part;
+    logProbsOf[index] ??= completionLogProbs();
+    return { index, text, logprobs: hasLogProbs ? logProbsOf[index](part) : null, finish_reason: finish };
+  };
+  const object = "text_completion";
+  return { idPrefix: "cmpl", object, chunkObject: object, whole, chunks: (part) => [whole(part)] };
+}

@@ -1,0 +1,44 @@
+import { parseModelName } from "../steering/model-names.js";
+import { BASE, type Dose, describeVector } from "../steering/vector-files.js";
+import type { ModelInfo } from "../upstream.js";
+import type { Served } from "./route.js";
+
+/** A vector may have no α*. */
+type Listed = Omit<Dose, "alpha"> & { alpha?: number };
+
+const created = Math.floor(Date.now() / 1000);
+
+export function listModels({ info, vectors }: Served): object {
+  const steered = vectors.map((served) =>
+    describe(served.name, info, { served, alpha: served.vector.alpha, positions: served.positions }),
+  );
+  return { object: "list", data: [describe(BASE, info), ...steered] };
+}
+
+export function retrieveModel(name: string, { info, vectors }: Served): object {
+  const served = vectors.find((one) => one.name === name);
+  const own = served && { served, alpha: served.vector.alpha, positions: served.positions };
+  return describe(name, info, own ?? parseModelName("model", name, vectors));
+}
+
+function describe(id: string, info: ModelInfo, listed?: Listed): object {
+  return {
+    ...{ id, object: "model", created, owned_by: "faithsteer" },
+    ...{ root: info.model, max_model_len: info.limits.promptTokens },
+    vector: listed
+      ? { ...describeVector(listed.served), alpha: listed.alpha ?? null, positions: listed.positions }
+      : null,
+    verdict: listed ? verdictOf(listed, info) : null,
+  };
+}
+
+/** A verdict holds only at the strength and positions that were judged. */
+function verdictOf({ served, alpha, positions }: Listed, info: ModelInfo): object | null {
+  if (!served.judged || alpha !== served.vector.alpha || positions !== served.positions) return null;
+  const { result, fingerprint } = served.judged;
+  return {
+    gates: result.gates,
+    warnings: result.flags.map(({ message }) => message),
+    same_weights: fingerprint === info.fingerprint,
+  };
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import type { TokenLogProb } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { CommonFields } from "./common-fields.js";
+import type { Written } from "./generate.js";
+import type { Exchange } from "./route.js";
+
+/** A prompt's first token has no probability. */
+export type Scored = Omit<TokenLogProb, "logProb"> & { logProb: number | null };
+
+/** Some or all of one choice. */
+export interface Part extends Pick<Written, "text" | "finish"> {
+  index: number;
+  tokens: Scored[];
+}
+
+/** How chats differ from completions. */
+export interface Format {
+  idPrefix: string;
+  object: string;
+  chunkObject: string;
+  whole(part: Part): object;
+  /** The choice of each chunk that this part makes. */
+  chunks(part: Part): object[];
+}
+
+/** Gathers the choices and the usage, and sends them as they come or as one body. */
+export class Reply {
+  private readonly head: object;
+  private readonly held: (Part | undefined)[] = [];
+  private readonly used = { prompt: 0, completion: 0 };
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly request: CommonFields,
+    private readonly format: Format,
+    fingerprint: string,
+  ) {
+    this.head = {
+      id: `${format.idPrefix}-${randomUUID()}`,
+      object: request.stream ? format.chunkObject : format.object,
+      created: Math.floor(Date.now() / 1000),
+      model: request.model,
+      system_fingerprint: fingerprint,
+    };
+  }
+
+  count(kind: "prompt" | "completion", tokens: number): void {
+    this.used[kind] += tokens;
+    this.exchange.countTokens(kind, tokens);
+  }
+
+  add({ index, text, tokens, finish }: Part): void {
+    const part = this.held[index] ?? { index, text: "", tokens: [] };
+    part.text += text;
+    part.tokens.push(...tokens);
+    part.finish = finish;
+    const isSent = this.request.stream && (text !== "" || finish !== undefined);
+    this.held[index] = isSent ? undefined : part;
+    if (!isSent) return;
+    const usage = this.request.stream_options?.include_usage ? null : undefined;
+    for (const choice of this.format.chunks(part)) this.exchange.emit({ ...this.head, choices: [choice], usage });
+  }
+
+  end(): object | undefined {
+    const { prompt, completion } = this.used;
+    const usage = { prompt_tokens: prompt, completion_tokens: completion, total_tokens: prompt + completion };
+    if (!this.request.stream) {
+      return { ...this.head, choices: this.held.map((part) => this.format.whole(part as Part)), usage };
+    }
+    if (this.request.stream_options?.include_usage) this.exchange.emit({ ...this.head, choices: [], usage });
+    return undefined;
+  }
+}

@@ -1,0 +1,24 @@
+import type { ServedVector } from "../steering/vector-files.js";
+import type { TokenTexts } from "../token-texts.js";
+import type { Ask, ModelInfo } from "../upstream.js";
+
+/** What the routes know from the start. */
+export interface Served {
+  info: ModelInfo;
+  vectors: ServedVector[];
+  texts: TokenTexts;
+  /** The text with which the template opens an answer. */
+  opening: string;
+}
+
+/** One request that was let in. */
+export interface Exchange {
+  body: unknown;
+  ask: Ask;
+  /** Sends an event, which makes the reply a stream. */
+  emit(event: object): void;
+  countTokens(kind: "prompt" | "completion", tokens: number): void;
+}
+
+/** Gives the reply's body, or nothing after a stream. */
+export type Route = (exchange: Exchange) => Promise<object | undefined>;

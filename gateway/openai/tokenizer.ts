@@ -1,0 +1,41 @@
+// vLLM's tokenizer routes, which lm-eval asks for.
+import { parseModelName } from "../steering/model-names.js";
+import { render, transcribe } from "../token-texts.js";
+import type { ModelInfo } from "../upstream.js";
+import { messageFields, toTextPrompt } from "./messages.js";
+import { byForm, fields, flag, parseBody, text, tokenIds } from "./parse-body.js";
+import { withBos } from "./plain-prompts.js";
+import type { Route, Served } from "./route.js";
+
+export function tokenizerInfo({ specialTokens, chatTemplate, limits }: ModelInfo): object {
+  const absent = { bos_token: null, eos_token: null, pad_token: null };
+  return { ...absent, ...specialTokens, chat_template: chatTemplate || null, model_max_length: limits.promptTokens };
+}
+
+export function tokenize({ info, vectors }: Served): Route {
+  const ofText = fields({ model: text.optional(), prompt: text, add_special_tokens: flag.default(true) });
+  const ofChat = fields({ model: text.optional(), ...messageFields });
+  const schema = byForm<(typeof ofText | typeof ofChat)["_output"]>((body) =>
+    (body as { messages?: unknown } | null)?.messages ? ofChat : ofText,
+  );
+  return async ({ body, ask }) => {
+    const request = parseBody(schema, body);
+    if (request.model !== undefined) parseModelName("model", request.model, vectors);
+    const [passage] =
+      "messages" in request
+        ? [await render(ask, toTextPrompt(request))]
+        : await transcribe(ask, "prompt", [{ text: request.prompt }]);
+    const tokens = "prompt" in request && request.add_special_tokens ? withBos(passage.tokens, info) : passage.tokens;
+    return { tokens, count: tokens.length, max_model_len: info.limits.promptTokens };
+  };
+}
+
+export function detokenize({ info, vectors }: Served): Route {
+  const schema = fields({ model: text.optional(), tokens: tokenIds(info.vocabularySize) });
+  return async ({ body, ask }) => {
+    const { model, tokens } = parseBody(schema, body);
+    if (model !== undefined) parseModelName("model", model, vectors);
+    const [passage] = await transcribe(ask, "tokens", [{ tokens }]);
+    return { prompt: passage.text };
+  };
+}

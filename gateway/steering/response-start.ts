@@ -1,0 +1,24 @@
+// A plain prompt does not say where its response starts, so the template's own opening of an answer is looked for.
+import { render, type TokenTexts } from "../token-texts.js";
+import type { Ask } from "../upstream.js";
+
+/** What the template puts between the user's last text and the answer, such as "\nResponse:". */
+export async function learnOpening(ask: Ask, texts: TokenTexts): Promise<string> {
+  const textFor = async (user: string): Promise<string> =>
+    (await texts.of(ask, (await render(ask, { user })).tokens)).join("");
+  const [first, second] = [await textFor("a"), await textFor("b")];
+  let length = 0;
+  while (length < first.length && first.at(-1 - length) === second.at(-1 - length)) length++;
+  return first.slice(first.length - length);
+}
+
+/** The index of the token that ends the last opening. It goes by text, since an opening's ends can merge with neighbours. */
+export function findResponseStart(tokenTexts: string[], opening: string): number | undefined {
+  const at = opening.trim() === "" ? -1 : tokenTexts.join("").lastIndexOf(opening);
+  if (at < 0) return undefined;
+  let end = 0;
+  return tokenTexts.findIndex(({ length }) => {
+    end += length;
+    return end >= at + opening.length;
+  });
+}

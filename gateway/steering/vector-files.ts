@@ -1,0 +1,96 @@
+// All that the gateway takes from the client's vectors and runs.
+import { existsSync } from "node:fs";
+import { join, parse } from "node:path";
+import { FaithSteerError, loadRun, loadVector, type Result, type SteeringVector } from "../../client/index.js";
+import { conditionsToWire, steeringOf } from "../../client/scoring/condition.js";
+import { misfits } from "../../client/steps/check-vector.js";
+import { norm } from "../../client/vectors.js";
+import type { GenerateRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { ModelInfo } from "../upstream.js";
+
+export const BASE = "base";
+
+export type Positions = "response" | "all";
+export type WireSteering = Pick<GenerateRequest, "steering" | "vectors">;
+
+export interface ServedVector {
+  name: string;
+  file: string;
+  vector: SteeringVector;
+  /** Those that it was judged at. */
+  positions: Positions;
+  /** From the run whose folder holds the file. */
+  judged?: { result: Result; fingerprint: string };
+}
+
+/** A served vector at one strength. */
+export interface Dose {
+  served: ServedVector;
+  alpha: number;
+  positions: Positions;
+}
+
+/** Each entry is FILE or NAME=FILE. This needs no model, so a wrong file is refused before the slow loading. */
+export async function loadServedVectors(entries: string[] = []): Promise<ServedVector[]> {
+  const all: ServedVector[] = [];
+  for (const entry of entries) {
+    const [, given, file = entry] = (!existsSync(entry) && /^([^=/\\]+)=(.+)$/s.exec(entry)) || [];
+    const name = given ?? parse(file).name;
+    const vector = await loadVector(file);
+    const twin = all.find((other) => other.name === name);
+    if (twin || name === BASE || /[@:]/.test(name)) {
+      const problem = twin ? `is also that of ${twin.file}` : `must not be "${BASE}" or hold @ or :`;
+      throw new FaithSteerError(`${file}: its name, "${name}", ${problem}. Give it another with --vector NAME=FILE.`);
+    }
+    all.push({ name, file, vector, positions: vector.positions ?? "response", judged: await findResult(file, vector) });
+  }
+  return all;
+}
+
+/** A run keeps its vectors at vectors/TASK/METHOD.safetensors. */
+async function findResult(file: string, vector: SteeringVector): Promise<ServedVector["judged"]> {
+  const results = join(file, "../../../results.json");
+  const run = await loadRun(results).catch(() => undefined);
+  const result = [...(run?.results ?? []), ...(run?.repeats ?? [])].find(
+    (one) =>
+      (["task", "method", "layer", "alpha", "positions"] as const).every((fact) => one[fact] === vector[fact]) &&
+      one.norm === norm(vector.values),
+  );
+  return run && result && { result, fingerprint: run.model.fingerprint };
+}
+
+/** Refuses a vector that was made for another model, and lists what its users should know. */
+export function checkServedVector({ name, file, vector, positions }: ServedVector, info: ModelInfo): string[] {
+  const made = vector.extraction ?? vector.calibratedOn;
+  const isExact = made?.fingerprint === info.fingerprint;
+  // A Hub id names one model at any precision. A file's or folder's name says nothing of the weights.
+  if (made && !isExact && !(info.revision && made.model === info.model)) {
+    throw new FaithSteerError(
+      `${file}: was made for ${made.model}, whose fingerprint is not that of the served ${info.model} in ` +
+        `${info.precision}. Serve the model and precision that it was judged on, or judge it on this one.`,
+    );
+  }
+  misfits(info, { ...vector, task: "*", method: file }, positions);
+  const { alpha } = vector;
+  const warnings = [
+    !made && `does not record its model, so only its shape was checked against ${info.model}.`,
+    made && !isExact && `was judged on another precision or revision of ${info.model}.`,
+    alpha === undefined && `has no α*, so a request must give a strength, as in ${name}@1.`,
+    alpha === 0 && "has an α* of 0, so without a strength it is the unsteered model.",
+  ];
+  return warnings.flatMap((warning) => (warning ? `${name} ${warning}` : []));
+}
+
+/** What the list of models says that a vector does. */
+export function describeVector({ vector }: ServedVector): object {
+  const { task, method, layer, layers = [layer] } = vector;
+  return { task, method, layers, operation: "add" };
+}
+
+/** They act in this order. */
+export function toWire(doses: Dose[]): WireSteering {
+  const { conditions, vectors } = conditionsToWire(
+    doses.map(({ served, alpha, positions }) => ({ steering: steeringOf(served.vector, alpha, positions) })),
+  );
+  return { vectors, steering: conditions.flatMap(({ steering }) => steering) };
+}

@@ -1,0 +1,117 @@
+import { hash } from "node:crypto";
+import { ClientError, Metadata, Status } from "nice-grpc";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Logger } from "pino";
+import { type Attempt, Connection } from "../client/connection/connection.js";
+import type { ConnectionOptions } from "../client/connection/options.js";
+import type { ModelInfo } from "../client/connection/replica.js";
+import { HEADERS } from "../proto/conventions.js";
+import type { Limits } from "../proto/generated/faithsteer/v1/faithsteer.js";
+import { ApiError, CONTEXT_EXCEEDED, invalidField } from "./api-error.js";
+
+export type { Attempt, ConnectionOptions, ModelInfo };
+
+/** Makes a gRPC call for one request. `field` is the part of that request which a refused prompt stands for. */
+export type Ask = <T>(field: string, attempt: Attempt<T>) => Promise<T>;
+
+// The connection's own queue knows nothing of callers, so it is kept out of the way.
+const PARALLEL = 1024;
+// Longer than a replica takes to fail over, and shorter than a person waits.
+const RETRY_SECONDS = 10;
+
+/** The gRPC servers, which see each caller of the gateway as a client of its own. */
+export class Upstream {
+  /** The most requests in progress, and the most of one caller. */
+  readonly limits: Pick<Limits, "calls" | "callsPerClient">;
+  private readonly queues = new Map<string, { limit: LimitFunction; calls: number }>();
+
+  private constructor(
+    private readonly connection: Connection,
+    private readonly servers: number,
+    queue: number = servers * connection.info.limits.calls,
+  ) {
+    const { calls, callsPerClient } = connection.info.limits;
+    this.limits = { calls: queue, callsPerClient: Math.ceil((queue * callsPerClient) / calls) };
+  }
+
+  static async open(options: ConnectionOptions, queue: number | undefined, log: Logger): Promise<Upstream> {
+    const { retrySeconds = RETRY_SECONDS } = options;
+    const connection = await Connection.open({ ...options, retrySeconds, parallel: PARALLEL }, (cause) =>
+      log.warn({ cause }, "server trouble"),
+    );
+    try {
+      connection.requireProtocol2("the HTTP endpoint");
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+    return new Upstream(connection, new Set(options.servers).size, queue);
+  }
+
+  get info(): ModelInfo {
+    return this.connection.info;
+  }
+
+  /** While the servers are full, a request that has begun waits for its turn, and a new one is refused. */
+  askFor(caller: string, signal?: AbortSignal): Ask {
+    const client = hash("sha256", caller, "base64url");
+    let hasBegun = false;
+    return (field, attempt) => {
+      let refusals = 0;
+      const guarded: typeof attempt = async (service, options, progressed) => {
+        let trailer = Metadata();
+        const onTrailer = (received: Metadata): void => {
+          trailer = received;
+        };
+        const onProgress = (): void => {
+          hasBegun = true;
+          progressed();
+        };
+        try {
+          const metadata = Metadata(options.metadata).set(HEADERS.client, client);
+          const result = await attempt(service, { ...options, metadata, onTrailer }, onProgress);
+          onProgress();
+          return result;
+        } catch (error) {
+          if (!(error instanceof ClientError)) throw error;
+          if (error.code === Status.INVALID_ARGUMENT) throw refusedField(field, error.details);
+          if (trailer.has(HEADERS.retryAfter) && !hasBegun && ++refusals > this.servers) {
+            throw tooMany(error.details, Number(trailer.get(HEADERS.retryAfter)));
+          }
+          // From this the connection knows whether to try again.
+          options.onTrailer?.(trailer);
+          throw error;
+        }
+      };
+      return this.inTurn(client, () => this.connection.call(guarded, signal));
+    };
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  /** A batch of prompts is many calls. Those beyond the caller's share wait here, where the servers would refuse them. */
+  private async inTurn<T>(client: string, call: () => Promise<T>): Promise<T> {
+    const queue = this.queues.get(client) ?? { limit: pLimit(this.limits.callsPerClient), calls: 0 };
+    this.queues.set(client, queue);
+    queue.calls++;
+    try {
+      return await queue.limit(call);
+    } finally {
+      if (--queue.calls === 0) this.queues.delete(client);
+    }
+  }
+}
+
+export function tooMany(reason: string, retryMs: number = 0): ApiError {
+  const retrySeconds = Math.max(1, Math.ceil(retryMs / 1000) || 0);
+  return new ApiError(429, `Too many requests: ${reason}.`, { code: "rate_limit_exceeded", retrySeconds });
+}
+
+/** Puts the request's field in place of the gRPC message's. */
+function refusedField(field: string, details: string): ApiError {
+  const [, path = "", problem = details] = /^(\S+): (.*)$/s.exec(details) ?? [];
+  if (path.includes("steering")) return invalidField("model", `its steering is refused: ${problem}`);
+  return invalidField(field, problem, /^must have [^"]* context\b/.test(problem) ? CONTEXT_EXCEEDED : undefined);
+}
