@@ -2,6 +2,7 @@ import { DEFAULT_MODEL } from "../dist/cli/model-flags.js";
 import { BenchError } from "./bench-error.js";
 import { generation } from "./parts/generation.js";
 import { host } from "./parts/host.js";
+import { http } from "./parts/http.js";
 import { latency } from "./parts/latency.js";
 import { scaling } from "./parts/scaling.js";
 import { sweep } from "./parts/sweep.js";
@@ -9,7 +10,7 @@ import { wholeRun } from "./parts/whole-run.js";
 import { openBench, runBench } from "./set-up.js";
 import { requirePython } from "./sides/python.js";
 
-const PARTS = { sweep, behaviour: wholeRun, limit: wholeRun, generation, latency, scaling, host };
+const PARTS = { sweep, behaviour: wholeRun, limit: wholeRun, generation, http, latency, scaling, host };
 const FLAGS = {
   model: "text",
   data: "text",

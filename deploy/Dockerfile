@@ -46,7 +46,7 @@ ENV NODE_ENV=production HF_HOME=/cache/huggingface FAITHSTEER_CACHE=/cache/faith
 USER 10001:10001
 WORKDIR /work
 VOLUME /cache
-EXPOSE 50051 9090
+EXPOSE 50051 8000 9090
 # The first start downloads and converts the model.
 HEALTHCHECK --interval=15s --timeout=10s --start-period=1h CMD ["node", "/app/deploy/healthcheck.js"]
 ENTRYPOINT ["faithsteer"]

@@ -9,8 +9,8 @@ import { syntheticConditions } from "../synthetic.js";
 
 const STREAMS = 16;
 // A task that no model finishes early, and steering too weak to derail it.
-const PROMPT = { user: "Count from 1 to 1000.", prefill: "1, 2, 3, 4, 5, 6," };
-const ALPHA = 0.05;
+export const PROMPT = { user: "Count from 1 to 1000.", prefill: "1, 2, 3, 4, 5, 6," };
+export const ALPHA = 0.05;
 /** Streams start and end a step or two apart. These tokens at each end are not timed, so that all steps are full. */
 const UNTIMED_TOKENS = 2;
 

@@ -10,17 +10,21 @@ import { CLI, engineFlags } from "./command.js";
 export async function withServer(bench, use) {
   const started = performance.now();
   const args = bench.serverArguments ?? [CLI, "serve", ...engineFlags(bench), "--port=0", "--metrics-port=0"];
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...bench.serverEnvironment } });
+  const child = spawn(process.execPath, [...args, ...(bench.serverFlags ?? [])], {
+    env: { ...process.env, ...bench.serverEnvironment },
+  });
   const exited = once(child, "exit");
   let stderr = "";
   child.stderr.on("data", (text) => {
     stderr += text;
   });
   let channel;
+  let url;
   try {
     const { address, metricsPort, enginePid } = await new Promise((resolve, reject) => {
       createInterface({ input: child.stdout }).on("line", (line) => {
         const entry = JSON.parse(line);
+        url ??= entry.url;
         if (entry.msg === "serving") resolve(entry);
       });
       exited.then(() => reject(new BenchError(`The server did not start:\n${stderr}`)), reject);
@@ -38,6 +42,7 @@ export async function withServer(bench, use) {
     const pids = [child.pid, enginePid];
     return await use({
       address,
+      url,
       client,
       info: await client.getInfo({}),
       metric,

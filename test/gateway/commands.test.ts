@@ -1,0 +1,87 @@
+import { cpSync } from "node:fs";
+import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { loadVector, readDataset, run, Study, saveVector } from "../../client/index.js";
+import { serve } from "../lab/serve-process.js";
+import { pairRows } from "../support/items.js";
+import { eventually, startUntil } from "../support/processes.js";
+import { scratchFolder } from "../support/scratch.js";
+import { tinyServer } from "../support/tiny-server.js";
+import { ENDLESS, openEndpoint, post, tinyChatModel, tinyVector } from "./endpoint.js";
+
+const scratch = scratchFolder();
+const tiny = tinyChatModel();
+const server = tinyServer({}, tiny);
+const JUDGED = scratch.path("run/vectors/tea/caa.safetensors");
+let result;
+
+async function judge(folder: string, settings = {}) {
+  const study = await Study.open({
+    servers: [server.address],
+    tasks: [{ name: "tea", data: await readDataset(scratch.writeLines("tea.jsonl", pairRows(10))) }],
+    settings: { methods: ["caa"], stressors: [], controls: "none", calibration: 0, layer: 1, alpha: 0.5, ...settings },
+    out: scratch.path(folder),
+  });
+  return (await run(study).finally(() => study.close())).results[0];
+}
+
+async function open(...files: string[]) {
+  const endpoint = await openEndpoint({ servers: [server.address] }, files);
+  onTestFinished(() => endpoint.stop());
+  return endpoint;
+}
+
+async function saved(name: string, vector) {
+  await saveVector(scratch.path(name), vector);
+  return scratch.path(name);
+}
+
+beforeAll(async () => {
+  result = await judge("run");
+});
+
+test("a model has its run's verdict, but not at another strength, nor once its file is another vector", async () => {
+  const vector = await loadVector(JUDGED);
+  cpSync(scratch.path("run"), scratch.path("copy"), { recursive: true });
+  const swapped = await saved("copy/vectors/tea/caa.safetensors", {
+    ...vector,
+    values: vector.values.map((x) => 2 * x),
+  });
+  const { openai, warnings } = await open(JUDGED, `swapped=${swapped}`);
+  const verdictOf = async (name: string) => (await openai.models.retrieve(name)).verdict;
+  expect(await verdictOf("caa")).toMatchObject({ gates: result.gates, same_weights: true });
+  expect(await Promise.all(["caa@0.6", "caa:all", "swapped"].map(verdictOf))).toEqual([null, null, null]);
+  expect(warnings).toEqual([]);
+});
+
+test("a vector for another model, or with a name that cannot be served, is refused at start", async () => {
+  const vector = await loadVector(JUDGED);
+  const foreign = { ...vector, extraction: { ...vector.extraction, fingerprint: "of other weights" } };
+  await expect(open(await saved("foreign.safetensors", foreign))).rejects.toThrow(/foreign.safetensors: was made for/);
+  const narrow = tinyVector("narrow", { values: new Float32Array(8).fill(1) });
+  await expect(open(await saved("narrow.safetensors", narrow))).rejects.toThrow("must have 64 values");
+  await expect(open(JUDGED, JUDGED)).rejects.toThrow("--vector NAME=FILE");
+  await expect(open(`base=${JUDGED}`)).rejects.toThrow('must not be "base"');
+});
+
+test("serve answers over HTTP with its own tokens, a gateway can stand in front of it, and SIGTERM drains", async () => {
+  const token = "0123456789abcdef";
+  const flags = ["--http-port", "0", "--vector", JUDGED];
+  const served = await serve(tiny, ...flags, "--tokens", scratch.write("tokens", `ann:${token}`));
+  const front = await startUntil(["gateway", "--server", served.address, ...flags], /Serving|Error/, {
+    env: { FAITHSTEER_TOKEN: token },
+  });
+  const [own, inFront] = [served, front].map(({ stderr }) => `${/http:\S+/.exec(stderr)[0]}/completions`);
+  const withToken = { headers: { authorization: `Bearer ${token}` } };
+  const request = { ...ENDLESS, model: "caa", max_tokens: 4, stream: false };
+  expect((await post(own, request)).status).toBe(401);
+  const { choices } = await (await post(own, request, withToken)).json();
+  expect((await (await post(inFront, request)).json()).choices).toEqual(choices);
+  expect(await served.metrics()).toMatchObject({ 'http_tokens_total{kind="completion"}': 4 });
+
+  // More prompts than run at once, so some calls start while the server drains.
+  const batch = await post(own, { ...ENDLESS, prompt: Array(17).fill("a"), max_tokens: 40 }, withToken);
+  for (const { child } of [served, front]) child.kill("SIGTERM");
+  await eventually(() => expect(served.logged("draining HTTP")).toMatchObject([{ requests: 1 }]));
+  expect((await batch.text()).match(/"finish_reason":"length"/g)).toHaveLength(17);
+  expect(await front.closed).toEqual([0, null]);
+});
