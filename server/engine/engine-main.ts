@@ -6,6 +6,7 @@ import { createCpuMath } from "./cpu-math.js";
 import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
 import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
+import { describeMemory } from "./model-memory.js";
 import { traceOutputHead } from "./output-head.js";
 import { Softmax } from "./softmax.js";
 import type { StepLimits } from "./step.js";
@@ -32,7 +33,6 @@ export type EngineMethods = typeof methods;
 const DEFAULT_CONTEXT = 8192;
 // Larger steps make the products faster, and attention slower.
 const STEP_ROWS = { cpu: 256, gpu: 1024 };
-const MAX_SEQUENCES = 256;
 
 let devices: ReturnType<typeof openDevices>;
 let runner: StepRunner;
@@ -51,15 +51,16 @@ const methods = {
       throw new StartupError(`--context must be at most ${facts.trainedContext} for this model, got ${context}.`);
     }
     const rows = options.stepRows ?? STEP_ROWS[hardware.gpus > 0 ? "gpu" : "cpu"];
+    const { threads } = options;
+    const memory = describeMemory(libraries, model, threads);
     const limits: StepLimits = {
+      ...memory,
       rows,
-      sequences: Math.min(MAX_SEQUENCES, rows),
+      sequences: Math.min(memory.sequences, rows),
       // Room for the longest prompt, and beside it for a step of its branches and a step of other work.
       cells: context + 2 * rows,
-      window: facts.window,
       layerCount: facts.layerCount,
     };
-    const { threads } = options;
     const math = createCpuMath(libraries, facts.width);
     const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows);
     const settings = { limits, threads, onNode: tap.callback, isOnGpu: hardware.gpus > 0 };

@@ -4,6 +4,13 @@ import { StartupError } from "../startup-error.js";
 import { logitsOnDevice } from "./logits-on-device.js";
 import type { CacheEdit, Run, StepLimits } from "./step.js";
 
+interface ContextSettings {
+  limits: Pick<StepLimits, "rows" | "sequences" | "cells">;
+  threads: number;
+  onNode: Pointer | null;
+  isOnGpu: boolean;
+}
+
 /** A llama.cpp context and its one batch, with the C calls that a step needs. */
 export class LlamaContext {
   private readonly native;
@@ -15,7 +22,7 @@ export class LlamaContext {
   constructor(
     private readonly libraries: LlamaLibraries,
     model: Pointer,
-    { limits, threads, onNode, isOnGpu }: { limits: StepLimits; threads: number; onNode: Pointer; isOnGpu: boolean },
+    { limits, threads, onNode, isOnGpu }: ContextSettings,
   ) {
     const { llama } = libraries;
     this.native = {
@@ -65,6 +72,16 @@ export class LlamaContext {
     if (edit.kind === "clear") this.native.clear(this.memory, true);
     else if (edit.kind === "remove") this.native.remove(this.memory, edit.sequence, -1, -1);
     else this.native.copy(this.memory, edit.from, edit.sequence, 0, edit.length);
+  }
+
+  /** Of all that the memory holds for a sequence. */
+  bytesOf(sequence: number): number {
+    return Number(this.libraries.llama.func("size_t llama_state_seq_get_size(void*, int)")(this.context, sequence));
+  }
+
+  free(): void {
+    this.libraries.llama.func("void llama_batch_free(llama_batch)")(this.batch);
+    this.libraries.llama.func("void llama_free(void*)")(this.context);
   }
 
   decode(runs: Run[], outputRows: number[]): void {

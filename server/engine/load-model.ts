@@ -10,7 +10,6 @@ export interface ModelFacts {
   width: number;
   vocabularySize: number;
   trainedContext: number;
-  window: number;
   longRope?: LongRope;
 }
 
@@ -24,10 +23,8 @@ export interface GpuSplit {
   mainGpu?: number;
 }
 
-/** Their rows are split, reordered or read in both directions, so the tap cannot steer them one by one. */
+/** Their rows are read in both directions, so the tap cannot steer them one by one. */
 const REFUSED_KINDS = {
-  recurrent: "llama_model_is_recurrent",
-  hybrid: "llama_model_is_hybrid",
   diffusion: "llama_model_is_diffusion",
   "encoder-decoder": "llama_model_has_encoder",
 };
@@ -59,7 +56,7 @@ export function loadModel(
   for (const [kind, test] of Object.entries(REFUSED_KINDS)) {
     if (llama.func(`bool ${test}(void*)`)(model)) {
       throw new StartupError(
-        `The ${architecture} architecture is ${kind}, which FaithSteer cannot steer. Use a decoder-only transformer.`,
+        `The ${architecture} architecture is ${kind}, which FaithSteer cannot steer. Use a decoder-only model.`,
       );
     }
   }
@@ -77,7 +74,6 @@ export function loadModel(
     width: integer("n_embd"),
     vocabularySize: llama.func("int llama_vocab_n_tokens(void*)")(vocabulary),
     trainedContext: Math.min(integer("n_ctx_train"), longRope?.factors === "short" ? longRope.shortContext : Infinity),
-    window: integer("n_swa"),
     longRope,
   };
   return { model, facts };

@@ -103,7 +103,7 @@ export type CacheEdit =
   | { kind: "remove"; sequence: number }
   | { kind: "fork"; from: number; sequence: number; length: number };
 
-/** One micro-batch. The edits apply first. */
+/** The engine takes it as one micro-batch. The edits apply first. */
 export interface Step<Row = Float32Array> {
   edits: CacheEdit[];
   runs: Run<Row>[];
@@ -119,13 +119,21 @@ export type StepResult<Row = Float32Array> =
   /** The cache must be cleared, and the step's work done again. */
   | { clean: false; nonFiniteRuns: number[] };
 
-export interface StepLimits {
+/** What a model's memory of earlier tokens allows. The scheduler knows no more of its architecture. */
+export interface MemoryRules {
+  /** A sequence this long forks only at its end: a sliding window, 1 for a recurrent state, or 0 for no such length. */
+  window: number;
+  /** What a micro-batch must be, if not any mix. Neighbours are sequences with consecutive numbers. */
+  batches?: "equal runs" | "equal runs of neighbours";
+  /** Whether no step may stop early. Each recurrent block also moves the states of sequences that are not in the step. */
+  needsEveryBlock?: boolean;
+}
+
+export interface StepLimits extends MemoryRules {
   rows: number;
   /** Also the most outputs of a step. */
   sequences: number;
   cells: number;
-  /** The model's sliding window, or 0. */
-  window: number;
   layerCount: number;
   /** Whether late steps have been proved on this model and device. */
   lateStart?: boolean;

@@ -32,6 +32,8 @@ export interface Lane {
   growth?: Growth;
   /** The sequence that it has waited for, to fork from. */
   awaits?: Path;
+  /** Whether it is a prefix that is decoded for later lanes to fork from, or has had one put before it. */
+  stem?: "is" | "had";
 }
 
 /** The work on one prompt. */

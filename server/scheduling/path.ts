@@ -32,7 +32,7 @@ export function sharedLength(held: Path, wanted: Path): number {
   return length;
 }
 
-/** Whether a sequence of this length can be forked only at its end. llama.cpp overwrites cells that leave its window. */
+/** Whether a sequence of this length can be forked only at its end. What has left the window is overwritten. */
 export function forksOnlyAtEnd({ window }: StepLimits, length: number): boolean {
   return window > 0 && length >= window;
 }

@@ -1,8 +1,10 @@
 import { type Run, readsOutputs, type Span, type Step, type StepLimits } from "../engine/step.js";
 import { AnswerRoom } from "./answer-room.js";
 import { spentAmong } from "./cache-use.js";
+import { stemFor, trunkMustWait } from "./fork-points.js";
 import type { Job, Lane } from "./job.js";
 import { LateTurns, LONGEST_LATE_LANE, readyEntry } from "./late-start.js";
+import { forksOnlyAtEnd } from "./path.js";
 import { type Sequence, SequencePool } from "./sequence-pool.js";
 
 // Fewer rows than this are not worth a step's wait, nor a place in the cache.
@@ -132,26 +134,28 @@ export class Planner {
           // A late lane is never cut, so none is left running for a step of the other kind.
           const { entry, growth } = lane;
           if (entry?.layer !== entryLayer || (entry && entry.residuals.length > room) || (growth && answersWait)) break;
-          const outcome = this.start(lane);
+          const outcome = this.start(lane, queue);
           isFull = outcome === "full";
           if (outcome === "crowded") answersWait = this.answers.isNext(lane);
           if (outcome === "preempted") for (const one of ends.keys()) if (!this.running.has(one)) ends.delete(one);
           if (outcome === "started") take(waiting.shift() as Lane);
-          else if (outcome !== "preempted") break;
+          else if (outcome !== "preempted" && outcome !== "stemmed") break;
         }
       }
     }
     return { ends, isFull };
   }
 
-  /** "crowded" is for an answer when the others have all the room for answers. After "preempted", try again. */
-  private start(lane: Lane): "started" | "later" | "full" | "crowded" | "preempted" {
+  /** "crowded" is for an answer when the others have all the room for answers. After the last two, try again. */
+  private start(lane: Lane, queue: Job[]): "started" | "later" | "full" | "crowded" | "preempted" | "stemmed" {
     const { path, branch, job, keeps, entry, growth } = lane;
     if (branch && job.trunk && this.running.has(job.trunk)) return "later";
     if (entry && !readyEntry(job)) return "later";
+    const isRigid = forksOnlyAtEnd(this.limits, path.length);
+    if (isRigid && lane === job.trunk && trunkMustWait(job, queue, this.pool)) return "later";
     // A branch always decodes the rows at which it is read.
     const most = keeps?.from ?? branch?.span?.from ?? (branch ? path.length - 1 : path.length);
-    const { ready, coming } = this.pool.findPrefix(path, most, entry && job.trunk?.path);
+    const { ready, coming, common } = this.pool.findPrefix(path, most, entry && job.trunk?.path);
     if (entry && ready.length < entry.from) {
       // The trunk has been evicted.
       for (const other of job.waiting) other.entry = undefined;
@@ -163,12 +167,22 @@ export class Planner {
     }
     if (growth && !this.answers.admits(lane, ready))
       return this.answers.preemptForAnswer(lane) ? "preempted" : "crowded";
+    const stem = isRigid && stemFor(lane, this.pool, common, Math.max(ready.length, coming.length));
+    if (stem) {
+      job.waiting.unshift(stem);
+      return "stemmed";
+    }
 
     const rows = path.length - ready.length;
     if (rows === 0 && ready.sequence) this.pool.touch(ready.sequence);
     else {
       const isDonor = lane === job.trunk || Boolean(growth) || rows >= WORTH_SHARING;
-      const kind = { cells: this.answers.cellsFor(lane), isDonor, isAnswer: Boolean(growth) };
+      const kind = {
+        cells: this.answers.cellsFor(lane),
+        isDonor,
+        isAnswer: Boolean(growth),
+        isStem: lane.stem === "is",
+      };
       const sequence = this.pool.open(path, job.cacheUse, ready, kind);
       if (!sequence) return !growth && !this.answersRest && this.answers.preemptForPrompt(lane) ? "preempted" : "full";
       this.running.set(lane, sequence);

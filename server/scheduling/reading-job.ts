@@ -45,7 +45,8 @@ export class ReadingJob implements Job, Readings {
       if (this.readings[index]) return [];
       delete this.spans[index];
       const highest = Math.max(...read.layers, ...(span?.layers ?? []));
-      const depth = needsLogits(read) || span?.targets.length ? this.limits.layerCount : highest + 1;
+      const { needsEveryBlock, layerCount } = this.limits;
+      const depth = needsEveryBlock || needsLogits(read) || span?.targets.length ? layerCount : highest + 1;
       return [{ job: this, path: { tokens, length: tokens.length, shifts, depth }, branch: { index, read, span } }];
     });
     const paths = lanes.map(({ path }) => path);

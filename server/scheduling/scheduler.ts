@@ -4,6 +4,7 @@ import type { CacheUse } from "./cache-use.js";
 import { FairShares } from "./fair-shares.js";
 import { type Generation, GenerationJob } from "./generation-job.js";
 import type { Job, Lane } from "./job.js";
+import { runInMicroBatches } from "./micro-batches.js";
 import { type Plan, Planner } from "./planner.js";
 import { Quarantine } from "./quarantine.js";
 import { type Branch, ReadingJob, type Readings } from "./reading-job.js";
@@ -131,7 +132,7 @@ export class Scheduler {
     this.shares.charge(runs, clients);
     const rows = runs.reduce((total, { rows }) => total + rows, 0);
     if (rows < this.engine.limits.rows) this.shares.forgetAllBut(clients);
-    const result = this.engine.run(plan.step);
+    const result = runInMicroBatches(this.engine, plan.step);
     // It may fail before its turn to be received.
     result.catch(() => {});
     this.sent.push({ ...plan, rows, result, planner: this.planner, sentAt: performance.now() });

@@ -11,6 +11,7 @@ export interface Sequence {
   readonly cells: Cell[];
   /** Whether it is an answer that is being written. */
   isAnswer: boolean;
+  readonly isStem: boolean;
   decoded: number;
 }
 
@@ -30,6 +31,7 @@ const KEPT_CELLS = 4096;
 const KEPT_SHARE_OF_SEQUENCES = 1 / 4;
 // Enough for the system text that prompts share.
 const KEPT_WHEN_SPENT = 2;
+const KEPT_STEMS = 2;
 
 /** The parent's record of the KV cache: which sequences exist, what they share, and which to evict. */
 export class SequencePool {
@@ -49,21 +51,32 @@ export class SequencePool {
     this.freeIds = Array.from({ length: limits.sequences }, (_, index) => limits.sequences - 1 - index);
   }
 
+  get freeSequences(): number {
+    return this.freeIds.length;
+  }
+
+  get hasRoomForStem(): boolean {
+    return this.freeIds.length > this.limits.sequences * KEPT_SHARE_OF_SEQUENCES;
+  }
+
   /**
-   * The longest prefix of at most `most` positions that is in the cache now, and the longest that will be.
+   * The longest prefix of at most `most` positions that is in the cache now, and the longest that will be. `common` also
+   * counts those that cannot be forked.
    * If `known` is still there, no other sequence is looked at.
    */
-  findPrefix(path: Path, most: number, known?: Path): { ready: Prefix; coming: Prefix } {
+  findPrefix(path: Path, most: number, known?: Path): { ready: Prefix; coming: Prefix; common: number } {
     let ready: Prefix = { length: 0 };
     let coming = ready;
+    let common = 0;
     const only = known && this.donors.get(known);
     for (const sequence of only ? [only] : this.donors.values()) {
       const length = Math.min(most, sharedLength(sequence.path, path));
       const decoded = Math.min(length, sequence.decoded);
       if (decoded > ready.length && this.canFork(sequence.decoded, decoded)) ready = { sequence, length: decoded };
       if (length > coming.length && this.canFork(sequence.path.length, length)) coming = { sequence, length };
+      common = Math.max(common, length);
     }
-    return { ready, coming };
+    return { ready, coming, common };
   }
 
   /** Starts a sequence from `prefix`, or returns undefined if there is no room until others finish. */
@@ -71,18 +84,19 @@ export class SequencePool {
     path: Path,
     use: CacheUse,
     prefix: Prefix,
-    kind: { cells: number; isDonor: boolean; isAnswer: boolean },
+    kind: { cells: number; isDonor: boolean; isAnswer: boolean; isStem: boolean },
   ): Sequence | undefined {
     const donor = prefix.sequence;
     if (donor) this.touch(donor);
     if (this.freeIds.length === 0 || !this.makeRoom(kind.cells - prefix.length, donor)) return undefined;
 
     const id = this.freeIds.pop() as number;
-    const sequence: Sequence = { id, path, use, cells: [], isAnswer: kind.isAnswer, decoded: prefix.length };
+    const { isAnswer, isStem } = kind;
+    const sequence: Sequence = { id, path, use, cells: [], isAnswer, isStem, decoded: prefix.length };
     this.hold(sequence, [...(donor?.cells.slice(0, prefix.length) ?? []), ...newCells(kind.cells - prefix.length)]);
     if (donor) this.edits.push({ kind: "fork", from: donor.id, sequence: id, length: prefix.length });
     if (kind.isDonor) this.donors.set(path, sequence);
-    if (kind.isAnswer) this.answers++;
+    if (isAnswer) this.answers++;
     return sequence;
   }
 
@@ -117,12 +131,16 @@ export class SequencePool {
 
   /** Drops the finished sequences, the oldest first, until the rest are within what is worth keeping. */
   trim(isNeeded: (path: Path) => boolean, isSpent: (use: CacheUse) => boolean): void {
+    const stems = [...this.idle].filter(({ isStem }) => isStem).slice(-KEPT_STEMS);
+    const drop = (sequence: Sequence): void => {
+      if (!isNeeded(sequence.path) && !stems.includes(sequence)) this.remove(sequence);
+    };
     const spent = [...this.idle].filter(({ use }) => isSpent(use));
-    for (const sequence of spent.slice(0, -KEPT_WHEN_SPENT)) if (!isNeeded(sequence.path)) this.remove(sequence);
+    for (const sequence of spent.slice(0, -KEPT_WHEN_SPENT)) drop(sequence);
     const keptSequences = (this.limits.sequences - this.answers) * KEPT_SHARE_OF_SEQUENCES;
     for (const sequence of this.idle) {
       if (this.usedCells <= KEPT_CELLS && this.idle.size <= keptSequences) return;
-      if (!isNeeded(sequence.path)) this.remove(sequence);
+      drop(sequence);
     }
   }
 
@@ -162,7 +180,8 @@ export class SequencePool {
     this.release(sequence.cells);
     this.donors.delete(sequence.path);
     this.idle.delete(sequence);
-    this.freeIds.push(sequence.id);
+    // The lowest number goes out first, so that lanes which start together are neighbours.
+    this.freeIds.splice(this.freeIds.findLastIndex((id) => id > sequence.id) + 1, 0, sequence.id);
     this.edits.push({ kind: "remove", sequence: sequence.id });
   }
 }

@@ -1,27 +1,40 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Status } from "nice-grpc";
 import { beforeEach, expect, test } from "vitest";
 import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { score, textPrompt } from "../support/calls.js";
-import { ggufWithVocabulary } from "../text/gguf-with-vocabulary.js";
+import { ggufWithVocabulary, withVocabulary } from "../text/gguf-with-vocabulary.js";
 import { folderWith, useEmptyCache } from "./scratch.js";
 import { adapterFiles, CHECKPOINTS, checkpointFiles, TINY } from "./tiny-checkpoint.js";
-import { batchGap, generateLike, promptGaps, serve, tokenPrompt, VECTORS } from "./transformers-parity.js";
+import { batchGap, bothAnswers, promptGaps, serve, tokenPrompt, VECTORS } from "./transformers-parity.js";
 
 beforeEach(() => void useEmptyCache());
 
 // Even with f32 weights, llama.cpp keeps keys and values, and computes GELU, in f16.
-async function expectParity({ client, metrics }, expected, annotate) {
+async function expectParity({ client, metrics }, expected, annotate, startsLate = true) {
   const [batch, { logProb, residual }] = [await batchGap(client, expected), await promptGaps(client, expected)];
   await annotate(`log-probability ${Math.max(batch, logProb).toFixed(3)}, residual ${(100 * residual).toFixed(1)}%`);
   expect(Math.max(batch, logProb)).toBeLessThan(0.03);
   expect(residual).toBeLessThan(0.01);
-  expect(await generateLike(client, expected)).toEqual(expected.generated);
-  expect((await metrics()).late_tokens_total).toBeGreaterThan(0);
+  const [ours, theirs] = await bothAnswers(client, expected);
+  expect(ours).toEqual(theirs);
+  expect((await metrics()).late_tokens_total > 0).toBe(startsLate);
 }
 
-test.for(Object.keys(TINY.models))("%s scores, steers and generates as in Transformers", async (name, { annotate }) => {
-  await expectParity(await serve(checkpointFiles(name)), CHECKPOINTS[name], annotate);
+test.for(Object.keys(CHECKPOINTS))("%s scores, steers and generates as in Transformers", async (name, { annotate }) => {
+  await expectParity(await serve(checkpointFiles(name)), CHECKPOINTS[name], annotate, !(name in TINY.hybrids));
 });
+
+// Opt-in: test/oracles/hybrid_ggufs.py fills the folder.
+const GGUFS = process.env.FAITHSTEER_GGUFS;
+for (const file of GGUFS ? readdirSync(GGUFS).filter((name) => name.endsWith(".gguf")) : []) {
+  test(`${file} from llama.cpp's converter does so too`, async ({ annotate }) => {
+    const [gguf, expected] = [file, file.replace(/gguf$/, "json")].map((name) => readFileSync(join(GGUFS, name)));
+    const server = await serve({ [file]: withVocabulary(gguf, "Llama 3") }, { precision: undefined });
+    await expectParity(server, JSON.parse(expected.toString()), annotate, false);
+  });
+}
 
 test.for(Object.keys(TINY.adapters))("an adapter, %s, does so as in PEFT", async (name, { annotate }) => {
   const base = folderWith(checkpointFiles(TINY.adapters[name].base));

@@ -39,7 +39,7 @@ for (const name of readdirSync(FOLDER).map((file) => file.replace(/\.json$/, "")
 
     const items = [...pairs, ...questions];
     expect((await client.tokenize({ prompts: items.map(textOf) })).prompts).toMatchObject(
-      items.map(({ tokenized }) => tokenized),
+      items.map(({ tokenized }) => ({ tokenized })),
     );
 
     const gaps = await vectorGaps(client, fixture);

@@ -121,7 +121,7 @@ CONFIGS = {
     },
 }
 
-# In each, block 0 is recurrent and block 1 attends.
+# In each, block 0 is recurrent. In all but Mamba, block 1 attends.
 QWEN35 = {
     **SHAPE, "model_type": "qwen3_5_text", "num_hidden_layers": 4, "head_dim": 32, "full_attention_interval": 2,
     "linear_key_head_dim": 16, "linear_value_head_dim": 16, "linear_num_key_heads": 2, "linear_num_value_heads": 6,
@@ -144,6 +144,7 @@ HYBRIDS = {
         **SHAPE, "model_type": "lfm2", "num_hidden_layers": 4, "full_attn_idxs": [1, 2], "block_ff_dim": 100,
         "block_multiple_of": 32, "rope_theta": 100.0,
     },
+    "mamba": {"model_type": "mamba", "vocab_size": 384, "hidden_size": 64, "num_hidden_layers": 3, "tie_word_embeddings": False},
 }
 
 ADAPTERS = {
@@ -188,7 +189,7 @@ def reseed(blank, path):
     save_file({name: seeded(name, shape) for name, shape in shapes.items()}, path)
 
     def pattern(name):
-        starred = re.sub(r"((?:model\.layers|\.h)\.)\d+", r"\1*", name)
+        starred = re.sub(r"((?:(?:model|backbone)\.layers|\.h)\.)\d+", r"\1*", name)
         return starred if all(shapes.get(starred.replace("*", str(layer))) == shapes[name] for layer in range(depth)) else name
 
     depth = 4 if any(".layers.3." in name for name in shapes) else 3
@@ -292,9 +293,10 @@ def section(name, describe, cases):
     return f'"{name}": {{\n' + ",\n".join(f"{json.dumps(key)}: {json.dumps(describe(case))}" for key, case in cases.items()) + "\n}"
 
 
-head = {
-    "transformers": transformers.__version__, "peft": peft.__version__, "tokens": TOKENS, "labels": LABELS,
-    "steering": STEERING, "lengths": LENGTHS, "conditions": CONDITIONS, "generation": GENERATION,
-}
-sections = [section("models", describe, CONFIGS), section("hybrids", describe, HYBRIDS), section("adapters", describe_adapter, ADAPTERS)]
-(Path(__file__).parent.parent / "fixtures/tiny-checkpoints.json").write_text(f"{json.dumps(head)[:-1]}, {', '.join(sections)}}}\n")
+if __name__ == "__main__":
+    head = {
+        "transformers": transformers.__version__, "peft": peft.__version__, "tokens": TOKENS, "labels": LABELS,
+        "steering": STEERING, "lengths": LENGTHS, "conditions": CONDITIONS, "generation": GENERATION,
+    }
+    sections = [section("models", describe, CONFIGS), section("hybrids", describe, HYBRIDS), section("adapters", describe_adapter, ADAPTERS)]
+    (Path(__file__).parent.parent / "fixtures/tiny-checkpoints.json").write_text(f"{json.dumps(head)[:-1]}, {', '.join(sections)}}}\n")

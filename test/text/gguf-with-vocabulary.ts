@@ -19,12 +19,16 @@ const list = (key: string, type: number, items: Buffer[]) =>
 /** The tiny Llama as a GGUF that carries one of the fixture's tokenizers, as a published GGUF does. */
 export async function ggufWithVocabulary(style: string) {
   const converted = await prepareModel(folderWith(checkpointFiles("llama")), { precision: "f32", fastBf16: false });
-  const file = readFileSync(converted.ggufPath);
+  return withVocabulary(readFileSync(converted.ggufPath), style);
+}
+
+/** Of a GGUF that has none. */
+export function withVocabulary(file: Buffer, style: string) {
   const none = entry("tokenizer.ggml.model", STRING, text("none"));
   const entries = vocabularyEntries(style);
-  // A name of the right length keeps the tensors' data aligned.
-  const growth = Buffer.concat([...entries, entry("general.name", STRING, text(""))]).length - none.length;
-  entries.push(entry("general.name", STRING, text("x".repeat(ALIGNMENT - (growth % ALIGNMENT)))));
+  // Padding of the right length keeps the tensors' data aligned.
+  const growth = Buffer.concat([...entries, entry("test.padding", STRING, text(""))]).length - none.length;
+  entries.push(entry("test.padding", STRING, text("x".repeat(ALIGNMENT - (growth % ALIGNMENT)))));
   return Buffer.concat([
     file.subarray(0, COUNT_AT),
     u64(Number(file.readBigUInt64LE(COUNT_AT)) + entries.length - 1),

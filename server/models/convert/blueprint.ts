@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { StartupError } from "../../startup-error.js";
 import { checkJson, readJson } from "../read-json.js";
-import { isSteerable } from "../unsteerable.js";
 import { type Config, configSchema, type Metadata, type RawConfig, USE_GGUF, unsupported } from "./config.js";
 import { FAMILIES } from "./families.js";
 import type { Family } from "./family.js";
@@ -56,7 +55,7 @@ export async function readBlueprint(folder: string, overrides: RawConfig = {}): 
 async function readConfig(folder: string, overrides: RawConfig): Promise<{ family: Family; config: Config }> {
   const file = await readJson(join(folder, "config.json"), identitySchema);
   const family = FAMILIES.get(file.model_type);
-  if (!family) throw unsupported("model_type", file.model_type, [...FAMILIES.keys()].filter(isSteerable).join(", "));
+  if (!family) throw unsupported("model_type", file.model_type, [...FAMILIES.keys()].join(", "));
   if (file.quantization_config) {
     const method = file.quantization_config.quant_method ?? "an unnamed method";
     throw new StartupError(

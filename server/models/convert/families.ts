@@ -2,7 +2,7 @@ import { z } from "zod";
 import { checkHeadsFillWidth, checkQueryScale, contextWithinWindow, periodicWindow, qwenSlides } from "./attention.js";
 import { type Config, count, type Metadata, ownFields, positive, type RawConfig, unsupported } from "./config.js";
 import type { Family } from "./family.js";
-import { lfm2, qwen35, qwen35Text } from "./hybrid-families.js";
+import { lfm2, mamba, qwen35, qwen35Text } from "./hybrid-families.js";
 import {
   decoderLayout,
   expertsLayout,
@@ -292,6 +292,7 @@ export const FAMILIES = new Map<string, Family>([
   ["qwen3_5_text", qwen35Text],
   ["qwen3_5", qwen35],
   ["lfm2", lfm2],
+  ["mamba", mamba],
 ]);
 
 /** llama.cpp's limit. */

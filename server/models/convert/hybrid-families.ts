@@ -3,7 +3,7 @@ import { checkHeadsFillWidth, fullAttentionPeriod } from "./attention.js";
 import { type Config, count, ownFields, positive, type RawConfig, unsupported } from "./config.js";
 import type { Family } from "./family.js";
 import { attentionLayout, decoderLayout, gatedMlp, NUMBERED_MLP } from "./layouts.js";
-import { inEveryBlock, type TensorRule, weight } from "./tensor-rule.js";
+import { bias, inEveryBlock, type TensorRule, weight } from "./tensor-rule.js";
 
 export const qwen35Text: Family = {
   architecture: "qwen35",
@@ -95,7 +95,7 @@ function deltaNetLayout(config: Config): TensorRule[] {
     { ...weight("in_proj_a", "ssm_alpha", valueHeads, width), sourceRow: byHead },
     { ...weight("in_proj_b", "ssm_beta", valueHeads, width), sourceRow: byHead },
     { source: "dt_bias", target: "ssm_dt.bias", shape: [valueHeads], sourceRow: byHead },
-    { source: "A_log", target: "ssm_a", shape: [valueHeads], sourceRow: byHead, map: (value) => -Math.exp(value) },
+    { source: "A_log", target: "ssm_a", shape: [valueHeads], sourceRow: byHead, map: decayRate },
     weight("norm", "ssm_norm", headSize),
     { ...weight("out_proj", "ssm_out", width, values), sourceColumn: byValue },
   ];
@@ -170,4 +170,63 @@ function lfm2InnerWidth(config: RawConfig): number {
   const gated = Math.floor((2 * given) / 3);
   if (multiplier === null) return gated;
   return own.block_multiple_of * Math.ceil(Math.floor(multiplier * gated) / own.block_multiple_of);
+}
+
+export const mamba: Family = {
+  architecture: "mamba",
+  defaults: { tie_word_embeddings: true, state_size: 16, conv_kernel: 4, time_step_rank: "auto" },
+  fixed: { expand: [2], use_bias: [false], use_conv_bias: [true], hidden_act: ["silu", "swish"] },
+  ropeKinds: [],
+  adapt: (config) => ({
+    ...config,
+    intermediate_size: 2 * Number(config.hidden_size),
+    num_attention_heads: 1,
+    rms_norm_eps: config.layer_norm_epsilon ?? 1e-5,
+    // It has no positions, and so no limit. This is what llama.cpp writes.
+    max_position_embeddings: 2 ** 20,
+  }),
+  layout(config) {
+    const [{ hidden_size: width, intermediate_size: inner }, { state, kernel, rank }] = [config, scanOf(config)];
+    return [
+      weight("embeddings", "token_embd", config.vocab_size, width),
+      ...inEveryBlock(config, "layers", () => [
+        weight("norm", "attn_norm", width),
+        weight("mixer.in_proj", "ssm_in", 2 * inner, width),
+        { ...weight("mixer.conv1d", "ssm_conv1d", inner, 1, kernel), exact: true },
+        bias("mixer.conv1d", "ssm_conv1d", inner),
+        weight("mixer.x_proj", "ssm_x", rank + 2 * state, inner),
+        weight("mixer.dt_proj", "ssm_dt", inner, rank),
+        bias("mixer.dt_proj", "ssm_dt", inner),
+        { source: "mixer.A_log", target: "ssm_a", shape: [inner, state], exact: true, map: decayRate },
+        { source: "mixer.D", target: "ssm_d", shape: [inner] },
+        weight("mixer.out_proj", "ssm_out", width, inner),
+      ]),
+      weight("norm_f", "output_norm", width),
+    ];
+  },
+  metadata(config) {
+    const { state, kernel, rank } = scanOf(config);
+    return {
+      "attention.head_count": 0n,
+      "attention.head_count_kv": 0n,
+      "ssm.conv_kernel": BigInt(kernel),
+      "ssm.inner_size": BigInt(config.intermediate_size),
+      "ssm.state_size": BigInt(state),
+      "ssm.time_step_rank": BigInt(rank),
+    };
+  },
+};
+
+function scanOf(config: Config): Record<"state" | "kernel" | "rank", number> {
+  const own = ownFields(config, {
+    state_size: count,
+    conv_kernel: count.min(2),
+    time_step_rank: count.or(z.literal("auto")),
+  });
+  const rank = own.time_step_rank === "auto" ? Math.ceil(config.hidden_size / 16) : own.time_step_rank;
+  return { state: own.state_size, kernel: own.conv_kernel, rank };
+}
+
+function decayRate(logarithm: number): number {
+  return -Math.exp(logarithm);
 }

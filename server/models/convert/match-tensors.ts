@@ -13,7 +13,7 @@ export interface MatchedTensor {
   lora?: Lora;
 }
 
-const WRAPPERS = /^((language_model|model|transformer)\.)+/;
+const WRAPPERS = /^((language_model|model|transformer|backbone)\.)+/;
 /** Constants that older checkpoints store (rotary frequencies, GPT-2's causal mask), image encoders and draft heads. */
 const NOT_TEXT_WEIGHTS =
   /rotary_emb\.inv_freq$|\.attn\.(masked_)?bias$|^(vision_tower|multi_modal_projector|visual|mtp)\./;

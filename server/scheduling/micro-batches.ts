@@ -1,0 +1,44 @@
+import type { Engine, MemoryRules, Run, Step, StepResult } from "../engine/step.js";
+
+/**
+ * Runs a step as micro-batches that llama.cpp will not cut or reorder, since the tap finds rows by their place. They are
+ * all sent at once, so no later step comes between them.
+ */
+export async function runInMicroBatches(engine: Engine, step: Step): Promise<StepResult> {
+  const { batches } = engine.limits;
+  if (!batches) return engine.run(step);
+  const groups = groupRuns(step.runs, batches);
+  const results = await Promise.all(
+    groups.map((group, index) =>
+      engine.run({ ...step, edits: index === 0 ? step.edits : [], runs: group.map((run) => step.runs[run]) }),
+    ),
+  );
+
+  const whole: StepResult = { clean: true, readings: [], spans: [], kept: [] };
+  for (const [index, result] of results.entries()) {
+    const group = groups[index];
+    // What came after it ran on a spoilt cache, and tells nothing.
+    if (!result.clean) return { clean: false, nonFiniteRuns: result.nonFiniteRuns.map((run) => group[run]) };
+    for (const [part, run] of group.entries()) {
+      whole.readings[run] = result.readings[part];
+      whole.spans[run] = result.spans[part];
+      whole.kept[run] = result.kept[part];
+    }
+  }
+  return whole;
+}
+
+/** The runs' indices, a list for each micro-batch. */
+function groupRuns(runs: Run[], batches: MemoryRules["batches"]): number[][] {
+  const order = [...runs.keys()].sort(
+    (a, b) => runs[a].tokens.length - runs[b].tokens.length || runs[a].sequence - runs[b].sequence,
+  );
+  const follows = (run: Run, last: Run): boolean =>
+    run.tokens.length === last.tokens.length && (batches === "equal runs" || run.sequence === last.sequence + 1);
+  const groups: number[][] = [];
+  for (const [place, run] of order.entries()) {
+    if (place > 0 && follows(runs[run], runs[order[place - 1]])) groups[groups.length - 1].push(run);
+    else groups.push([run]);
+  }
+  return groups;
+}
