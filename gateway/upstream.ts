@@ -28,6 +28,7 @@ export class Upstream {
   private constructor(
     private readonly connection: Connection,
     private readonly servers: number,
+    private readonly log: Logger,
     queue: number = servers * connection.info.limits.calls,
   ) {
     const { calls, callsPerClient } = connection.info.limits;
@@ -45,7 +46,7 @@ export class Upstream {
       connection.close();
       throw error;
     }
-    return new Upstream(connection, new Set(options.servers).size, queue);
+    return new Upstream(connection, new Set(options.servers).size, log, queue);
   }
 
   get info(): ModelInfo {
@@ -78,6 +79,8 @@ export class Upstream {
           if (trailer.has(HEADERS.retryAfter) && !hasBegun && ++refusals > this.servers) {
             throw tooMany(error.details, Number(trailer.get(HEADERS.retryAfter)));
           }
+          // Only the status, since the details may quote a prompt.
+          if (!trailer.has(HEADERS.retryAfter)) this.log.warn({ code: Status[error.code] }, "a server's call failed");
           // From this the connection knows whether to try again.
           options.onTrailer?.(trailer);
           throw error;

@@ -44,21 +44,23 @@ function textOffsets(): (part: Part) => number[] {
   const moveTo = (index: number): void => {
     offset += [...text.slice(at, index)].length;
     at = index;
+    isAdrift = false;
   };
   return (part) => {
     text += part.text;
     return part.tokens.map((token) => {
       // After parts of characters, the next whole token is looked for.
-      if (isAdrift && isWhole(token)) moveTo(Math.max(at, text.indexOf(token.text, at)));
+      const found = isAdrift && isWhole(token) ? text.indexOf(token.text, at) : -1;
+      if (found >= 0) moveTo(found);
       const start = offset;
       // A tokenizer may add a space before a text's first word.
       const own = at === 0 && !text.startsWith(" ") ? token.text.replace(/^ /, "") : token.text;
       const [certain] = own.split(PART_OF_CHARACTER);
-      if (!isAdrift || isWhole(token)) {
+      if (!isAdrift) {
         offset += [...certain].length;
         at += certain.length;
       }
-      isAdrift = !isWhole(token);
+      isAdrift ||= !isWhole(token);
       return start;
     });
   };

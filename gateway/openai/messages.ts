@@ -13,6 +13,8 @@ const message = fields({
   content: byForm((value) => (Array.isArray(value) ? parts : text)),
   // Clients send a reply's message back as they got it.
   ...{ tool_calls: only([]), annotations: ignored, parsed: ignored },
+  // Some releases of lm-eval add this.
+  type: only("text"),
 });
 
 export const messageFields = {

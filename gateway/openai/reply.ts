@@ -52,7 +52,7 @@ export class Reply {
   add({ index, text, tokens, finish }: Part): void {
     const part = this.held[index] ?? { index, text: "", tokens: [] };
     part.text += text;
-    part.tokens.push(...tokens);
+    for (const token of tokens) part.tokens.push(token);
     part.finish = finish;
     const isSent = this.request.stream && (text !== "" || finish !== undefined);
     this.held[index] = isSent ? undefined : part;

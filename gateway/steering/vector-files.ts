@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import { FaithSteerError, loadRun, loadVector, type Result, type SteeringVector } from "../../client/index.js";
 import { conditionsToWire, steeringOf } from "../../client/scoring/condition.js";
+import { hashOf } from "../../client/steering-vector.js";
 import { misfits } from "../../client/steps/check-vector.js";
 import { norm } from "../../client/vectors.js";
 import type { GenerateRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
@@ -54,7 +55,8 @@ async function findResult(file: string, vector: SteeringVector): Promise<ServedV
   const result = [...(run?.results ?? []), ...(run?.repeats ?? [])].find(
     (one) =>
       (["task", "method", "layer", "alpha", "positions"] as const).every((fact) => one[fact] === vector[fact]) &&
-      one.norm === norm(vector.values),
+      // Release 0.1.0 recorded no hash.
+      (one.vectorHash ? one.vectorHash === hashOf(vector) : one.norm === norm(vector.values)),
   );
   return run && result && { result, fingerprint: run.model.fingerprint };
 }

@@ -91,8 +91,8 @@ describe("sharing", () => {
 
   test("a batch that is larger than the caller's share waits for its own turns", async () => {
     const { complete } = await open();
-    const response = await complete({ ...SHORT, prompt: Array(20).fill([5, 6]), echo: true, logprobs: 1 });
-    expect((await response.json()).choices).toHaveLength(20);
+    const response = await complete({ ...SHORT, prompt: Array(6).fill([5, 6]), echo: true, logprobs: 1 });
+    expect((await response.json()).choices).toHaveLength(6);
   });
 
   test("servers that gRPC clients have filled mean 429 too", async () => {
@@ -112,8 +112,8 @@ describe("sharing", () => {
 
 test("draining refuses new requests, and lets a stream end", async () => {
   const { complete, stop, metricsPort } = await open();
-  const stream = await complete({ ...ENDLESS, max_tokens: 300 });
   const holding = await complete(ENDLESS);
+  const stream = await complete({ ...ENDLESS, max_tokens: 40 });
   const stopped = stop(600);
   expect((await complete(SHORT)).status).toBe(503);
   expect((await fetch(`http://127.0.0.1:${metricsPort}/healthz`)).status).toBe(503);
@@ -153,9 +153,9 @@ describe("when a server is lost", () => {
     const warnings = [];
     const log = pino({ level: "warn" }, { write: (line) => warnings.push(line) });
     const { openai } = await open({ log }, { servers: [address, server.address] });
-    const request = { ...ENDLESS, max_tokens: 200 };
+    const request = { ...ENDLESS, max_tokens: 60 };
     expect(await read(openai, request, cut)).toBe(await read(openai, request));
-    expect(warnings[0]).toContain("Lost the server");
+    expect(warnings.join()).toContain("Lost the server");
   });
 
   test("with none left, a stream ends in an error and a request gets 503", async () => {

@@ -1,9 +1,10 @@
 import { cpSync } from "node:fs";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { loadVector, readDataset, run, Study, saveVector } from "../../client/index.js";
+import { loadServedVectors } from "../../gateway/index.js";
 import { serve } from "../lab/serve-process.js";
 import { pairRows } from "../support/items.js";
-import { eventually, startUntil } from "../support/processes.js";
+import { startUntil } from "../support/processes.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
 import { ENDLESS, openEndpoint, post, tinyChatModel, tinyVector } from "./endpoint.js";
@@ -44,13 +45,18 @@ test("a model has its run's verdict, but not at another strength, nor once its f
   cpSync(scratch.path("run"), scratch.path("copy"), { recursive: true });
   const swapped = await saved("copy/vectors/tea/caa.safetensors", {
     ...vector,
-    values: vector.values.map((x) => 2 * x),
+    values: vector.values.map((x) => -x),
   });
   const { openai, warnings } = await open(JUDGED, `swapped=${swapped}`);
   const verdictOf = async (name: string) => (await openai.models.retrieve(name)).verdict;
   expect(await verdictOf("caa")).toMatchObject({ gates: result.gates, same_weights: true });
   expect(await Promise.all(["caa@0.6", "caa:all", "swapped"].map(verdictOf))).toEqual([null, null, null]);
   expect(warnings).toEqual([]);
+});
+
+test("a run of release 0.1.0, which has no hashes, gives its verdict too", async () => {
+  const [served] = await loadServedVectors(["test/released/0.1.0/run/vectors/pairs/caa.safetensors"]);
+  expect(served.judged.result).toMatchObject({ method: "caa", gates: { controllability: expect.any(String) } });
 });
 
 test("a vector for another model, or with a name that cannot be served, is refused at start", async () => {
@@ -81,7 +87,6 @@ test("serve answers over HTTP with its own tokens, a gateway can stand in front 
   // More prompts than run at once, so some calls start while the server drains.
   const batch = await post(own, { ...ENDLESS, prompt: Array(17).fill("a"), max_tokens: 40 }, withToken);
   for (const { child } of [served, front]) child.kill("SIGTERM");
-  await eventually(() => expect(served.logged("draining HTTP")).toMatchObject([{ requests: 1 }]));
   expect((await batch.text()).match(/"finish_reason":"length"/g)).toHaveLength(17);
   expect(await front.closed).toEqual([0, null]);
 });

@@ -10,7 +10,7 @@ import { referenceEndpoint } from "./endpoint.js";
 
 const PYTHON = process.env.FAITHSTEER_HARNESS_PYTHON;
 const ITEMS = 100;
-const TRANSFORMERS = `pretrained=${SMALL_MODEL},dtype=float32,device=cpu`;
+const TRANSFORMERS = `pretrained=${SMALL_MODEL},dtype=float32`;
 
 describe.runIf(PYTHON)("real harnesses", { timeout: 3_600_000 }, () => {
   const scratch = scratchFolder();
@@ -27,7 +27,7 @@ describe.runIf(PYTHON)("real harnesses", { timeout: 3_600_000 }, () => {
   /** Each item's responses, in the file's order. */
   async function lmEval(task: string, model: string, args: string, ...flags: string[]) {
     const out = scratch.path(`out-${runs++}`);
-    const what = ["--model", model, "--model_args", args, "--tasks", task, "--include_path", "."];
+    const what = ["--model", model, "--model_args", args, "--tasks", task, "--include_path", ".", "--device", "cpu"];
     await python(["-m", "lm_eval", ...what, "--batch_size", "16", "--log_samples", "--output_path", out, ...flags]);
     const file = readdirSync(out, { recursive: true }).find((name) => name.includes("samples_"));
     const samples = readFileSync(`${out}/${file}`, "utf8").trim().split("\n").map(JSON.parse);
@@ -51,10 +51,8 @@ describe.runIf(PYTHON)("real harnesses", { timeout: 3_600_000 }, () => {
     ["base", "hf", TRANSFORMERS],
     ["joy:all", "steered", `${TRANSFORMERS},steer_path=steer.pt`],
   ])("lm-eval's log-likelihoods of %s agree with its own %s model", async (name, model, args) => {
-    const [got, wanted] = [
-      await lmEval("choice", "local-completions", ours(name)),
-      await lmEval("choice", model, args),
-    ];
+    const wanted = await lmEval("choice", model, args);
+    const got = await lmEval("choice", "local-completions", ours(name));
     const logLikelihoods = (item) => item.map(([value]) => Number(value));
     const shares = (item) =>
       logLikelihoods(item).map((own, _, all) => 1 / all.reduce((sum, one) => sum + Math.exp(one - own), 0));

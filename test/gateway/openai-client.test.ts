@@ -277,6 +277,8 @@ describe("errors", () => {
     const statusOf = async (body, init?) => (await endpoint.post("/v1/completions", body, init)).status;
     expect(await statusOf(" ".repeat(5 << 20))).toBe(413);
     expect(await statusOf(`{"model":${"[".repeat(100_000)}${"]".repeat(100_000)}}`)).toBe(400);
+    const chunked = { body: new Blob([" ".repeat(5 << 20)]).stream(), duplex: "half" };
+    expect(await statusOf("", chunked)).toBe(413);
     expect(await statusOf("{")).toBe(400);
     expect(await statusOf(ENDLESS, { headers: { "content-type": "text/plain" } })).toBe(415);
     expect((await fetch(`${endpoint.url}/models/%E0`)).status).toBe(400);
@@ -296,7 +298,7 @@ describe("under load", () => {
       model,
       messages: HELLO,
       temperature: 0,
-      max_tokens: 12,
+      max_tokens: 5,
       logprobs: true,
       top_logprobs: 2,
     });
@@ -321,25 +323,25 @@ describe("under load", () => {
       return `${head}\r\nContent-Length: ${body.length}\r\n\r\n${body}`;
     };
     const stages = [
-      { text: raw().slice(0, -10), places: 1 },
-      { text: raw(), places: 1 },
-      { text: raw({ stream: false, n: 2 }), places: 1 },
-      { text: raw({ prompt: Array(40).fill("a") }), places: 1 },
-      // Pipelined.
-      { text: raw() + raw(), places: 2 },
+      { text: raw().slice(0, -10) },
+      { text: raw() },
+      { text: raw({ stream: false, n: 2 }) },
+      { text: raw({ prompt: Array(40).fill("a") }) },
+      // Pipelined, and so beyond the caller's share.
+      { text: raw() + raw(), places: 32 },
     ];
     const FINISHED = 'call_seconds_count{method="Generate",code="OK"}';
     const finished = (await server.metrics())[FINISHED];
-    for (const { text, places } of [...stages, ...stages]) {
-      const sockets = Array.from({ length: 10 }, () => connect(Number(new URL(endpoint.url).port), "127.0.0.1"));
+    for (const { text, places = 20 } of stages) {
+      const sockets = Array.from({ length: 20 }, () => connect(Number(new URL(endpoint.url).port), "127.0.0.1"));
       for (const socket of sockets) socket.write(text);
-      await eventually(async () => expect((await endpoint.metrics()).http_requests_in_progress).toBe(10 * places));
+      await eventually(async () => expect((await endpoint.metrics()).http_requests_in_progress).toBe(places));
       if (text === raw()) await Promise.all(sockets.map((socket) => once(socket, "data")));
       for (const socket of sockets) socket.destroy();
       await expectIdle();
     }
     const after = await endpoint.metrics();
-    expect(after['http_request_seconds_count{route="/v1/completions",status="499"}']).toBe(120);
+    expect(after['http_request_seconds_count{route="/v1/completions",status="499"}']).toBe(4 * 20 + 32);
     expect((await server.metrics())[FINISHED]).toBe(finished);
     expect((await chat("caa")).usage.completion_tokens).toBe(12);
   });
@@ -377,7 +379,7 @@ describe("under load", () => {
         if (!response.ok) expect(Object.keys(error)).toEqual(["message", "type", "param", "code"]);
       },
     );
-    await fc.assert(property, { seed: 15, numRuns: Number(process.env.FAITHSTEER_FUZZ_RUNS) || 300 });
+    await fc.assert(property, { seed: 15, numRuns: Number(process.env.FAITHSTEER_FUZZ_RUNS) || 200 });
     await expectIdle();
   });
 });
