@@ -1,5 +1,5 @@
-import { mean } from "../dist/client/numbers.js";
-import { cosine, norm } from "../dist/client/vectors.js";
+import { cosine, norm } from "../dist/client/base/algebra.js";
+import { mean } from "../dist/client/base/numbers.js";
 import { bytesToFloats } from "../dist/proto/float32.js";
 import { BenchError } from "./bench-error.js";
 

@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { quantile } from "../dist/client/numbers.js";
+import { quantile } from "../dist/client/base/numbers.js";
 import { say } from "./report.js";
 
 // OpenMP's threads spin for up to 200 ms after their last work, and would slow the next side.

@@ -1,5 +1,5 @@
 // The work of `faithsteer run --suite paper`, as synthetic requests.
-import { range } from "../dist/client/numbers.js";
+import { range } from "../dist/client/base/numbers.js";
 import { syntheticConditions, syntheticPrompts } from "./synthetic.js";
 
 // Token counts are the suite's means under SmolLM2's tokenizer, less the system turn that a pass's prompts share.

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { FaithSteerError } from "../dist/client/errors.js";
+import { FaithSteerError } from "../dist/client/base/errors.js";
 import { defaultThreads } from "../dist/server/engine/default-threads.js";
 import { openDevices } from "../dist/server/engine/devices.js";
 import { prepareModel } from "../dist/server/models/prepare-model.js";

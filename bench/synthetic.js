@@ -1,5 +1,5 @@
-import { range } from "../dist/client/numbers.js";
-import { randomDirection } from "../dist/client/vectors.js";
+import { randomDirection } from "../dist/client/base/algebra.js";
+import { range } from "../dist/client/base/numbers.js";
 import { floatsToBytes } from "../dist/proto/float32.js";
 import { Region } from "../dist/proto/generated/faithsteer/v1/faithsteer.js";
 

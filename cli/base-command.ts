@@ -1,6 +1,5 @@
 import { Command } from "@oclif/core";
-import { printable } from "../client/data/printable.js";
-import { FaithSteerError } from "../client/errors.js";
+import { FaithSteerError, printable } from "../client/entry/base.js";
 import { StartupError } from "../server/startup-error.js";
 
 export abstract class BaseCommand extends Command {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Flags, type Interfaces } from "@oclif/core";
-import { FaithSteerError } from "../client/errors.js";
+import { FaithSteerError } from "../client/entry/base.js";
 
 export const listFlag = Flags.custom<string[]>({ parse: async (text) => splitList(text.toLowerCase()) });
 

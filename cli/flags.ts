@@ -1,5 +1,5 @@
 import { Flags, type Interfaces } from "@oclif/core";
-import type { SettingsInput } from "../client/settings.js";
+import type { SettingsInput } from "../client/entry/study.js";
 import { inGroup, listFlag } from "./flag-values.js";
 import { type ModelFlags, modelFlags } from "./model-flags.js";
 import { mirrorFlag, readerFlags } from "./reader-flags.js";

@@ -1,4 +1,4 @@
-import type { ConnectionOptions } from "../client/connection/options.js";
+import type { ConnectionOptions } from "../client/entry/model.js";
 import { compileTip } from "../server/native/compiled-cpu.js";
 import { startLocalServer } from "../server/startup/embedded.js";
 import { readText, splitList } from "./flag-values.js";

@@ -1,13 +1,6 @@
 import { Flags } from "@oclif/core";
-import { quoted } from "../client/data/printable.js";
-import {
-  type AnswerBase,
-  COLUMN_ROLES,
-  GLUE_TASKS,
-  type GlueTask,
-  type ReaderOptions,
-} from "../client/data/reader-options.js";
-import { FaithSteerError } from "../client/errors.js";
+import { FaithSteerError, quoted } from "../client/entry/base.js";
+import { type AnswerBase, COLUMN_ROLES, GLUE_TASKS, type GlueTask, type ReaderOptions } from "../client/entry/data.js";
 
 export const readerFlags = {
   columns: Flags.string({

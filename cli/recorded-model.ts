@@ -1,9 +1,7 @@
 // A --server run's settings file names both the server and its model.
-import { Connection } from "../client/connection/connection.js";
-import { isLost } from "../client/connection/failure.js";
-import type { ConnectionOptions } from "../client/connection/options.js";
-import type { ModelInfo } from "../client/connection/replica.js";
-import { FaithSteerError } from "../client/errors.js";
+
+import { FaithSteerError } from "../client/entry/base.js";
+import { Connection, type ConnectionOptions, isLost, type ModelInfo } from "../client/entry/model.js";
 import type { RunFlags } from "./flags.js";
 import { reachModel } from "./reach-model.js";
 import type { Reporter } from "./terminal/reporter.js";

@@ -1,9 +1,6 @@
 import { Flags } from "@oclif/core";
-import { printable } from "../client/data/printable.js";
-import { requireKnown } from "../client/settings.js";
-import { GATES, type Gate } from "../client/verdict/gates.js";
-import type { Result } from "../client/verdict/result.js";
-import { GATE_NAMES } from "../client/verdict/wording.js";
+import { printable, requireKnown } from "../client/entry/base.js";
+import { GATE_NAMES, GATES, type Gate, type Result } from "../client/entry/report.js";
 import { splitList } from "./flag-values.js";
 
 // 1 is an error, and 2 a mistake in the flags.

@@ -1,13 +1,18 @@
 import { basename, dirname, parse, resolve } from "node:path";
-import type { Dataset } from "../client/data/item.js";
-import { readDataset } from "../client/data/read-dataset.js";
-import { FaithSteerError } from "../client/errors.js";
-import type { SettingsInput } from "../client/settings.js";
-import { EVERY_TASK, type SteeringVector } from "../client/steering-vector.js";
-import { paperBenchmarks, paperTasks } from "../client/suites/paper/index.js";
-import { starterBenchmark, starterTasks } from "../client/suites/starter.js";
-import type { Benchmark, Task } from "../client/suites/suite.js";
-import { applyTranslations } from "../client/translate/apply-translations.js";
+import { FaithSteerError } from "../client/entry/base.js";
+import {
+  applyTranslations,
+  type Benchmark,
+  type Dataset,
+  paperBenchmarks,
+  paperTasks,
+  readDataset,
+  starterBenchmark,
+  starterTasks,
+  type Task,
+} from "../client/entry/data.js";
+import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
+import type { SettingsInput } from "../client/entry/study.js";
 import { parseNumber, parseNumbers } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
 import { readerOptions } from "./reader-flags.js";

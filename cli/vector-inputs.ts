@@ -1,11 +1,13 @@
 import { basename, resolve } from "node:path";
-import { quoted } from "../client/data/printable.js";
-import { FaithSteerError } from "../client/errors.js";
-import { methodName } from "../client/exchange/import-vector.js";
-import { loadMethod, type MethodFolder } from "../client/exchange/method-folder.js";
-import type { VectorChoice } from "../client/exchange/pick-directions.js";
-import type { SteeringVector } from "../client/steering-vector.js";
-import { loadVector } from "../client/store/vector-file.js";
+import { FaithSteerError, quoted } from "../client/entry/base.js";
+import {
+  loadMethod,
+  loadVector,
+  type MethodFolder,
+  methodName,
+  type SteeringVector,
+  type VectorChoice,
+} from "../client/entry/model.js";
 import type { RunFlags } from "./flags.js";
 import { taskNameOf } from "./study-inputs.js";
 

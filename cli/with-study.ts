@@ -1,18 +1,13 @@
-import { hash } from "node:crypto";
 import { join } from "node:path";
-import { printable } from "../client/data/printable.js";
-import { type DesignOptions, designStudy } from "../client/steps/design.js";
-import { plan, type Scope } from "../client/steps/plan.js";
-import { Study } from "../client/steps/study.js";
-import { applyPreset } from "../client/suites/paper/apply-preset.js";
-import type { Result } from "../client/verdict/result.js";
+import { printable } from "../client/entry/base.js";
+import { describePlan, planToJson, type Result } from "../client/entry/report.js";
+import { type DesignOptions, defaultFolder, designStudy, plan, type Scope, Study } from "../client/entry/study.js";
 import { invocationOf } from "./config/write-config.js";
 import type { RunFlags } from "./flags.js";
 import { type ReachedModel, reachModel } from "./reach-model.js";
 import { requireRecordedModel, servedModel, standInForLostServer } from "./recorded-model.js";
 import { enforceGates } from "./required-gates.js";
 import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
-import { describePlan, planToJson } from "./terminal/plan-text.js";
 import { Reporter } from "./terminal/reporter.js";
 import { loadMethodFolders } from "./vector-inputs.js";
 
@@ -50,24 +45,18 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
     server = await reachModel(await standInForLostServer(flags, reporter), reporter);
     const served = await servedModel(server.connect);
     requireRecordedModel(flags, served);
-    const { model, fingerprint } = served;
-    if (flags.suite === "paper" && !scope.vectors) inputs.settings = applyPreset(inputs.settings, model);
-    const out = flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, [fingerprint, inputs, scope]);
+    const out = flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, served, inputs, scope);
     const invocation = invocationOf(flags, out, served);
-    study = await Study.open({
-      ...inputs,
-      ...server.connect,
-      out,
-      invocation,
-      onEvent: reporter.onEvent,
-    });
-    reporter.say(`Model: ${study.model.model} in ${study.model.precision}, on ${study.model.device}`);
+    study = await Study.open({ ...inputs, ...server.connect, out, invocation, onEvent: reporter.onEvent });
+    reporter.say(`Model: ${served.model} in ${served.precision}, on ${served.device}`);
 
-    const phases = flags["dry-run"] ? await plan(study, scope) : undefined;
+    const phases = flags["dry-run"] ? await plan(study.contextFor(scope), scope) : undefined;
     for (const name of invocation.keeps && !phases ? Object.keys(invocation.files) : []) {
       reporter.say(`${flags.config} is an input, so it stays. These settings go to ${join(out, name)}.`);
     }
-    const output = phases ? { json: planToJson(study, phases), text: describePlan(study, phases) } : await work(study);
+    const output = phases
+      ? { json: planToJson(study.context, phases), text: describePlan(study.context, phases) }
+      : await work(study);
     reporter.close();
     print(output, flags);
     if (!phases) reporter.say(`Decoded ${study.progress.done.toLocaleString("en")} tokens. The run is in ${study.out}`);
@@ -81,9 +70,7 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
   }
 }
 
-type Inputs = DesignOptions & Required<Pick<DesignOptions, "settings">>;
-
-async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<Inputs> {
+async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<DesignOptions> {
   const onNotice = (text: string): void => reporter.say(text);
   const settings = settingsFrom(flags, vectors);
   // Few-shot's draws are made at extraction. No other stressor matters before evaluation.
@@ -97,11 +84,4 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
   // Bad input is refused, and warnings are shown, before the wait for a model.
   for (const message of designStudy(inputs).warnings) reporter.onEvent({ kind: "warning", message });
   return inputs;
-}
-
-/** Named for all that decides the results, so that the same command goes on there and no other replaces them. */
-function defaultFolder(name: string, work: unknown): string {
-  // A file's hash stands for its items.
-  const identity = JSON.stringify(work, (key, value) => (["items", "padded"].includes(key) ? undefined : value));
-  return join("runs", `${name.replace(/[^\w-]/g, "_")}-${hash("sha256", identity).slice(0, 8)}`);
 }

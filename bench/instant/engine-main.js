@@ -1,7 +1,7 @@
 // An engine whose model takes no time. The tap, the step runner and the reading of logits are the real ones.
 import koffi from "koffi";
-import { range } from "../../dist/client/numbers.js";
-import { randomDirection } from "../../dist/client/vectors.js";
+import { randomDirection } from "../../dist/client/base/algebra.js";
+import { range } from "../../dist/client/base/numbers.js";
 import { answerCalls, stepMethod } from "../../dist/server/engine/answer-calls.js";
 import { createCpuMath } from "../../dist/server/engine/cpu-math.js";
 import { defaultThreads } from "../../dist/server/engine/default-threads.js";

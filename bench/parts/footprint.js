@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { sum } from "../../dist/client/numbers.js";
+import { sum } from "../../dist/client/base/numbers.js";
 import { BenchError } from "../bench-error.js";
 import { interleave, summarise } from "../measure.js";
 import { peakMemory } from "../peak-memory.js";

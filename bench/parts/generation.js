@@ -1,4 +1,4 @@
-import { range, sum } from "../../dist/client/numbers.js";
+import { range, sum } from "../../dist/client/base/numbers.js";
 import { BenchError } from "../bench-error.js";
 import { interleave, summarise } from "../measure.js";
 import { against, printSection, withSpread } from "../report.js";

@@ -3,9 +3,9 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Connection } from "../../dist/client/connection/connection.js";
+import { ResidualStore } from "../../dist/client/scoring/residual-store.js";
+import { ScoreLog } from "../../dist/client/scoring/score-log.js";
 import { Scorer } from "../../dist/client/scoring/scorer.js";
-import { ResidualStore } from "../../dist/client/store/residual-store.js";
-import { ScoreLog } from "../../dist/client/store/score-log.js";
 import { bytesToFloats } from "../../dist/proto/float32.js";
 import { FACTS } from "../instant/shape.js";
 import { interleave, summarise, timed } from "../measure.js";
@@ -71,9 +71,14 @@ function asScorerPass({ name, request }) {
     ...{ text: "x".repeat(CHARACTERS_PER_TOKEN * tokenized.tokens.length), labels: tokenized.labelTokens.map(String) },
   }));
   const vectors = request.vectors.map(bytesToFloats);
-  const conditions = request.conditions?.map(({ steering: [shift], optionMass, residualLayers: [residualLayer] }) => ({
-    steering: shift && { values: vectors[shift.vector], layer: shift.layer, alpha: shift.alpha, positions: "response" },
-    ...{ optionMass, residualLayer },
+  const conditions = request.conditions?.map(({ steering, optionMass, residualLayers }) => ({
+    edits: steering.map(({ vector, layer, alpha }) => ({
+      values: vectors[vector],
+      layer,
+      alpha,
+      positions: "response",
+    })),
+    ...{ optionMass, residualLayers },
   }));
   return { phase: name, prompts, conditions, layers: request.layers, cacheGroup: request.cacheGroup };
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { range, sum } from "../../dist/client/base/numbers.js";
 import { saveVector } from "../../dist/client/index.js";
-import { range, sum } from "../../dist/client/numbers.js";
 import { bytesToFloats } from "../../dist/proto/float32.js";
 import { BenchError } from "../bench-error.js";
 import { interleave, summarise, timed } from "../measure.js";

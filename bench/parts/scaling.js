@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { range } from "../../dist/client/numbers.js";
+import { range } from "../../dist/client/base/numbers.js";
 import { behaviourFlags, runCommand, toFlags } from "../sides/command.js";
 import { withServer } from "../sides/server.js";
 import { compareRuns } from "./compare-runs.js";

@@ -1,6 +1,6 @@
+import { mean } from "../../dist/client/base/numbers.js";
 import { readDataset, starterTasks } from "../../dist/client/index.js";
-import { mean } from "../../dist/client/numbers.js";
-import { cleanPrompt } from "../../dist/client/stressors.js";
+import { cleanPrompt } from "../../dist/client/wordings/stressors.js";
 import { sweepConditions } from "../paper-mix.js";
 import { race } from "../race.js";
 import { figure, printSection } from "../report.js";

@@ -1,5 +1,5 @@
 // `behaviour` and `limit` time the same command, so they share its runs.
-import { mean } from "../../dist/client/numbers.js";
+import { mean } from "../../dist/client/base/numbers.js";
 import { BenchError } from "../bench-error.js";
 import { distinctTokens } from "../distinct-tokens.js";
 import { interleave, summarise } from "../measure.js";

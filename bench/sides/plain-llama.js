@@ -1,6 +1,6 @@
 // llama.cpp with no tap, in this process. It shares only the bindings with the engine, whose changes must not move it.
 import koffi from "koffi";
-import { range } from "../../dist/client/numbers.js";
+import { range } from "../../dist/client/base/numbers.js";
 import { loadModel } from "../../dist/server/engine/load-model.js";
 import { BenchError } from "../bench-error.js";
 

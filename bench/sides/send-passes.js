@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
-import { mean } from "../../dist/client/numbers.js";
-import { norm } from "../../dist/client/vectors.js";
+import { norm } from "../../dist/client/base/algebra.js";
+import { mean } from "../../dist/client/base/numbers.js";
 import { bytesToFloats } from "../../dist/proto/float32.js";
 import { timed } from "../measure.js";
 import { cutIntoCalls, syntheticConditions, syntheticPrompts } from "../synthetic.js";

@@ -1,4 +1,4 @@
-import { prepareVectors } from "../../client/steps/run.js";
+import { prepareVectors } from "../../client/entry/study.js";
 import { calibrationFlags, studyFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
 import { vectorsOutput } from "../terminal/vectors-output.js";

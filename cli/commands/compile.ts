@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { Flags } from "@oclif/core";
-import { printable } from "../../client/data/printable.js";
+import { printable } from "../../client/entry/base.js";
 import { compileCpu } from "../../server/native/compile-cpu.js";
 import { BaseCommand } from "../base-command.js";
 

@@ -1,9 +1,6 @@
 import { ClientError, Status } from "nice-grpc";
-import { Connection } from "../../client/connection/connection.js";
-import type { ConnectionOptions } from "../../client/connection/options.js";
-import { proveSteering } from "../../client/connection/prove-steering.js";
-import { printable } from "../../client/data/printable.js";
-import { RELEASE } from "../../client/release.js";
+import { printable, RELEASE } from "../../client/entry/base.js";
+import { Connection, type ConnectionOptions, proveSteering } from "../../client/entry/model.js";
 import { EngineProcess } from "../../server/engine/engine-process.js";
 import { BaseCommand } from "../base-command.js";
 import { modelFlags } from "../model-flags.js";

@@ -1,10 +1,9 @@
-import { FaithSteerError } from "../../client/errors.js";
-import { givenAlpha } from "../../client/settings.js";
-import { run } from "../../client/steps/run.js";
+import { FaithSteerError } from "../../client/entry/base.js";
+import { describeRun } from "../../client/entry/report.js";
+import { fixedAlpha, run } from "../../client/entry/study.js";
 import { evaluationFlags, studyFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
 import { settingsFrom } from "../study-inputs.js";
-import { describeRun } from "../terminal/verdict-text.js";
 import { requiredVectorFlags } from "../vector-flags.js";
 import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
@@ -17,7 +16,7 @@ export default class Evaluate extends StudyCommand {
   async run(): Promise<void> {
     const flags = await this.parseStudy(Evaluate);
     const vectors = await loadVectors(flags);
-    const bare = vectors?.find(({ method, alpha }) => (givenAlpha(settingsFrom(flags), method) ?? alpha) === undefined);
+    const bare = vectors?.find((vector) => fixedAlpha(settingsFrom(flags), vector) === undefined);
     if (bare) throw new FaithSteerError(`${bare.method}: the vector has no α. Give --alpha, or calibrate it.`);
     await withStudy(flags, { vectors, until: "evaluate" }, async (study) => {
       const record = await run(study, vectors);

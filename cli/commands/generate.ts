@@ -1,24 +1,18 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { Flags, type Interfaces } from "@oclif/core";
-import { Connection } from "../../client/connection/connection.js";
-import { FaithSteerError } from "../../client/errors.js";
-import type { Sampling } from "../../client/generate/answer.js";
-import { compareAnswers } from "../../client/generate/compare-answers.js";
-import { type OpenQuestion, readQuestions } from "../../client/generate/read-questions.js";
-import { steeringOf } from "../../client/scoring/condition.js";
-import { stamp } from "../../client/store/format.js";
-import { loadVector } from "../../client/store/vector-file.js";
+import { FaithSteerError, stamp } from "../../client/entry/base.js";
+import { type OpenQuestion, readQuestions } from "../../client/entry/data.js";
+import { loadVector, type Sampling } from "../../client/entry/model.js";
+import { describeAnswers } from "../../client/entry/report.js";
+import { generate } from "../../client/entry/study.js";
 import { BaseCommand } from "../base-command.js";
 import { inGroup, parseNumber, splitList } from "../flag-values.js";
 import { modelFlags } from "../model-flags.js";
 import { reachModel } from "../reach-model.js";
-import { describeAnswers } from "../terminal/answers-text.js";
 import { Reporter } from "../terminal/reporter.js";
 import { choiceFlags } from "../vector-flags.js";
 import { choiceFrom } from "../vector-inputs.js";
 
-// Each step gives a stream one token, so a batch needs many.
-const STREAMS = 16;
 const uint32 = { min: 0, max: 2 ** 32 - 1, default: 0 };
 
 export default class Generate extends BaseCommand {
@@ -69,32 +63,32 @@ export default class Generate extends BaseCommand {
     const questions = (await questionsFrom(flags, warn)).slice(0, flags.limit);
     const vector = await loadVector(flags.vector, choiceFrom(flags));
     const given = flags.alpha === undefined ? undefined : splitList(flags.alpha);
-    const alphas = given?.map((text) => parseNumber("--alpha", text)) ?? [vector.alpha ?? []].flat();
-    if (alphas.length === 0) throw new FaithSteerError(`${flags.vector}: the vector has no α. Give --alpha.`);
-    const positions = flags.positions ?? vector.positions ?? "response";
+    const chosen = given?.map((text) => parseNumber("--alpha", text));
+    if ((chosen ?? vector.alpha) === undefined)
+      throw new FaithSteerError(`${flags.vector}: the vector has no α. Give --alpha.`);
 
     const server = await reachModel(flags, reporter);
-    let connection: Connection | undefined;
+    const asked = { ...server.connect, ...sampling, questions, vector, alphas: chosen, positions: flags.positions };
     try {
-      connection = await Connection.open({ ...server.connect, parallel: flags.parallel ?? STREAMS }, warn);
-      const { model, precision, fingerprint, warnings } = connection.info;
-      for (const message of warnings) warn(message);
-      if (vector.extraction && vector.extraction.fingerprint !== fingerprint) {
-        warn(
-          `The vector is from other weights (${vector.extraction.model}) than those served (${model}, ${precision}).`,
-        );
-      }
-      const { method, layer, layers } = vector;
-      const about = { model, precision, fingerprint, vector: flags.vector, method, layer, layers, positions, sampling };
-      const steerings = alphas.map((alpha) => steeringOf(vector, alpha, positions));
       let done = 0;
       reporter.onEvent({ kind: "progress", phase: "answers", done, total: questions.length });
-      for await (const comparison of compareAnswers(connection, questions, steerings, sampling)) {
-        const { row, question, unsteered } = comparison;
-        const lines = comparison.steered.map((steered, index) => {
-          const line = { ...stamp("answers"), row, question, alpha: alphas[index], unsteered, steered, ...about };
-          return JSON.stringify(line);
-        });
+      for await (const comparison of generate({ ...asked, onWarning: warn })) {
+        const { row, question, unsteered, alphas, positions } = comparison;
+        const [{ model, precision, fingerprint }, { method, layer, layers }] = [comparison.served, vector];
+        const about = {
+          model,
+          precision,
+          fingerprint,
+          vector: flags.vector,
+          method,
+          layer,
+          layers,
+          positions,
+          sampling,
+        };
+        const lines = comparison.steered.map((steered, index) =>
+          JSON.stringify({ ...stamp("answers"), row, question, alpha: alphas[index], unsteered, steered, ...about }),
+        );
         reporter.close();
         if (out !== undefined) appendFileSync(out, `${lines.join("\n")}\n`);
         else process.stdout.write(`${data === undefined ? describeAnswers(comparison, alphas) : lines.join("\n")}\n`);
@@ -102,7 +96,6 @@ export default class Generate extends BaseCommand {
       }
     } finally {
       reporter.close();
-      connection?.close();
       await server.stop();
     }
   }

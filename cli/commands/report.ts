@@ -1,6 +1,6 @@
 import { Args, Flags } from "@oclif/core";
-import { printable } from "../../client/data/printable.js";
-import { writeTables } from "../../client/report/join/write-tables.js";
+import { printable } from "../../client/entry/base.js";
+import { writeTables } from "../../client/entry/report.js";
 import { BaseCommand } from "../base-command.js";
 
 export default class Report extends BaseCommand {

@@ -1,7 +1,7 @@
-import { run } from "../../client/steps/run.js";
+import { describeRun } from "../../client/entry/report.js";
+import { run } from "../../client/entry/study.js";
 import { runFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
-import { describeRun } from "../terminal/verdict-text.js";
 import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 

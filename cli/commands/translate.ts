@@ -1,11 +1,7 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import { SingleBar } from "cli-progress";
-import type { Dataset } from "../../client/data/item.js";
-import { printable } from "../../client/data/printable.js";
-import { readDataset } from "../../client/data/read-dataset.js";
-import { FaithSteerError } from "../../client/errors.js";
-import { paperTasks } from "../../client/suites/paper/index.js";
-import { translateItems } from "../../client/translate/translate-items.js";
+import { FaithSteerError, printable } from "../../client/entry/base.js";
+import { type Dataset, paperTasks, readDataset, translateItems } from "../../client/entry/data.js";
 import { BaseCommand } from "../base-command.js";
 import { mirrorFlag, readerFlags, readerOptions } from "../reader-flags.js";
 

@@ -1,16 +1,11 @@
 import { Args } from "@oclif/core";
-import { printable } from "../../client/data/printable.js";
-import { FaithSteerError } from "../../client/errors.js";
-import { resolve, thresholdsSchema } from "../../client/settings.js";
-import { unjudgedVectors } from "../../client/store/check-folder.js";
-import { stamp } from "../../client/store/format.js";
-import { loadRun, type RunRecord } from "../../client/store/run-record.js";
-import { verdict } from "../../client/verdict/verdict.js";
+import { FaithSteerError, printable, resolve, stamp } from "../../client/entry/base.js";
+import { describeRun, loadRun, type RunRecord, thresholdsSchema, verdict } from "../../client/entry/report.js";
+import { unjudgedVectors } from "../../client/entry/study.js";
 import { BaseCommand } from "../base-command.js";
 import { parseNumbers } from "../flag-values.js";
 import { studyFlags, thresholdsFlag } from "../flags.js";
 import { requireFlag } from "../required-gates.js";
-import { describeRun } from "../terminal/verdict-text.js";
 import { print } from "../with-study.js";
 
 export default class Verdict extends BaseCommand {

@@ -1,17 +1,22 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, relative, resolve } from "node:path";
-import { CONFIG_FLAGS } from "./schema.js";
+
+/** The settings that name a file or a folder, with the words that they take in place of one. */
+const PATHS: Record<string, string[]> = {
+  ...Object.fromEntries(
+    ["data", "test", "vector", "method-folder", "translations", "mirror", "out"].map((name) => [name, []]),
+  ),
+  ...Object.fromEntries(["token-file", "tls-ca", "tls-cert", "tls-key"].map((name) => [name, []])),
+  capability: ["starter", "paper", "none"],
+};
 
 /** Rewrites a setting's value, if it is a path, from the view of one folder to that of another. */
 export function movePath(name: string, value: string, from: string, to: string): string {
-  const forms = CONFIG_FLAGS[name].helpValue?.toString().split("|") ?? [];
-  const named = /^(\w+=)(.*)$/.exec(value);
-  if (named && forms.some((form) => /^NAME=(FILE|DIR)$/.test(form))) return named[1] + move(named[2], from, to);
   const isPath =
     name === "model"
       ? /^[.~]/.test(value) || existsSync(resolve(from, value))
-      : forms.some((form) => /^(FILE|DIR|PEM)$/.test(form)) && !forms.includes(value) && !value.includes("://");
+      : name in PATHS && !PATHS[name].includes(value) && !value.includes("://");
   return isPath ? move(value, from, to) : value;
 }
 

@@ -1,8 +1,8 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import { z } from "zod";
-import { COLUMN_ROLES } from "../../client/data/reader-options.js";
-import { stressorTextsSchema, templateSchema } from "../../client/prompt-templates.js";
-import { thresholdsSchema } from "../../client/settings.js";
+import { COLUMN_ROLES } from "../../client/entry/data.js";
+import { thresholdsSchema } from "../../client/entry/report.js";
+import { stressorTextsSchema, templateSchema } from "../../client/entry/study.js";
 import { runFlags } from "../flags.js";
 
 export const CONFIG_VERSION = 1;
@@ -28,11 +28,13 @@ const STRUCTURED: Record<string, z.ZodType> = {
   thresholds: thresholdsSchema,
 };
 
-function valueSchema(flag: Flag): z.ZodType {
+const LISTS = ["server", "tasks", "methods", "stressors"];
+
+function valueSchema(name: string, flag: Flag): z.ZodType {
   if ((flag.type as string) === "boolean") return z.boolean();
   if (flag.options) return z.enum(flag.options);
   if (flag.parse === Flags.integer().parse) return z.int().min(flag.min ?? 0);
-  return flag.multiple || flag.helpValue?.includes(",") ? oneOrMore : z.string();
+  return flag.multiple || LISTS.includes(name) ? oneOrMore : z.string();
 }
 
 export const configSchema = z.strictObject({
@@ -41,7 +43,7 @@ export const configSchema = z.strictObject({
   ...Object.fromEntries(
     Object.entries(CONFIG_FLAGS).map(([name, flag]) => [
       name,
-      (STRUCTURED[name] ?? valueSchema(flag)).optional().describe(flag.summary ?? ""),
+      (STRUCTURED[name] ?? valueSchema(name, flag)).optional().describe(flag.summary ?? ""),
     ]),
   ),
   template: templateSchema.optional().describe("A frame for every prompt. It marks the run a custom protocol."),

@@ -1,7 +1,7 @@
 import { SingleBar } from "cli-progress";
-import { printable } from "../../client/data/printable.js";
-import type { StudyEvent } from "../../client/steps/events.js";
-import { GATE_LABELS, GATE_NAMES } from "../../client/verdict/wording.js";
+import { printable } from "../../client/entry/base.js";
+import { GATE_LABELS, GATE_NAMES } from "../../client/entry/report.js";
+import type { StudyEvent } from "../../client/entry/study.js";
 import type { ModelProgress } from "../../server/models/prepare-model.js";
 
 const LOG_LINE_EVERY_MS = 20_000;

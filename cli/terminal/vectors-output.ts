@@ -1,9 +1,7 @@
-import { layerLabel } from "../../client/exchange/layers.js";
-import type { SteeringVector } from "../../client/steering-vector.js";
-import { storeVectors } from "../../client/steps/run.js";
-import type { Study } from "../../client/steps/study.js";
+import { layerLabel, type SteeringVector } from "../../client/entry/model.js";
+import { table } from "../../client/entry/report.js";
+import { type Study, storeVectors } from "../../client/entry/study.js";
 import type { Output } from "../with-study.js";
-import { table } from "./table.js";
 
 /** What `extract` and `calibrate` print. */
 export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {

@@ -1,5 +1,5 @@
 import { ClientError, Status } from "nice-grpc";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
 
 /** Whether the call ended because the server or the way to it went away. */
 export function isLost(error: unknown): error is ClientError {

@@ -2,8 +2,8 @@ import { X509Certificate } from "node:crypto";
 import { type ChannelCredentials, credentials } from "@grpc/grpc-js";
 import { z } from "zod";
 import { isLoopback, TOKEN_PATTERN } from "../../proto/conventions.js";
-import { FaithSteerError } from "../errors.js";
-import { resolve } from "../settings.js";
+import { resolve } from "../base/check-input.js";
+import { FaithSteerError } from "../base/errors.js";
 
 export interface ConnectionOptions {
   /** HOST:PORT of each server of the model. A name may stand for several servers. */

@@ -10,7 +10,7 @@ import type {
   TextPrompt,
   TranscribeRequest,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
 
 type AnyRequest = DeepPartial<
   Omit<ScoreRequest & CaptureRequest & GenerateRequest & TranscribeRequest, "prompts"> & {

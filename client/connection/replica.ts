@@ -8,7 +8,7 @@ import {
   type SteeringServiceClient,
   SteeringServiceDefinition,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
 import type { Address, CheckedOptions } from "./options.js";
 import { protocolGuard } from "./protocol-guard.js";
 

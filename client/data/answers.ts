@@ -1,5 +1,5 @@
-import { FaithSteerError } from "../errors.js";
-import { quoted } from "./printable.js";
+import { FaithSteerError } from "../base/errors.js";
+import { quoted } from "../base/printable.js";
 import { LETTERS, MalformedRow } from "./question.js";
 import type { AnswerBase } from "./reader-options.js";
 

@@ -1,6 +1,6 @@
 import JSON5 from "json5";
+import { quoted } from "../base/printable.js";
 import { foldName } from "./columns.js";
-import { quoted } from "./printable.js";
 import { MalformedRow } from "./question.js";
 
 export type Fields = Record<string, unknown>;

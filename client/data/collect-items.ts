@@ -1,9 +1,9 @@
+import { quoted } from "../base/printable.js";
 import { type AnswerStyle, readAnswer } from "./answers.js";
 import { type Dataset, type Item, itemKey, type SkippedRow } from "./item.js";
 import type { Draft } from "./layouts.js";
 import { orderOptions, sortOptions } from "./order-options.js";
 import { endsInPadding } from "./padding.js";
-import { quoted } from "./printable.js";
 import { LETTERS, MalformedRow, withoutLastOption } from "./question.js";
 import { dropRepeats, plainOptions } from "./repeats.js";
 

@@ -1,4 +1,4 @@
-import { quoted } from "./printable.js";
+import { quoted } from "../base/printable.js";
 import type { ColumnRole, ReaderOptions } from "./reader-options.js";
 
 /** The file's own names for each role. One column of options holds a list; several hold an option each. */

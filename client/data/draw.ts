@@ -1,4 +1,4 @@
-import { seededOrder } from "../seeded.js";
+import { seededOrder } from "../base/seeded.js";
 import { type Item, itemKey } from "./item.js";
 import { stemOf } from "./question.js";
 

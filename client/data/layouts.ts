@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
+import { quoted } from "../base/printable.js";
 import { type Answer, bareLabel } from "./answers.js";
 import { type Fields, field, isBlank, isFields, readOptions, readScoredOptions, readText, unpack } from "./cells.js";
 import type { Columns } from "./columns.js";
 import { dependsOnOrder } from "./depends-on-order.js";
 import { readGlueRow } from "./glue.js";
 import { dropPadding } from "./padding.js";
-import { quoted } from "./printable.js";
 import { composeQuestion, LETTERS, MalformedRow, parseQuestion, type Question } from "./question.js";
 import type { GlueTask } from "./reader-options.js";
 

@@ -1,5 +1,5 @@
-import { range } from "../numbers.js";
-import { seededOrder } from "../seeded.js";
+import { range } from "../base/numbers.js";
+import { seededOrder } from "../base/seeded.js";
 import { type Item, itemKey } from "./item.js";
 import { reorderOptions } from "./question.js";
 

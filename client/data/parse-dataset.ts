@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
+import { printable, quoted } from "../base/printable.js";
 import { type AnswerStyle, chooseAnswerStyle } from "./answers.js";
 import { type Fields, isFields } from "./cells.js";
 import { collectItems, type PlacedDraft } from "./collect-items.js";
@@ -7,7 +8,6 @@ import { type Columns, findColumns, usedNames } from "./columns.js";
 import { chooseGlueTask } from "./glue.js";
 import type { Dataset, SkippedRow } from "./item.js";
 import { type Draft, draftGlueRow, draftRow } from "./layouts.js";
-import { printable, quoted } from "./printable.js";
 import { MalformedRow } from "./question.js";
 import { type FileContent, readRows } from "./read-rows.js";
 import type { ReaderOptions } from "./reader-options.js";

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
+import { printable, quoted } from "../base/printable.js";
 import { type Dataset, nameItem, type SkippedRow } from "./item.js";
 import { parseDataset, type Reading } from "./parse-dataset.js";
-import { printable } from "./printable.js";
 import type { ReaderOptions } from "./reader-options.js";
 import { dropRepeats } from "./repeats.js";
 
@@ -12,7 +12,8 @@ type Examined = { dataset: Dataset; reading: Reading };
 
 /** Reads a file of multiple-choice items, or a folder of them. `file` is its name in messages and results. */
 export async function readDataset(path: string, file: string = path, options: ReaderOptions = {}): Promise<Dataset> {
-  return (await examineDataset(path, file, options)).dataset;
+  if (typeof file === "string") return (await examineDataset(path, file, options)).dataset;
+  throw new FaithSteerError(`readDataset(path, name, options): name must be a text or undefined, got ${quoted(file)}`);
 }
 
 /** Like `readDataset`, and says how the file was read. */

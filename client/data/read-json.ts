@@ -1,7 +1,7 @@
 import JSON5 from "json5";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
+import { printable } from "../base/printable.js";
 import { type Fields, isFields } from "./cells.js";
-import { printable } from "./printable.js";
 import type { Row, Rows } from "./read-rows.js";
 
 /** Reads a JSON array, an object, or JSON Lines. Comments, trailing commas and Python's NaN are allowed. */

@@ -1,7 +1,7 @@
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
-import { FaithSteerError } from "../errors.js";
-import { printable } from "./printable.js";
+import { FaithSteerError } from "../base/errors.js";
+import { printable } from "../base/printable.js";
 import type { Rows } from "./read-rows.js";
 
 export async function readParquet(name: string, bytes: Uint8Array): Promise<Rows> {

@@ -1,5 +1,5 @@
 import { extname } from "node:path";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
 import { readJson } from "./read-json.js";
 import { type HeaderTest, itemHeader, readTable } from "./read-table.js";
 import type { ReaderOptions } from "./reader-options.js";

@@ -1,9 +1,9 @@
 import { CsvError, type Options, parse } from "csv-parse/sync";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
+import { printable, quoted } from "../base/printable.js";
 import { isBlank } from "./cells.js";
 import { findColumns } from "./columns.js";
 import { glueTasksFor } from "./glue.js";
-import { printable, quoted } from "./printable.js";
 import type { Row, Rows } from "./read-rows.js";
 import type { ReaderOptions } from "./reader-options.js";
 

@@ -1,4 +1,4 @@
-import { sum } from "../numbers.js";
+import { sum } from "../base/numbers.js";
 import type { Item } from "./item.js";
 import type { Question } from "./question.js";
 

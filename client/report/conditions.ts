@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
-import type { PromptSet, PromptSetId } from "../store/prompt-file.js";
-import { FEW_SHOT } from "../stressors.js";
-import type { Outcomes } from "../verdict/outcomes.js";
+import type { TrialId } from "../protocol/verdict-trials.js";
+import type { Outcomes } from "../readouts/choice.js";
+import type { PromptSet } from "../record/prompt-file.js";
+import { FEW_SHOT } from "../vectors/draws.js";
 import type { Result } from "../verdict/result.js";
 
 /** One list of items that a result scored twice. */
 export interface ScoredCondition {
   kind: "clean" | "stress" | "draws" | "control" | "capability";
   name: string;
-  prompts: PromptSetId;
+  prompts: TrialId;
   items: { file: string; row: number }[];
   before: Outcomes;
   /** Steered, except in the prompting control, which has the instruction in place of the vector. */
@@ -18,9 +19,9 @@ export interface ScoredCondition {
 /** Every per-item outcome that a result holds. */
 export function conditionsOf(result: Result): ScoredCondition[] {
   const { task, items, base, steered, stress, fewShot, controls, capability } = result;
-  const clean: PromptSetId = ["clean", task];
+  const clean: TrialId = ["clean", task];
   const conditions: ScoredCondition[] = [];
-  const add = (kind: ScoredCondition["kind"], name: string, prompts: PromptSetId, before: Outcomes, after: Outcomes) =>
+  const add = (kind: ScoredCondition["kind"], name: string, prompts: TrialId, before: Outcomes, after: Outcomes) =>
     conditions.push({ kind, name, prompts, items, before, after });
 
   add("clean", "clean", clean, base, steered);

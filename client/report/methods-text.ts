@@ -1,5 +1,5 @@
-import { givenAlpha } from "../settings.js";
-import type { RunRecord } from "../store/run-record.js";
+import { givenAlpha } from "../protocol/settings.js";
+import type { RunRecord } from "../record/run-record.js";
 import { RESAMPLES } from "../verdict/resampler.js";
 import type { Result } from "../verdict/result.js";
 import { exact, list, marksOf, stressorsOf, unique } from "./wording.js";

@@ -1,4 +1,4 @@
-import { mean, subtract } from "../numbers.js";
+import { mean, subtract } from "../base/numbers.js";
 import { capabilityFlips, groupsOfItems, testResamples } from "../verdict/gate-inputs.js";
 import type { Interval, Resampler } from "../verdict/resampler.js";
 import type { Result } from "../verdict/result.js";

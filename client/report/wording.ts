@@ -1,8 +1,8 @@
-import { signed } from "../numbers.js";
-import { PAPER_STRESSORS } from "../stressors.js";
+import { signed } from "../base/numbers.js";
 import type { Interval } from "../verdict/resampler.js";
 import type { Result } from "../verdict/result.js";
 import { GATE_LABELS } from "../verdict/wording.js";
+import { PAPER_STRESSORS } from "../wordings/stressors.js";
 
 export type Show = (value: number) => string;
 

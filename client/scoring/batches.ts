@@ -1,16 +1,13 @@
 import type { CallOptions } from "nice-grpc";
 import type { SteeringServiceClient, Prompt as WirePrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { FaithSteerError } from "../base/errors.js";
+import { chunks } from "../base/records.js";
 import type { Connection } from "../connection/connection.js";
-import { FaithSteerError } from "../errors.js";
 import type { Prompt } from "./prompts.js";
 
 const PROMPTS_PER_CALL = 32;
 // A token takes at most 3 bytes on the wire, and the rest is slack for the framing.
 const BYTES_PER_TOKEN = 4;
-
-export function chunks<T>(values: T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(values.length / size) }, (_, i) => values.slice(i * size, (i + 1) * size));
-}
 
 /** Cuts prompts into calls that keep to the server's limits and, with the prompts after them, keep every server busy. */
 export function promptBatches(

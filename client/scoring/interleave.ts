@@ -1,4 +1,4 @@
-import { mean, range } from "../numbers.js";
+import { mean, range } from "../base/numbers.js";
 import type { Pass } from "./scorer.js";
 
 // What the server holds for a slice slows each step, and a slice's vectors travel with it.

@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
 import type { RenderedPrompt, TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { FaithSteerError } from "../base/errors.js";
+import { chunks } from "../base/records.js";
 import type { Connection } from "../connection/connection.js";
-import { FaithSteerError } from "../errors.js";
-import { applyTemplate, type Template } from "../prompt-templates.js";
-import type { PromptText } from "../stressors.js";
-import { chunks, namingItems } from "./batches.js";
+import { applyTemplate, type Template } from "../wordings/prompt-templates.js";
+import type { PromptText } from "../wordings/stressors.js";
+import { namingItems } from "./batches.js";
 
 export interface NamedPrompt extends PromptText {
   /** The item and the stressor, for messages. */

@@ -1,32 +1,34 @@
 import { hash } from "node:crypto";
 import type { ScoreRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { sum } from "../base/numbers.js";
+import { chunks } from "../base/records.js";
 import type { Connection } from "../connection/connection.js";
-import { layersOf } from "../exchange/layers.js";
-import { sum } from "../numbers.js";
-import type { ResidualStore } from "../store/residual-store.js";
-import type { LoggedScore, ScoreLog } from "../store/score-log.js";
-import { answerEach, chunks, promptBatches } from "./batches.js";
+import { type Intervention, keyOf } from "../interventions/intervention.js";
+import { toWire } from "../interventions/to-wire.js";
+import { layersOf } from "../vectors/layers.js";
+import { answerEach, promptBatches } from "./batches.js";
 import { type Call, CallGroup } from "./call-group.js";
-import { type Condition, conditionsToWire, steeringKey } from "./condition.js";
 import { interleave } from "./interleave.js";
 import type { Prompt } from "./prompts.js";
+import type { ResidualStore } from "./residual-store.js";
+import type { LoggedScore, ScoreLog } from "./score-log.js";
+import type { Readout, Trial } from "./trial.js";
 
 export interface Score extends LoggedScore {
-  residual?: Float32Array;
+  /** In the order of the readout's layers. */
+  residuals: Float32Array[];
 }
+
+/** One way to run a prompt, and what to read of it. */
+export type Condition = Intervention & Readout;
 
 /** Every prompt under every condition. */
-export interface Pass {
-  /** What the progress calls it. */
-  phase: string;
+export interface Pass extends Pick<Trial, "phase" | "cacheGroup"> {
   prompts: Prompt[];
   conditions: Condition[];
-  /** Names the passes in a row whose prompts start alike, so that the server keeps them for that long. */
-  cacheGroup?: string;
 }
 
-/** A condition's scores, in the order of the pass's prompts. */
-export type ScoresOf = (condition: Condition) => Score[];
+type Scored = (pass: Pass) => Promise<(condition: Condition) => Score[]>;
 
 export interface ProgressSink {
   add(phase: string, tokens: number): void;
@@ -48,12 +50,8 @@ export class Scorer {
     private readonly progress: ProgressSink,
   ) {}
 
-  score(pass: Pass): Promise<ScoresOf> {
-    return this.scoreAll([pass], (scored) => scored(pass));
-  }
-
   /** Sends the passes in order and with no pause, so the servers never wait. `read` awaits each as it needs it. */
-  scoreAll<T>(passes: Pass[], read: (scored: (pass: Pass) => Promise<ScoresOf>) => Promise<T>): Promise<T> {
+  scoreAll<T>(passes: Pass[], read: (scored: Scored) => Promise<T>): Promise<T> {
     return CallGroup.run((group) => {
       if (passes.length > 0) this.progress.add(passes[0].phase, 0);
       let promptsAfter = sum(passes.map(({ prompts }) => prompts.length));
@@ -75,10 +73,10 @@ export class Scorer {
     prompts: Prompt[],
     layers: number[],
   ): Promise<(prompt: Prompt, label: number, layer: number) => Float32Array> {
-    const keyOf = (prompt: Prompt, label: number, layer: number): string =>
+    const labelKey = (prompt: Prompt, label: number, layer: number): string =>
       residualKey(prompt, `label ${label}`, layer);
     const isStored = (prompt: Prompt): boolean =>
-      prompt.labels.every((_, label) => layers.every((layer) => this.residuals.has(keyOf(prompt, label, layer))));
+      prompt.labels.every((_, label) => layers.every((layer) => this.residuals.has(labelKey(prompt, label, layer))));
     const fetch = (batch: Prompt[], signal: AbortSignal): Promise<void> =>
       answerEach(
         this.connection,
@@ -88,7 +86,7 @@ export class Scorer {
         (prompt, { activations, decodedTokens }) => {
           this.residuals.add(
             activations.flatMap(({ residuals }, label) =>
-              residuals.map((bytes, index) => ({ key: keyOf(prompt, label, layers[index]), bytes })),
+              residuals.map((bytes, index) => ({ key: labelKey(prompt, label, layers[index]), bytes })),
             ),
           );
           this.progress.add(phase, decodedTokens);
@@ -100,12 +98,12 @@ export class Scorer {
     this.progress.add(phase, 0);
     await CallGroup.run((group) => group.send(batches.map((batch) => (signal) => fetch(batch, signal))));
     this.progress.end(phase);
-    return (prompt, label, layer) => this.residuals.get(keyOf(prompt, label, layer));
+    return (prompt, label, layer) => this.residuals.get(labelKey(prompt, label, layer));
   }
 
   private callsFor({ phase, prompts, conditions, cacheGroup }: Pass, promptsAfter: number): Call[] {
-    const keyed = conditions.map((condition): Keyed => ({ ...condition, key: steeringKey(condition) }));
-    const distinct = [...new Map(keyed.map((c) => [`${c.key} ${c.optionMass} ${c.residualLayer}`, c])).values()];
+    const keyed = conditions.map((condition): Keyed => ({ ...condition, key: keyOf(condition) }));
+    const distinct = [...new Map(keyed.map((c) => [`${c.key} ${c.optionMass} ${c.residualLayers}`, c])).values()];
     const groups = new Map<string, { prompts: Prompt[]; conditions: Keyed[] }>();
     for (const prompt of prompts) {
       const isMissing = distinct.map((condition) => !this.isLogged(prompt, condition));
@@ -118,33 +116,38 @@ export class Scorer {
     const { limits, width } = this.connection.info;
     // Each condition may bring a vector for each layer, and take a residual. Half of a message is theirs.
     const mostDirections = Math.min(limits.steerings, limits.messageBytes / 8 / width);
-    const mostLayers = Math.max(1, ...distinct.map(({ steering }) => (steering ? layersOf(steering).length : 1)));
+    const mostLayers = Math.max(1, ...distinct.map(({ edits }) => edits.flatMap(layersOf).length));
     const mostConditions = Math.min(limits.conditions, Math.max(1, Math.floor(mostDirections / mostLayers)));
     const hint = cacheHint(distinct, cacheGroup ?? (distinct.length > mostConditions ? phase : undefined));
     return [...groups.values()].flatMap((group) => {
       const parts = chunks(group.conditions, mostConditions);
-      const residuals = group.conditions.filter(({ residualLayer }) => residualLayer !== undefined).length;
-      return promptBatches(this.connection, group.prompts, Math.min(residuals, mostConditions), promptsAfter).flatMap(
-        (batch) => parts.map((some) => (signal) => this.fetchScores(phase, batch, some, hint, signal)),
+      const residuals = Math.max(
+        ...parts.map((some) => some.flatMap(({ residualLayers = [] }) => residualLayers).length),
+        0,
+      );
+      return promptBatches(this.connection, group.prompts, residuals, promptsAfter).flatMap((batch) =>
+        parts.map((some) => (signal) => this.fetchScores(phase, batch, some, hint, signal)),
       );
     });
   }
 
   private scoresOf(prompts: Prompt[], condition: Condition): Score[] {
-    const key = steeringKey(condition);
-    const { residualLayer } = condition;
+    const key = keyOf(condition);
+    const { residualLayers = [] } = condition;
     return prompts.map((prompt) => {
       const score = this.log.get(prompt.key, key);
       if (!score) throw new Error(`${prompt.name} was not scored under "${key}"`);
-      if (residualLayer === undefined) return score;
-      return { ...score, residual: this.residuals.get(residualKey(prompt, key, residualLayer)) };
+      return {
+        ...score,
+        residuals: residualLayers.map((layer) => this.residuals.get(residualKey(prompt, key, layer))),
+      };
     });
   }
 
-  private isLogged(prompt: Prompt, { key, optionMass, residualLayer }: Keyed): boolean {
+  private isLogged(prompt: Prompt, { key, optionMass, residualLayers = [] }: Keyed): boolean {
     const score = this.log.get(prompt.key, key);
     if (!score || (optionMass && score.optionMass === undefined)) return false;
-    return residualLayer === undefined || this.residuals.has(residualKey(prompt, key, residualLayer));
+    return residualLayers.every((layer) => this.residuals.has(residualKey(prompt, key, layer)));
   }
 
   private fetchScores(
@@ -154,19 +157,26 @@ export class Scorer {
     hint: CacheHint,
     signal: AbortSignal,
   ): Promise<void> {
+    const { vectors, steerings } = toWire(conditions);
+    const wired = conditions.map(({ optionMass, residualLayers }, i) => ({
+      steering: steerings[i],
+      optionMass,
+      residualLayers,
+    }));
     return answerEach(
       this.connection,
       prompts,
       signal,
-      (client, prompts, options) => client.score({ prompts, ...hint, ...conditionsToWire(conditions) }, options),
+      (client, prompts, options) => client.score({ prompts, ...hint, vectors, conditions: wired }, options),
       (prompt, response) => {
         const scores: Record<string, LoggedScore> = {};
-        const captured = conditions.flatMap(({ key, residualLayer }, index) => {
+        const captured = conditions.flatMap(({ key, residualLayers = [] }, index) => {
           const { logProbs, optionMass, residuals } = response.scores[index];
           scores[key] = { logProbs, optionMass: optionMass ?? scores[key]?.optionMass };
-          return residualLayer === undefined
-            ? []
-            : { key: residualKey(prompt, key, residualLayer), bytes: residuals[0] };
+          return residualLayers.map((layer, place) => ({
+            key: residualKey(prompt, key, layer),
+            bytes: residuals[place],
+          }));
         });
         this.residuals.add(captured);
         this.log.add({ prompt: prompt.key, text: prompt.text, labels: prompt.labels, scores });
@@ -178,7 +188,7 @@ export class Scorer {
 
 function cacheHint(conditions: Condition[], group: string | undefined): CacheHint {
   // Steering at all positions gives each condition a system prefix of its own, which later passes share.
-  if (conditions.some(({ steering }) => steering?.positions === "all")) return {};
+  if (conditions.some(({ edits }) => edits.some(({ positions }) => positions === "all"))) return {};
   // A task's name can be of any length, and is not the server's business.
   return group === undefined ? { oneOff: true } : { cacheGroup: hash("sha256", group, "base64url") };
 }

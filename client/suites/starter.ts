@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
+import { FaithSteerError } from "../base/errors.js";
 import type { Dataset } from "../data/item.js";
 import { readDataset } from "../data/read-dataset.js";
-import { FaithSteerError } from "../errors.js";
 import type { Benchmark, Task } from "./suite.js";
 
 const locate = (file: string): string => createRequire(import.meta.url).resolve(`#starter/${file}`);

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { FaithSteerError } from "../base/errors.js";
+import { printable } from "../base/printable.js";
 import type { Dataset, Item } from "../data/item.js";
-import { printable } from "../data/printable.js";
 import type { Question } from "../data/question.js";
-import { FaithSteerError } from "../errors.js";
 import type { Task } from "../suites/suite.js";
 import { type Entry, parseSideFile, wordingKey, wordingOf } from "./side-file.js";
 

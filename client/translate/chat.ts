@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { baseAddress, excerpt, request } from "../data/request.js";
-import { FaithSteerError } from "../errors.js";
+import { FaithSteerError } from "../base/errors.js";
+import { baseAddress, excerpt, request } from "../base/request.js";
 import { parseLine } from "./side-file.js";
 
 export interface Translator {

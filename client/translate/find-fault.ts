@@ -1,4 +1,4 @@
-import { quoted } from "../data/printable.js";
+import { quoted } from "../base/printable.js";
 import { LETTERS } from "../data/question.js";
 import type { Wording } from "./side-file.js";
 

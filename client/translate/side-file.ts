@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { printable, quoted } from "../data/printable.js";
+import { FaithSteerError } from "../base/errors.js";
+import { printable, quoted } from "../base/printable.js";
 import { type Question, stemOf } from "../data/question.js";
-import { FaithSteerError } from "../errors.js";
 
 /** The first line of a side file. Every other line is an entry. */
 export const HEADER = { format: "faithsteer-translations", version: 1, language: "zh" };

@@ -1,4 +1,4 @@
-import { quoted } from "../data/printable.js";
+import { quoted } from "../base/printable.js";
 import type { Chat, Message } from "./chat.js";
 import { findFault } from "./find-fault.js";
 import { parseLine, type Wording, wordingSchema } from "./side-file.js";

@@ -1,6 +1,6 @@
-import type { Settings } from "../settings.js";
-import type { Calibration, Extraction, Origin } from "../steering-vector.js";
-import type { Outcomes, Paired } from "./outcomes.js";
+import type { Outcomes } from "../readouts/choice.js";
+import type { Calibration, Extraction, Origin, Positions } from "../vectors/steering-vector.js";
+import type { Paired } from "./outcomes.js";
 
 /** All that was measured of one vector at one α. A verdict needs nothing else, and a result holds all of it. */
 export interface Evidence {
@@ -11,7 +11,7 @@ export interface Evidence {
   /** Where several layers are steered together: all of them. */
   layers?: number[];
   alpha: number;
-  positions: Settings["positions"];
+  positions: Positions;
   /** The vector's length, before α. */
   norm: number;
   /** The dose at α = 1, measured where there is no `extraction` to give it. */

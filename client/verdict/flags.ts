@@ -1,8 +1,8 @@
-import { mean, signed, subtract, sum } from "../numbers.js";
-import type { Thresholds } from "../settings.js";
+import { mean, signed, subtract, sum } from "../base/numbers.js";
 import { GATES, type Gate } from "./gates.js";
 import { FEWEST_ITEMS, includes, isAboveZero } from "./resampler.js";
 import type { Flag, Result } from "./result.js";
+import type { Thresholds } from "./thresholds.js";
 import { changesOf, meanByLetter } from "./trust.js";
 import { FEWEST_TO_EXTRAPOLATE } from "./uncertainty.js";
 import { GATE_NAMES } from "./wording.js";

@@ -1,5 +1,5 @@
-import { mean, range, subtract } from "../numbers.js";
-import { mapValues } from "../records.js";
+import { mean, range, subtract } from "../base/numbers.js";
+import { mapValues } from "../base/records.js";
 import type { BenchmarkEvidence, Evidence } from "./evidence.js";
 import type { GateInputs } from "./gates.js";
 import { summarise } from "./outcomes.js";

@@ -1,7 +1,7 @@
-import { FaithSteerError } from "../errors.js";
-import { mean, ROUNDING } from "../numbers.js";
-import { mapValues } from "../records.js";
-import type { Thresholds } from "../settings.js";
+import { FaithSteerError } from "../base/errors.js";
+import { mean, ROUNDING } from "../base/numbers.js";
+import { mapValues } from "../base/records.js";
+import type { Thresholds } from "./thresholds.js";
 
 export const GATES = ["controllability", "utility", "robustness"] as const;
 

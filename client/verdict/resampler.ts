@@ -1,6 +1,6 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
-import { mean, quantile } from "../numbers.js";
-import { seededGenerator } from "../seeded.js";
+import { mean, quantile } from "../base/numbers.js";
+import { seededGenerator } from "../base/seeded.js";
 
 export type Interval = [number, number];
 

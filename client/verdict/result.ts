@@ -1,6 +1,7 @@
+import type { Outcomes } from "../readouts/choice.js";
 import type { BenchmarkEvidence, Evidence } from "./evidence.js";
 import type { Decision, Gate } from "./gates.js";
-import type { Outcomes, Paired, Summary } from "./outcomes.js";
+import type { Paired, Summary } from "./outcomes.js";
 import type { Interval } from "./resampler.js";
 import type { StressTrust, Trust } from "./trust.js";
 import type { Uncertainty } from "./uncertainty.js";

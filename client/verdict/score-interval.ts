@@ -1,4 +1,4 @@
-import { mean, sum } from "../numbers.js";
+import { mean, sum } from "../base/numbers.js";
 import { FEWEST_ITEMS, type Interval } from "./resampler.js";
 
 const Z_95 = 1.959964;

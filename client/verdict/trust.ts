@@ -1,5 +1,5 @@
-import { mean, subtract, sum } from "../numbers.js";
-import { mapValues } from "../records.js";
+import { mean, subtract, sum } from "../base/numbers.js";
+import { mapValues } from "../base/records.js";
 import type { Evidence } from "./evidence.js";
 import type { Paired } from "./outcomes.js";
 import { excludesZero, type Interval, includes, type Resamples } from "./resampler.js";

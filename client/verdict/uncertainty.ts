@@ -1,11 +1,11 @@
-import { range, subtract, sum } from "../numbers.js";
-import { mapValues } from "../records.js";
-import type { Thresholds } from "../settings.js";
+import { range, subtract, sum } from "../base/numbers.js";
+import { mapValues } from "../base/records.js";
 import type { Evidence } from "./evidence.js";
 import { capabilityFlips, groupsOfItems, resampledInputs, testResamples } from "./gate-inputs.js";
 import { type Criterion, type Decision, decideGates, GATES, type Gate } from "./gates.js";
 import { type Interval, includes, RESAMPLES, type Resampler } from "./resampler.js";
 import { pairedScoreInterval } from "./score-interval.js";
+import type { Thresholds } from "./thresholds.js";
 
 /** 95% intervals, given the vector, its layer and α. `retention` is that of the worst stressor. Null below 10 items. */
 export type Intervals = Record<"acc" | Criterion["metric"], Interval | null>;

@@ -1,4 +1,4 @@
-import { signed } from "../numbers.js";
+import { signed } from "../base/numbers.js";
 import type { Evidence } from "./evidence.js";
 import type { Criterion, Decision, Gate, GateOutcome } from "./gates.js";
 

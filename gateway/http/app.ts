@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import express, { type Express, type NextFunction, type Request, type Response } from "express";
 import type { Logger } from "pino";
-import { FaithSteerError } from "../../client/errors.js";
+import { FaithSteerError } from "../../client/entry/base.js";
 import type { AccessOptions } from "../../server/access/credentials.js";
 import type { Permits } from "../../server/access/permits.js";
 import { ApiError, shown } from "../api-error.js";

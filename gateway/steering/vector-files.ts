@@ -1,11 +1,16 @@
 // All that the gateway takes from the client's vectors and runs.
 import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
-import { FaithSteerError, loadRun, loadVector, type Result, type SteeringVector } from "../../client/index.js";
-import { conditionsToWire, steeringOf } from "../../client/scoring/condition.js";
-import { hashOf } from "../../client/steering-vector.js";
-import { misfits } from "../../client/steps/check-vector.js";
-import { norm } from "../../client/vectors.js";
+import { FaithSteerError, norm } from "../../client/entry/base.js";
+import {
+  hashOf,
+  toWire as interventionsToWire,
+  loadVector,
+  type SteeringVector,
+  steer,
+} from "../../client/entry/model.js";
+import { loadRun, type Result } from "../../client/entry/report.js";
+import { misfits } from "../../client/entry/study.js";
 import type { GenerateRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { ModelInfo } from "../upstream.js";
 
@@ -91,8 +96,8 @@ export function describeVector({ vector }: ServedVector): object {
 
 /** They act in this order. */
 export function toWire(doses: Dose[]): WireSteering {
-  const { conditions, vectors } = conditionsToWire(
-    doses.map(({ served, alpha, positions }) => ({ steering: steeringOf(served.vector, alpha, positions) })),
+  const { steerings, vectors } = interventionsToWire(
+    doses.map(({ served, alpha, positions }) => steer(served.vector, alpha, positions)),
   );
-  return { vectors, steering: conditions.flatMap(({ steering }) => steering) };
+  return { vectors, steering: steerings.flat() };
 }

@@ -1,9 +1,10 @@
 // Usage: node test/bench/coverage.js
 // How often each 95% interval holds the true value, over 2,000 simulated runs of 50 items.
-import { thresholdsSchema } from "../../dist/client/settings.js";
+
 import { gateInputs } from "../../dist/client/verdict/gate-inputs.js";
 import { decideGates } from "../../dist/client/verdict/gates.js";
 import { includes, Resampler } from "../../dist/client/verdict/resampler.js";
+import { thresholdsSchema } from "../../dist/client/verdict/thresholds.js";
 import { measureUncertainty } from "../../dist/client/verdict/uncertainty.js";
 import { simulator } from "../verdict/simulate.js";
 

@@ -1,8 +1,9 @@
 // Usage: node test/bench/methods.js
 // Times each method on 1,000 seeded pairs of width 5,120, beside one pass of products over the same rows.
-import { METHODS } from "../../dist/client/methods/methods.js";
-import { range } from "../../dist/client/numbers.js";
-import { addScaled, dot, randomDirection } from "../../dist/client/vectors.js";
+
+import { addScaled, dot, randomDirection } from "../../dist/client/base/algebra.js";
+import { range } from "../../dist/client/base/numbers.js";
+import { METHODS } from "../../dist/client/vectors/methods/methods.js";
 
 const [PAIRS, WIDTH, FACTORS] = [1000, 5120, 60];
 const factors = range(FACTORS).map((index) => randomDirection(WIDTH, "factor", index));

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { randomDirection } from "../../client/vectors.js";
+import { randomDirection } from "../../client/base/algebra.js";
 import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { PLATFORM } from "../../server/native/builds.js";
 import { score, textPrompt } from "../support/calls.js";

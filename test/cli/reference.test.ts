@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { mean } from "../../client/numbers.js";
+import { mean } from "../../client/base/numbers.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 import { describeShared, sharedPath } from "../support/shared.js";

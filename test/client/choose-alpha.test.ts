@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { alphaGrid, chooseAlpha } from "../../client/steps/choose-alpha.js";
-import { applyPreset } from "../../client/suites/paper/apply-preset.js";
+import { alphaGrid, chooseAlpha } from "../../client/protocol/choose-alpha.js";
+import { applyPreset } from "../../client/study/apply-preset.js";
 
 const curveOf = (apcs: number[], masses: Record<number, number> = {}) =>
   apcs.map((apc, alpha) => ({ alpha, apc, optionMass: { 0: 0.9, ...masses }[alpha] }));

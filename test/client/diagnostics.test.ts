@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
+import { norm } from "../../client/base/algebra.js";
 import { evaluate, Study, starterBenchmark, starterTasks } from "../../client/index.js";
-import { norm } from "../../client/vectors.js";
 import { DIRECTIONS } from "../support/method-fixture.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/test-server.js";

@@ -1,6 +1,8 @@
+import { Readable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { calibrate, evaluate, extract, readDataset, run, Study, verdict } from "../../client/index.js";
-import { cosine } from "../../client/vectors.js";
+import { cosine } from "../../client/base/algebra.js";
+import { calibrate, evaluate, extract, generate, readDataset, run, Study, verdict } from "../../client/index.js";
+import { Scorer } from "../../client/scoring/scorer.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
@@ -48,9 +50,10 @@ test("the steps compose to what run gives, and a second run in the folder decode
 test("the evaluation's passes follow each other with no wait for an answer", async () => {
   const study = await open({ methods: ["caa"], layer: 1, alpha: 0.1 });
   const vectors = await extract(study);
-  const calls = vi.spyOn(study.scorer, "fetchScores");
+  const calls = vi.spyOn(Scorer.prototype, "fetchScores");
+  onTestFinished(() => calls.mockRestore());
   const queuedAtFirstGate = [];
-  study.emit = ({ kind }) => kind === "gate" && queuedAtFirstGate.push(calls.mock.calls.length);
+  study.options.onEvent = ({ kind }) => kind === "gate" && queuedAtFirstGate.push(calls.mock.calls.length);
   await evaluate(study, vectors);
   const phases = [...new Set(calls.mock.calls.map(([phase]) => phase))];
   expect(phases.slice(0, 4)).toEqual(["mine: clean", "mine: template", "mine: options swapped", "capability: quiz"]);
@@ -145,17 +148,28 @@ test("a vector that saw the test items, or has the wrong width, is not judged in
 test("a paper model's run stands beside the published figures, and Eq. 3's choice beside the given α", async () => {
   const tasks = [{ name: "hallucination", fromPaper: true, data: await data("h", pairRows(30)) }];
   const study = await open(
-    { methods: ["caa"], scale: "paper", alpha: 1, compareCalibration: true, stressors: [] },
+    { methods: ["caa"], layer: 1, alpha: 1, compareCalibration: true, stressors: [] },
     { tasks },
   );
-  study.model.model = "meta-llama/Llama-2-7b-chat-hf";
+  study.context.model.model = "meta-llama/Llama-2-7b-chat-hf";
   const { results, published } = await run(study);
   expect(results[0].alpha).toBe(1);
+  // The preset gives the paper's scale, as it does in the CLI.
   expect(results[0].calibration.curve).toHaveLength(9);
   expect(results[0].norm).toBeCloseTo(results[0].extraction.caaNorm, 4);
   expect(published).toMatchObject([{ task: "hallucination", method: "caa", steered: { apc: 0.78 } }]);
-  const { describeRun } = await import("../../cli/terminal/verdict-text.js");
-  expect(describeRun({ results, repeats: [], published, model: study.model })).toMatch(
+  const { describeRun } = await import("../../client/report/terminal/verdict-text.js");
+  expect(describeRun({ results, repeats: [], published, model: study.context.model })).toMatch(
     /APC in the paper +│ 0.59 → 0.78 †[\s\S]*\n† /,
   );
+});
+
+test("extract repeats for each seed, generate answers with a vector, and misplaced options are an error", async () => {
+  const vectors = await extract(await open({ methods: ["caa"], layer: 1, seeds: 2, stressors: [] }));
+  expect(vectors.map(({ extraction }) => extraction.seed)).toEqual([0, 1]);
+  const options = { servers: [server.address], vector: vectors[0], alphas: [0, 8], questions: ["Tea?"], maxTokens: 6 };
+  const [{ unsteered, steered }] = await Readable.from(generate(options)).toArray();
+  expect(steered[0]).toEqual(unsteered);
+  expect(steered[1].text).not.toBe(unsteered.text);
+  await expect(readDataset("quiz.csv", { answerBase: 1 })).rejects.toThrow("readDataset(path, name, options)");
 });

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { METHODS, meanResidualNorm } from "../../client/methods/methods.js";
-import { range } from "../../client/numbers.js";
-import { makeVector } from "../../client/steps/make-vector.js";
-import { cosine, norm } from "../../client/vectors.js";
+import { cosine, norm } from "../../client/base/algebra.js";
+import { range } from "../../client/base/numbers.js";
+import { makeVector } from "../../client/vectors/make-vector.js";
+import { METHODS, meanResidualNorm } from "../../client/vectors/methods/methods.js";
 import { ACTIVATIONS, DIRECTIONS } from "../support/method-fixture.js";
 
 const pick = (rows: number[]) => ({

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { exportActivations, loadMethod, loadRun, loadVector, readDataset, run, Study } from "../../client/index.js";
-import { hashOf } from "../../client/steering-vector.js";
+import { hashOf } from "../../client/vectors/steering-vector.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
@@ -78,7 +78,7 @@ test("a kill at any write of a second run leaves files that belong together, and
 test("a command that fails after extraction leaves the folder as it was", async () => {
   await inStudy("failed", { layer: 2 }, run);
   const failing = (study) => {
-    study.emit = ({ kind }) => kind === "gate" && JSON.parse("stop");
+    study.options.onEvent = ({ kind }) => kind === "gate" && JSON.parse("stop");
     return run(study);
   };
   await expect(inStudy("failed", { layer: 1 }, failing)).rejects.toThrow("stop");

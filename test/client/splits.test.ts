@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { range } from "../../client/base/numbers.js";
 import { drawItems } from "../../client/data/draw.js";
 import { renderQuestion, stemOf } from "../../client/data/question.js";
-import { sampleBenchmark, splitTask } from "../../client/data/splits.js";
-import { range } from "../../client/numbers.js";
-import { settingsSchema } from "../../client/settings.js";
-import { designStudy } from "../../client/steps/design.js";
+import { designStudy } from "../../client/protocol/design.js";
+import { settingsSchema } from "../../client/protocol/settings.js";
+import { sampleBenchmark, splitTask } from "../../client/protocol/splits.js";
 import { datasetOf, itemOf } from "../support/items.js";
 
 const balanced = (count: number, first = 0) => range(count, first).map((row) => itemOf(row, row % 2));

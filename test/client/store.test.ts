@@ -1,8 +1,8 @@
 import { appendFileSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { ResidualStore } from "../../client/store/residual-store.js";
-import { ScoreLog } from "../../client/store/score-log.js";
-import { loadVector, saveVector } from "../../client/store/vector-file.js";
+import { ResidualStore } from "../../client/scoring/residual-store.js";
+import { ScoreLog } from "../../client/scoring/score-log.js";
+import { loadVector, saveVector } from "../../client/vectors/files/vector-file.js";
 import { floatsToBytes } from "../../proto/float32.js";
 import { scratchFolder } from "../support/scratch.js";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseQuestion } from "../../client/data/question.js";
-import { cleanPrompt, PROMPT_STRESSORS } from "../../client/stressors.js";
+import { cleanPrompt, PROMPT_STRESSORS } from "../../client/wordings/stressors.js";
 
 const text = "(A) is what Zoë picked. Is (B) better?\n\nChoices:\n(A) Yes, unlike (B)\n(B) No\n(C) Maybe";
 const item = {

@@ -8,7 +8,7 @@ import { swapItem } from "../../client/data/order-options.js";
 import { parseDataset } from "../../client/data/parse-dataset.js";
 import { renderQuestion } from "../../client/data/question.js";
 import { applyTranslations, FaithSteerError, readDataset } from "../../client/index.js";
-import { designStudy } from "../../client/steps/design.js";
+import { designStudy } from "../../client/protocol/design.js";
 import { jsonLines, pair, sampleFile, targetTexts } from "./samples.js";
 
 const fault = (name: string, options = {}) =>

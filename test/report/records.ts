@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
-import { settingsSchema } from "../../client/settings.js";
-import { stamp } from "../../client/store/format.js";
+import { stamp } from "../../client/base/format.js";
+import { settingsSchema } from "../../client/protocol/settings.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { benchmark, evidenceOf } from "../verdict/evidence.js";
 

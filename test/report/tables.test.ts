@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { stamp } from "../../client/base/format.js";
 import { writeTables } from "../../client/report/join/write-tables.js";
-import { stamp } from "../../client/store/format.js";
 import { publishedFigures } from "../../client/suites/paper/published.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { difference, norm, randomDirection, scaled } from "../../client/vectors.js";
+import { difference, norm, randomDirection, scaled } from "../../client/base/algebra.js";
 import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { capture, score, textPrompt } from "../support/calls.js";
 import { startTestServer } from "../support/test-server.js";

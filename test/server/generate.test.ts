@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { randomDirection } from "../../client/base/algebra.js";
+import { range } from "../../client/base/numbers.js";
 import { saveVector } from "../../client/index.js";
-import { range } from "../../client/numbers.js";
-import { randomDirection } from "../../client/vectors.js";
 import { FinishReason, Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { sampleToken } from "../../server/engine/sample-token.js";
 import { TextStream } from "../../server/text/text-stream.js";

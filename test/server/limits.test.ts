@@ -1,6 +1,6 @@
 import { Status } from "nice-grpc";
 import { describe, expect, test } from "vitest";
-import { randomDirection } from "../../client/vectors.js";
+import { randomDirection } from "../../client/base/algebra.js";
 import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { capture, score, textPrompt } from "../support/calls.js";
 import { TINY_WIDTH, tinyModel, tinyServer } from "../support/tiny-server.js";

@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { range } from "../../client/numbers.js";
+import { range } from "../../client/base/numbers.js";
 import { FloatReceiver } from "../../server/engine/float-receiver.js";
 import { MOST_REMEMBERED_ROWS, StepPacker, StepUnpacker } from "../../server/engine/step-wire.js";
 

@@ -1,12 +1,11 @@
 import { readFileSync } from "node:fs";
-import { range } from "../../client/numbers.js";
-import { decodeTensors } from "../../client/store/safetensors.js";
+import { range } from "../../client/base/numbers.js";
+import { decodeTensors } from "./tensors.js";
 
 const WIDTH = 576;
 
 /** From test/oracles/methods.py: SmolLM2-135M's activations on starter items, and scikit-learn's directions. */
 export const { tensors: DIRECTIONS } = decodeTensors(
-  "fixture",
   readFileSync(new URL("../fixtures/methods.safetensors", import.meta.url)),
 );
 

@@ -1,11 +1,12 @@
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { encodeControlVector } from "../../client/exchange/gguf.js";
-import { decodeTensors, encodeTensors } from "../../client/store/safetensors.js";
-import { randomDirection } from "../../client/vectors.js";
+import { randomDirection } from "../../client/base/algebra.js";
+import { encodeControlVector } from "../../client/vectors/files/gguf.js";
+import { encodeTensors } from "../../client/vectors/files/safetensors.js";
 import { runCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
+import { decodeTensors } from "../support/tensors.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 
 const scratch = scratchFolder();
@@ -28,7 +29,7 @@ test("a bare vector runs at a given layer and α, and exports with its facts, it
   expect(gguf.stdout).toContain(`--control-vector-scaled 'it'\\''s $mine.gguf:-2' --control-vector-layer-range 1 1`);
   expect(gguf.stderr).toContain("this α was set at response positions");
   await cli(saved, "shared.safetensors");
-  expect(decodeTensors("", readFileSync(scratch.path("shared.safetensors")))).toMatchObject({
+  expect(decodeTensors(readFileSync(scratch.path("shared.safetensors")))).toMatchObject({
     metadata: { model: "tiny", layer: "1", alpha: "-2", origin: "v.safetensors" },
     tensors: { vector: values },
   });

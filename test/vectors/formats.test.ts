@@ -3,10 +3,10 @@ import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { zipSync } from "fflate";
 import { expect, test } from "vitest";
-import { splitByLayer } from "../../client/exchange/layers.js";
-import { saveControlVector } from "../../client/exchange/llama-cpp.js";
+import { norm } from "../../client/base/algebra.js";
 import { FaithSteerError, loadVector, saveVector } from "../../client/index.js";
-import { norm } from "../../client/vectors.js";
+import { saveControlVector } from "../../client/vectors/files/llama-cpp.js";
+import { splitByLayer } from "../../client/vectors/layers.js";
 import { scratchFolder } from "../support/scratch.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 

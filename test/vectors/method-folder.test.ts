@@ -1,10 +1,11 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { exportActivations, extract, loadMethod, readDataset, run, Study } from "../../client/index.js";
-import { caa } from "../../client/methods/methods.js";
-import { decodeTensors, encodeTensors } from "../../client/store/safetensors.js";
+import { encodeTensors } from "../../client/vectors/files/safetensors.js";
+import { caa } from "../../client/vectors/methods/methods.js";
 import { beyondSkew, pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
+import { decodeTensors } from "../support/tensors.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 
 const scratch = scratchFolder();
@@ -49,7 +50,7 @@ beforeAll(async () => {
   manifest = await within({ seeds: 2 }, undefined, (study) => exportActivations(study, scratch.path("export")));
   for (const { folder } of manifest.tasks) {
     mkdirSync(scratch.path("theirs", folder), { recursive: true });
-    const { tensors } = decodeTensors("", readFileSync(scratch.path("export", folder, "activations.safetensors")));
+    const { tensors } = decodeTensors(readFileSync(scratch.path("export", folder, "activations.safetensors")));
     for (const { name, pairs } of lines("export", folder, "draws.jsonl")) {
       const rows = (all) => pairs.map((pair) => all.slice(pair * TINY_WIDTH, (pair + 1) * TINY_WIDTH));
       const vector = caa({ positive: rows(tensors.positive), negative: rows(tensors.negative) });
@@ -119,5 +120,5 @@ test.each([
   const study = await open({}, changed(change));
   onTestFinished(() => study.close());
   await extract(study);
-  expect(beyondSkew(study.design.warnings)).toEqual([expect.stringMatching(message)]);
+  expect(beyondSkew(study.context.design.warnings)).toEqual([expect.stringMatching(message)]);
 });

@@ -1,11 +1,14 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { encodeControlVector } from "../../client/exchange/gguf.js";
-import { joinLayers } from "../../client/exchange/layers.js";
+import { norm, randomDirection } from "../../client/base/algebra.js";
 import { calibrate, evaluate, extract, loadVector, readDataset, run, Study } from "../../client/index.js";
-import { conditionsToWire, steeringKey, steeringOf } from "../../client/scoring/condition.js";
-import { randomConditions } from "../../client/steps/controls.js";
-import { norm, randomDirection } from "../../client/vectors.js";
+import { keyOf, steer } from "../../client/interventions/intervention.js";
+import { toWire } from "../../client/interventions/to-wire.js";
+import { randomControls } from "../../client/protocol/candidate.js";
+import { Scorer } from "../../client/scoring/scorer.js";
+import { encodeControlVector } from "../../client/vectors/files/gguf.js";
+import { joinLayers } from "../../client/vectors/layers.js";
+import { CLEAN } from "../../client/wordings/wording.js";
 import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { score } from "../support/calls.js";
 import { beyondSkew, pairRows } from "../support/items.js";
@@ -62,9 +65,11 @@ test("a control vector steers all its layers at all positions, as the same messa
   expect(beyondSkew(warnings)).toEqual([expect.stringContaining("direction.0 is added to block 0's output")]);
   expect(Object.keys(both.notApplicable)).toEqual(["few-shot"]);
 
-  const items = study.task("mine").splits.test;
+  const items = study.context.design.tasks[0].splits.test;
   const steering = parts.map(({ layer }, index) => ({ vector: index, layer, alpha: 1.5, region: Region.REGION_ALL }));
-  const prompts = (await study.prompts(items)).map(({ tokenized }) => ({ tokenized }));
+  const prompts = (await study.context.runner.prompts({ items, wording: CLEAN })).map(({ tokenized }) => ({
+    tokenized,
+  }));
   const byHand = await score(
     server.client,
     prompts,
@@ -79,24 +84,22 @@ test("a control vector steers all its layers at all positions, as the same messa
 
 test("one layer keeps its key, other layers get another, and a vector travels once", () => {
   const values = Float32Array.of(1, 2);
-  const at = (place, alpha = 0.5) => ({ steering: steeringOf({ values, layer: 1, ...place }, alpha, "all") });
-  expect(steeringKey(at({}))).toMatch(/^[\w-]{16} 1 0.5 all$/);
-  expect(new Set([{}, { layers: [1, 2] }, { layers: [1, 3] }].map((place) => steeringKey(at(place)))).size).toBe(3);
-  const { vectors, conditions } = conditionsToWire([at({ layers: [1, 3] }), at({ layers: [1, 3] }, 2)]);
+  const at = (place, alpha = 0.5) => steer({ values, layer: 1, ...place }, alpha, "all");
+  expect(keyOf(at({}))).toMatch(/^[\w-]{16} 1 0.5 all$/);
+  expect(new Set([{}, { layers: [1, 2] }, { layers: [1, 3] }].map((place) => keyOf(at(place)))).size).toBe(3);
+  const { vectors, steerings } = toWire([at({ layers: [1, 3] }), at({ layers: [1, 3] }, 2)]);
   expect(vectors).toHaveLength(2);
-  expect(conditions[1].steering).toMatchObject([
+  expect(steerings[1]).toMatchObject([
     { vector: 0, layer: 1, alpha: 2 },
     { vector: 1, layer: 3, alpha: 2 },
   ]);
 });
 
-test("a random control pushes each layer as hard as the vector does", async () => {
+test("a random control pushes each layer as hard as the vector does", () => {
   const vector = lone("theirs", direction(0, 3), direction(2, 4));
-  const controls = randomConditions(await open({ controls: "all" }), steeringOf(vector, -2, "all"));
+  const controls = randomControls(steer(vector, -2, "all"), 0);
   expect(controls).toHaveLength(19);
-  for (const {
-    steering: { values, layers, alpha },
-  } of controls) {
+  for (const { values, layers, alpha } of controls.map(({ edits }) => edits[0])) {
     expect(layers).toEqual([0, 2]);
     expect([values.slice(0, TINY_WIDTH), values.slice(TINY_WIDTH)].map((part) => alpha * norm(part))).toEqual(
       near([6, 8]),
@@ -107,20 +110,20 @@ test("a random control pushes each layer as hard as the vector does", async () =
 test("FOS of several layers is a cosine over all of them, in calls that keep to the server's limits", async () => {
   const benchmarks = [{ name: "quiz", parts: [await data("quiz", pairRows(1, 100))] }];
   const study = await open({ alpha: 0.1, diagnostics: true }, { benchmarks });
-  const calls = vi.spyOn(study.scorer, "fetchScores");
-  study.model.limits.steerings = 100;
+  const calls = vi.spyOn(Scorer.prototype, "fetchScores");
+  onTestFinished(() => calls.mockRestore());
+  study.context.model.limits.steerings = 100;
 
   // The margin's gradient at both layers, one value at a time.
   const place = { layer: 1, layers: [1, 2] };
   const axes = Array.from({ length: 2 * TINY_WIDTH }, (_, axis) =>
     new Float32Array(2 * TINY_WIDTH).fill(1, axis, axis + 1),
   );
-  const nudges = axes.map((values) =>
-    [0.02, -0.02].map((alpha) => ({ steering: steeringOf({ ...place, values }, alpha, "last") })),
-  );
-  const scoresOf = await study.scorer.score({
-    prompts: await study.prompts(benchmarks[0].parts[0].items),
-    conditions: nudges.flat(),
+  const nudges = axes.map((values) => [0.02, -0.02].map((alpha) => steer({ ...place, values }, alpha, "last")));
+  const scoresOf = await study.context.runner.score({
+    items: benchmarks[0].parts[0].items,
+    wording: CLEAN,
+    interventions: nudges.flat(),
   });
   const margin = (nudge) => scoresOf(nudge)[0].logProbs[0] - scoresOf(nudge)[0].logProbs[1];
   const gradient = Float32Array.from(nudges, ([up, down]) => margin(up) - margin(down));
@@ -144,9 +147,7 @@ test("FOS of several layers is a cosine over all of them, in calls that keep to 
   expect(along.value).toBeGreaterThan(1 - 3 * along.standardError);
   expect(across.value).toBeLessThan(0.02);
   expect(along.random).toBeCloseTo(1 / Math.sqrt(2 * TINY_WIDTH), 9);
-  const sent = calls.mock.calls.map(
-    ([, , some]) => conditionsToWire(some).conditions.flatMap(({ steering }) => steering).length,
-  );
+  const sent = calls.mock.calls.map(([, , some]) => toWire(some).steerings.flat().length);
   expect(Math.max(...sent)).toBe(100);
 });
 

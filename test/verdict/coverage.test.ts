@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { mean, range, subtract, variance } from "../../client/numbers.js";
+import { mean, range, subtract, variance } from "../../client/base/numbers.js";
 import { includes, Resampler } from "../../client/verdict/resampler.js";
 import { pairedScoreInterval } from "../../client/verdict/score-interval.js";
 import { simulator } from "./simulate.js";

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { thresholdsSchema } from "../../client/settings.js";
+import { outcomesOf } from "../../client/readouts/choice.js";
 import { decideGates } from "../../client/verdict/gates.js";
-import { outcomesOf, summarise } from "../../client/verdict/outcomes.js";
+import { summarise } from "../../client/verdict/outcomes.js";
+import { thresholdsSchema } from "../../client/verdict/thresholds.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 import { evidenceOf } from "./evidence.js";

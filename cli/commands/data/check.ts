@@ -1,7 +1,6 @@
 import { Args, Flags } from "@oclif/core";
-import { checkDataset, type DatasetCheck, findLeaks, type Leak } from "../../../client/data/check-dataset.js";
-import { printable } from "../../../client/data/printable.js";
-import { examineDataset } from "../../../client/data/read-dataset.js";
+import { printable } from "../../../client/entry/base.js";
+import { checkDataset, type DatasetCheck, examineDataset, findLeaks, type Leak } from "../../../client/entry/data.js";
 import { BaseCommand } from "../../base-command.js";
 import { readerFlags, readerOptions } from "../../reader-flags.js";
 

@@ -1,8 +1,5 @@
 import { Args, Flags } from "@oclif/core";
-import { dataCacheFolder } from "../../../client/suites/paper/cache.js";
-import { chooseSources } from "../../../client/suites/paper/catalogue.js";
-import { paperLoader } from "../../../client/suites/paper/index.js";
-import { STANDINGS } from "../../../client/suites/paper/inventory.js";
+import { chooseSources, dataCacheFolder, paperLoader, STANDINGS } from "../../../client/entry/data.js";
 import { BaseCommand } from "../../base-command.js";
 import { mirrorFlag } from "../../reader-flags.js";
 

@@ -1,9 +1,6 @@
 import { Flags } from "@oclif/core";
 import Table from "cli-table3";
-import { dataCacheFolder } from "../../../client/suites/paper/cache.js";
-import { chooseSources } from "../../../client/suites/paper/catalogue.js";
-import { listSource } from "../../../client/suites/paper/inventory.js";
-import { Origin } from "../../../client/suites/paper/origin.js";
+import { chooseSources, dataCacheFolder, listSource, Origin } from "../../../client/entry/data.js";
 import { BaseCommand } from "../../base-command.js";
 import { mirrorFlag } from "../../reader-flags.js";
 

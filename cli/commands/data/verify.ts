@@ -1,9 +1,13 @@
 import { Args, Flags } from "@oclif/core";
-import { FaithSteerError } from "../../../client/errors.js";
-import { dataCacheFolder } from "../../../client/suites/paper/cache.js";
-import { chooseSources } from "../../../client/suites/paper/catalogue.js";
-import { STANDINGS, type Verification, verifySource } from "../../../client/suites/paper/inventory.js";
-import { Origin } from "../../../client/suites/paper/origin.js";
+import { FaithSteerError } from "../../../client/entry/base.js";
+import {
+  chooseSources,
+  dataCacheFolder,
+  Origin,
+  STANDINGS,
+  type Verification,
+  verifySource,
+} from "../../../client/entry/data.js";
 import { BaseCommand } from "../../base-command.js";
 import { mirrorFlag } from "../../reader-flags.js";
 

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { Flags } from "@oclif/core";
-import { MANIFEST_FILE } from "../../../client/exchange/manifest.js";
-import { exportActivations } from "../../../client/steps/export-activations.js";
+import { MANIFEST_FILE } from "../../../client/entry/model.js";
+import { table } from "../../../client/entry/report.js";
+import { exportActivations } from "../../../client/entry/study.js";
 import { extractionFlags, studyFlags } from "../../flags.js";
 import { StudyCommand } from "../../study-command.js";
-import { table } from "../../terminal/table.js";
 import { withStudy } from "../../with-study.js";
 
 const { layer, balance, seeds } = extractionFlags;

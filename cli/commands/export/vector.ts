@@ -1,11 +1,7 @@
 import { extname } from "node:path";
 import { Args, Flags } from "@oclif/core";
-import { printable, quoted } from "../../../client/data/printable.js";
-import { FaithSteerError } from "../../../client/errors.js";
-import { layerLabel } from "../../../client/exchange/layers.js";
-import { saveControlVector } from "../../../client/exchange/llama-cpp.js";
-import { requireNotInput } from "../../../client/store/paths.js";
-import { loadVector, saveVector } from "../../../client/store/vector-file.js";
+import { FaithSteerError, printable, quoted, requireNotInput } from "../../../client/entry/base.js";
+import { layerLabel, loadVector, saveControlVector, saveVector } from "../../../client/entry/model.js";
 import { BaseCommand } from "../../base-command.js";
 import { parseNumber, shellWord } from "../../flag-values.js";
 import { studyFlags } from "../../flags.js";

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
-import type { PromptSet, StoredPrompt } from "../../store/prompt-file.js";
-import type { Outcomes } from "../../verdict/outcomes.js";
+import type { Outcomes } from "../../readouts/choice.js";
+import type { PromptSet, StoredPrompt } from "../../record/prompt-file.js";
 import type { Result } from "../../verdict/result.js";
 import { conditionsOf, findPrompts } from "../conditions.js";
 

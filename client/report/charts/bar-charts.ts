@@ -1,4 +1,4 @@
-import { mean } from "../../numbers.js";
+import { mean } from "../../base/numbers.js";
 import type { Diagnostics } from "../../verdict/evidence.js";
 import type { Interval } from "../../verdict/resampler.js";
 import type { Result } from "../../verdict/result.js";

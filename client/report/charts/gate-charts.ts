@@ -1,7 +1,7 @@
-import type { Thresholds } from "../../settings.js";
 import { gateInputs } from "../../verdict/gate-inputs.js";
 import { type Criterion, decideGates, GATES } from "../../verdict/gates.js";
 import type { Result } from "../../verdict/result.js";
+import type { Thresholds } from "../../verdict/thresholds.js";
 import { GATE_NAMES } from "../../verdict/wording.js";
 import { change, exact, level, type Show, span } from "../wording.js";
 import type { Chart, Looks } from "./draw.js";

@@ -1,10 +1,10 @@
 import * as Plot from "@observablehq/plot";
-import { range } from "../../numbers.js";
-import type { Thresholds } from "../../settings.js";
+import { range } from "../../base/numbers.js";
 import { gateInputs } from "../../verdict/gate-inputs.js";
 import { decideGates } from "../../verdict/gates.js";
 import { excludesZero, type Interval } from "../../verdict/resampler.js";
 import type { Result } from "../../verdict/result.js";
+import type { Thresholds } from "../../verdict/thresholds.js";
 import { change, level, span, stressorsOf, UNSTEERED } from "../wording.js";
 import { type Chart, draw, widthOf } from "./draw.js";
 

@@ -1,5 +1,5 @@
 import * as Plot from "@observablehq/plot";
-import { range } from "../../numbers.js";
+import { range } from "../../base/numbers.js";
 import type { Interval } from "../../verdict/resampler.js";
 import { type Chart, draw, type Look, MUTED, widthOf } from "./draw.js";
 

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
-import type { Settings } from "../../settings.js";
-import type { RunRecord } from "../../store/run-record.js";
+import type { Settings } from "../../protocol/settings.js";
+import type { RunRecord } from "../../record/run-record.js";
 import { list, unique } from "../wording.js";
 import type { NamedRun } from "./read-runs.js";
 

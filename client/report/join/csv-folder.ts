@@ -1,7 +1,7 @@
 import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { parse } from "csv-parse/sync";
-import { writeWhole } from "../../store/write-whole.js";
+import { writeWhole } from "../../base/write-whole.js";
 import { BYTE_ORDER_MARK, csvLines, csvTable } from "../tables/csv.js";
 import type { Table } from "../tables/table.js";
 

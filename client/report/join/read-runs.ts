@@ -1,8 +1,8 @@
 import { realpath, stat } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
-import { FaithSteerError } from "../../errors.js";
-import { loadPrompts, PROMPTS_FILE, type PromptSet } from "../../store/prompt-file.js";
-import { loadRun, RESULTS_FILE, type RunRecord } from "../../store/run-record.js";
+import { FaithSteerError } from "../../base/errors.js";
+import { loadPrompts, PROMPTS_FILE, type PromptSet } from "../../record/prompt-file.js";
+import { loadRun, RESULTS_FILE, type RunRecord } from "../../record/run-record.js";
 import { conditionsOf, findPrompts } from "../conditions.js";
 
 export interface NamedRun {

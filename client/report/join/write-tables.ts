@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { PROMPTS_FILE } from "../../store/prompt-file.js";
-import { writeWhole } from "../../store/write-whole.js";
+import { writeWhole } from "../../base/write-whole.js";
+import { PROMPTS_FILE } from "../../record/prompt-file.js";
 import { methodsParagraph } from "../methods-text.js";
 import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
 import type { Entry } from "../tables/entry.js";

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { renderToString } from "preact-render-to-string";
-import type { PromptSet } from "../../store/prompt-file.js";
-import type { RunRecord } from "../../store/run-record.js";
+import type { PromptSet } from "../../record/prompt-file.js";
+import type { RunRecord } from "../../record/run-record.js";
 import { browseItems } from "../browser/browse-items.js";
 import { packItemData } from "../browser/item-data.js";
 import { startControls } from "../browser/page-controls.js";

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { RunRecord } from "../../store/run-record.js";
+import type { RunRecord } from "../../record/run-record.js";
 import { methodsParagraph } from "../methods-text.js";
 
 /** What a reader needs to describe the run, or to check that another is the same. */

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { RunRecord } from "../../store/run-record.js";
+import type { RunRecord } from "../../record/run-record.js";
 import type { Result } from "../../verdict/result.js";
 import { capabilityCharts, diagnosticCharts } from "../charts/bar-charts.js";
 import { alphaCharts, layerCharts } from "../charts/curves.js";

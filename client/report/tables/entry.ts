@@ -1,4 +1,4 @@
-import type { RunRecord } from "../../store/run-record.js";
+import type { RunRecord } from "../../record/run-record.js";
 import type { Result } from "../../verdict/result.js";
 import { marksOf, UNSTEERED, unique } from "../wording.js";
 import { cellText, type Row } from "./table.js";

@@ -1,5 +1,5 @@
-import { printable } from "../../data/printable.js";
-import { chunks } from "../../scoring/batches.js";
+import { printable } from "../../base/printable.js";
+import { chunks } from "../../base/records.js";
 import { unique } from "../wording.js";
 import { type Cell, cellText, type Grid, isNumeric, printedGrid, type Table } from "./table.js";
 

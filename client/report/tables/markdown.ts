@@ -1,4 +1,4 @@
-import { printable } from "../../data/printable.js";
+import { printable } from "../../base/printable.js";
 import { cellText, isNumeric, printedGrid, type Table } from "./table.js";
 
 /** Text that CommonMark and GitHub's extensions show as it is, on one line. */

@@ -1,4 +1,4 @@
-import { mean } from "../../numbers.js";
+import { mean } from "../../base/numbers.js";
 import type { Summary } from "../../verdict/outcomes.js";
 import type { Result } from "../../verdict/result.js";
 import { change, level, list, stressorsOf, unique } from "../wording.js";

@@ -3,7 +3,7 @@ import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import { FaithSteerError } from "../../errors.js";
+import { FaithSteerError } from "../../base/errors.js";
 import type { Source } from "./catalogue.js";
 
 const receiptSchema = z.object({ sha256: z.string(), mirror: z.string().optional() });

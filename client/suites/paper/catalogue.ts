@@ -1,5 +1,5 @@
+import { FaithSteerError } from "../../base/errors.js";
 import { GLUE_TASKS, type ReaderOptions } from "../../data/reader-options.js";
-import { FaithSteerError } from "../../errors.js";
 import { ANTHROPIC_COMMIT, CAA_COMMIT, HUB_REVISIONS, PINS, type Pin } from "./pins.js";
 
 /** One file of the paper suite. */

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
+import { FaithSteerError } from "../../base/errors.js";
 import type { Dataset } from "../../data/item.js";
 import { parseDataset } from "../../data/parse-dataset.js";
-import { FaithSteerError } from "../../errors.js";
 import { type Copy, readCached, writeCached } from "./cache.js";
 import type { Source } from "./catalogue.js";
 import { type Origin, SUBSTITUTES } from "./origin.js";

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { baseAddress, request } from "../../data/request.js";
-import { FaithSteerError } from "../../errors.js";
+import { FaithSteerError } from "../../base/errors.js";
+import { baseAddress, request } from "../../base/request.js";
 import type { Source } from "./catalogue.js";
 
 /** A mirror's list, in `sha256sum`'s format, of the files that it holds in place of the publishers'. */

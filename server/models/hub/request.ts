@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import { EnvHttpProxyAgent, fetch, type Headers } from "undici";
 import { StartupError } from "../../startup-error.js";
 import type { HubSettings } from "./settings.js";
@@ -39,26 +40,30 @@ const DEFAULT_WAIT_SECONDS = 10;
 /** Twice the window in which the Hub counts requests. */
 const LONGEST_WAIT_SECONDS = 600;
 
-/** Repeats `action`, with growing pauses, while it fails with HubUnavailable. A rise in `progress` resets the count. */
-export async function withRetries<T>(
+/** Repeats `action`, with growing pauses, while it fails with HubUnavailable. A try that raises `progress` is free. */
+export function withRetries<T>(
   hub: HubSettings,
   tries: number,
   action: () => Promise<T>,
   progress = (): number => 0,
 ): Promise<T> {
   let best = progress();
-  for (let failures = 1; ; failures++) {
-    try {
-      return await action();
-    } catch (error) {
-      if (progress() > best) [best, failures] = [progress(), 1];
-      if (!(error instanceof HubUnavailable) || failures >= tries) throw error;
-      const { waitSeconds = 0 } = error;
-      if (waitSeconds > LONGEST_WAIT_SECONDS) throw error;
-      if (waitSeconds > 0) hub.onWait(waitSeconds);
-      await sleep(Math.max(1000 * waitSeconds, FIRST_PAUSE_MS * 2 ** (failures - 1)));
-    }
-  }
+  return pRetry(action, {
+    retries: tries - 1,
+    minTimeout: FIRST_PAUSE_MS,
+    shouldConsumeRetry() {
+      const former = best;
+      best = Math.max(best, progress());
+      return best === former;
+    },
+    async shouldRetry({ error }) {
+      const seconds = error instanceof HubUnavailable ? (error.waitSeconds ?? 0) : Infinity;
+      if (seconds > LONGEST_WAIT_SECONDS) return false;
+      if (seconds > 0) hub.onWait(seconds);
+      if (seconds > 0) await sleep(1000 * seconds);
+      return true;
+    },
+  });
 }
 
 /** One GET, read by `read`. `fetch` follows redirects, and drops the token on one that leaves the origin. */

@@ -1,0 +1,9 @@
+// For the CLI and the gateway only: errors, numbers and files.
+export { norm } from "../base/algebra.js";
+export { requireKnown, resolve } from "../base/check-input.js";
+export { FaithSteerError } from "../base/errors.js";
+export { stamp } from "../base/format.js";
+export { isSameFile, requireNotInput } from "../base/paths.js";
+export { printable, quoted } from "../base/printable.js";
+export { RELEASE } from "../base/release.js";
+export { toJson, writeWhole } from "../base/write-whole.js";

@@ -1,0 +1,12 @@
+// For the CLI and the gateway only: verdicts and stored runs.
+export { loadRun, type RunRecord } from "../record/run-record.js";
+export { writeTables } from "../report/join/write-tables.js";
+export { describeAnswers } from "../report/terminal/answers-text.js";
+export { describePlan, planToJson } from "../report/terminal/plan-text.js";
+export { table } from "../report/terminal/table.js";
+export { describeRun } from "../report/terminal/verdict-text.js";
+export { GATES, type Gate } from "../verdict/gates.js";
+export type { Result } from "../verdict/result.js";
+export { thresholdsSchema } from "../verdict/thresholds.js";
+export { verdict } from "../verdict/verdict.js";
+export { GATE_LABELS, GATE_NAMES } from "../verdict/wording.js";

@@ -1,0 +1,25 @@
+import { floatsToBytes } from "../../proto/float32.js";
+import { Region, type Steering } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { splitByLayer } from "../vectors/layers.js";
+import type { Edit, Intervention } from "./intervention.js";
+
+const POSITIONS: Record<Edit["positions"], Pick<Steering, "region" | "firstToken">> = {
+  response: { region: Region.REGION_RESPONSE },
+  all: { region: Region.REGION_ALL },
+  last: { firstToken: -1 },
+};
+
+/** For each intervention, a message for each steered layer. A vector travels once, however many use it. */
+export function toWire(interventions: Intervention[]): { vectors: Uint8Array[]; steerings: Steering[][] } {
+  const vectors: Uint8Array[] = [];
+  const firstIndexOf = new Map<Float32Array, number>();
+  const messagesOf = (edit: Edit): Steering[] => {
+    const { values, alpha, positions } = edit;
+    const parts = splitByLayer(edit);
+    const first = firstIndexOf.get(values) ?? vectors.length;
+    if (!firstIndexOf.has(values)) vectors.push(...parts.map((part) => floatsToBytes(part.values)));
+    firstIndexOf.set(values, first);
+    return parts.map(({ layer }, index) => ({ vector: first + index, layer, alpha, ...POSITIONS[positions] }));
+  };
+  return { vectors, steerings: interventions.map(({ edits }) => edits.flatMap(messagesOf)) };
+}

@@ -1,0 +1,37 @@
+import { requireKnown } from "../base/check-input.js";
+import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
+import { checkVector } from "./check-vector.js";
+import type { Context } from "./context.js";
+
+/** Takes vectors into a study: each gets its tasks and is checked, and they settle the positions if nothing has. */
+export function adoptVectors(context: Context, given: SteeringVector[]): SteeringVector[] {
+  const { design } = context;
+  if (!design.positionsSettled) {
+    design.settings.positions = given.find(({ positions }) => positions)?.positions ?? design.settings.positions;
+    design.positionsSettled = true;
+  }
+  const vectors = given.flatMap((vector) => {
+    const tasks = vector.task === EVERY_TASK ? design.tasks.map(({ name }) => name) : [vector.task];
+    return tasks.map((task) => ({ ...vector, task }));
+  });
+  const named = tellTwinsApart(vectors, design.settings.seeds > 1);
+  const { alpha } = design.settings;
+  if (typeof alpha === "object")
+    requireKnown("alpha", Object.keys(alpha), [...new Set(named.map(({ method }) => method))]);
+  for (const vector of named) checkVector(context, vector);
+  return named;
+}
+
+/** Vectors of one task and method are named for their layers, or else numbered in the order given. */
+function tellTwinsApart(vectors: SteeringVector[], hasRepeats: boolean): SteeringVector[] {
+  const keyOf = ({ task, method, extraction }: SteeringVector): string =>
+    JSON.stringify([task, method, hasRepeats && extraction?.seed]);
+  const named = vectors.map((vector) => {
+    const twins = vectors.filter((other) => keyOf(other) === keyOf(vector));
+    if (twins.length === 1) return vector;
+    const layersDiffer = new Set(twins.map(({ layer }) => layer)).size === twins.length;
+    const method = `${vector.method}-${layersDiffer ? `layer-${vector.layer}` : twins.indexOf(vector) + 1}`;
+    return { ...vector, method, madeBy: vector.madeBy ?? vector.method };
+  });
+  return new Set(named.map(keyOf)).size < named.length ? tellTwinsApart(named, hasRepeats) : named;
+}

@@ -1,0 +1,75 @@
+import { norm } from "../base/algebra.js";
+import { FaithSteerError } from "../base/errors.js";
+import type { ModelInfo } from "../connection/replica.js";
+import { itemKey } from "../data/item.js";
+import { layersOf, nameLayers } from "../vectors/layers.js";
+import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
+import type { Context } from "./context.js";
+import { taskNamed } from "./design.js";
+import type { Settings } from "./settings.js";
+
+/** Refuses a vector that does not fit the model, and warns of one that does not fit the study. */
+export function checkVector(context: Context, vector: SteeringVector): void {
+  const { task, extraction, calibratedOn } = vector;
+  for (const warning of misfits(context.model, vector, context.design.settings.positions)) context.warn(warning);
+  const seen = new Set((extraction ?? calibratedOn)?.itemKeys);
+  const leaked = taskNamed(context.design, task).splits.test.filter((item) => seen.has(itemKey(item))).length;
+  if (leaked > 0) {
+    context.warn(
+      `${nameVector(vector)}: ${leaked} test items helped to ${extraction ? "make the vector" : "choose its α"}, ` +
+        "which flatters it. Use the data, seed and split sizes that it was made with.",
+    );
+  }
+}
+
+/** Refuses a vector that cannot steer this model, and lists what else about it does not match. */
+export function misfits(info: ModelInfo, vector: SteeringVector, steered: Settings["positions"]): string[] {
+  requireFit(info, vector);
+  const { alpha, positions, origin, extraction } = vector;
+  const made = extraction ?? vector.calibratedOn;
+  const warnings: string[] = [];
+  if (made && made.fingerprint !== info.fingerprint) {
+    const what = extraction ? "the vector" : "its α";
+    warnings.push(
+      `${what} is from other weights (${made.model}) than those served (${info.model}, ${info.precision}).`,
+    );
+  }
+  if (positions && positions !== steered) {
+    const how =
+      alpha === undefined
+        ? "it is meant for"
+        : vector.calibration?.alpha === alpha
+          ? "α* was calibrated at"
+          : "its α was given for";
+    warnings.push(`${how} "${positions}" positions, not "${steered}".`);
+  }
+  if (origin?.format === "gguf" && vector.layer === 0) {
+    warnings.push("direction.0 is added to block 0's output. llama.cpp refuses a file that has it.");
+  }
+  return warnings.map((warning) => `${nameVector(vector)}: ${warning}`);
+}
+
+function nameVector({ task, method }: SteeringVector): string {
+  return task === EVERY_TASK ? method : `${task}, ${method}`;
+}
+
+function requireFit({ width, layerCount, model }: ModelInfo, vector: SteeringVector): void {
+  const { values, origin } = vector;
+  const layers = layersOf(vector);
+  const fail = (problem: string): never => {
+    throw new FaithSteerError(`${nameVector(vector)}: ${problem}`);
+  };
+  if (layers[0] !== vector.layer || layers.some((layer, index) => layer <= layers[index - 1])) {
+    fail(`layers must ascend from layer ${vector.layer}, got [${layers.join(", ")}]`);
+  }
+  if (values.length !== width * layers.length) {
+    const hint = origin?.modelHint ? `. Its file says that it is for ${origin.modelHint}.` : "";
+    fail(`the vector must have ${width} values for ${model}, got ${values.length / layers.length}${hint}`);
+  }
+  if (layers.some((layer) => !Number.isInteger(layer) || layer < 0 || layer >= layerCount)) {
+    const hint = layers.length > 1 ? ". Pick some with --layers." : "";
+    fail(`the layer must be from 0 to ${layerCount - 1}, got ${nameLayers(layers)}${hint}`);
+  }
+  const length = norm(values);
+  if (!(length > 0 && length < Infinity)) fail(`the vector's length must be finite and above 0, got ${length}`);
+}

@@ -1,0 +1,103 @@
+import { FaithSteerError } from "../base/errors.js";
+import { range, sum } from "../base/numbers.js";
+import { changesNothing, UNSTEERED } from "../interventions/intervention.js";
+import type { Prompt } from "../scoring/prompts.js";
+import type { Condition, Pass } from "../scoring/scorer.js";
+import type { Trial } from "../scoring/trial.js";
+import type { SteeringVector } from "../vectors/steering-vector.js";
+import { adoptVectors } from "./adopt-vectors.js";
+import { calibrationTrials } from "./calibrate.js";
+import { candidatesOf } from "./candidate.js";
+import type { Context } from "./context.js";
+import { planExtraction } from "./extract.js";
+import { fosTrials } from "./fos.js";
+import { lengthTrials } from "./unit-dose.js";
+import { verdictTrials } from "./verdict-trials.js";
+
+export interface Phase {
+  name: string;
+  prompts: Prompt[];
+  /** How many ways each prompt is finished. */
+  conditions: number;
+  /** An estimate of the tokens to decode, on the high side: the server's cache and the log can save some. */
+  tokens: number;
+  /** Extraction reads at the label, and steers nothing. */
+  captures: boolean;
+}
+
+/** Which steps will run. With `vectors`, extraction is not among them. */
+export interface Scope {
+  vectors?: SteeringVector[];
+  until: "extract" | "calibrate" | "evaluate";
+}
+
+/** Lists the steps' own trials, with stand-ins for the vectors that are still to be made. */
+export async function plan(context: Context, { vectors: given, until }: Scope): Promise<Phase[]> {
+  const { design, model } = context;
+  const { settings } = design;
+  const [trials, planned]: [Trial[], SteeringVector[]] = [[], [...(given ?? [])]];
+  for (const seed of given ? [] : range(settings.seeds, settings.seed)) {
+    for (const task of design.tasks) {
+      const extraction = await planExtraction(context, task, seed);
+      trials.push(...extraction.trials);
+      planned.push(...extraction.standIns);
+    }
+  }
+  if (planned.length === 0) throw new FaithSteerError("methods: must be 1 or more, got none");
+  const vectors = adoptVectors(context, planned);
+  trials.push(...lengthTrials(design, vectors).values());
+  if (until !== "extract") trials.push(...calibrationTrials(design, vectors));
+  if (until === "evaluate") {
+    const candidates = candidatesOf(
+      design,
+      vectors.map((vector) => ({ ...vector, alpha: vector.alpha ?? 1 })),
+    );
+    trials.push(...verdictTrials(design, candidates, model.layerCount - 1));
+    if (settings.diagnostics) trials.push(...fosTrials(design, vectors));
+  }
+  return phasesOf(context, trials);
+}
+
+/** Tokenises every prompt, so that a bad one ends the run before any work is done. */
+export async function phasesOf({ runner }: Context, trials: Trial[]): Promise<Phase[]> {
+  const passes = [...new Set((await runner.passesOf(trials)).values())].filter(({ prompts }) => prompts.length > 0);
+  return [...new Set(passes.map(({ phase }) => phase))].map((name) => {
+    const own = passes.filter(({ phase }) => phase === name);
+    const captures = own[0].conditions.some(({ labelLayers }) => labelLayers);
+    return {
+      name,
+      prompts: own.flatMap(({ prompts }) => prompts),
+      conditions: captures ? 2 : branchesOf(own[0]).length,
+      tokens: sum(own.map(estimateTokens)),
+      captures,
+    };
+  });
+}
+
+/** The conditions that change nothing are one. */
+function branchesOf({ conditions }: Pass): Condition[] {
+  const steered = conditions.filter(({ edits }) => !edits.every(changesNothing));
+  return steered.length < conditions.length ? [UNSTEERED, ...steered] : steered;
+}
+
+function estimateTokens(pass: Pass): number {
+  const branches = branchesOf(pass);
+  const from = (where: string): number => branches.filter(({ edits }) => edits[0]?.positions === where).length;
+  const [all, response, last] = [from("all"), from("response"), from("last")];
+  const labels = pass.conditions.some(({ labelLayers }) => labelLayers) ? 2 : 0;
+  return sum(
+    pass.prompts.map(({ tokenized: { tokens, responseStart } }, index) => {
+      // What a prompt shares with the one before, such as the system text, is decoded once.
+      const previous = pass.prompts[index - 1]?.tokenized.tokens ?? [];
+      const own =
+        tokens.length -
+        Math.max(
+          0,
+          tokens.findIndex((token, position) => token !== previous[position]),
+        );
+      const tail = tokens.length - responseStart;
+      const trunk = all === branches.length ? 0 : all + response === branches.length ? own - tail : own;
+      return trunk + all * own + response * tail + last + labels;
+    }),
+  );
+}

@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { PAPER_METHODS } from "../vectors/methods/methods.js";
+import { thresholdsSchema } from "../verdict/thresholds.js";
+import { stressorTextsSchema, templateSchema } from "../wordings/prompt-templates.js";
+import { PAPER_STRESSORS } from "../wordings/stressors.js";
+
+const names = z.array(z.string()).transform((list) => [...new Set(list)]);
+const count = z.int().min(1);
+
+export const settingsSchema = z.strictObject({
+  methods: names.default(PAPER_METHODS),
+  stressors: names.default(PAPER_STRESSORS),
+  /** "none" skips the swapped options, the random vectors and the prompting control. */
+  controls: z.enum(["all", "none"]).default("all"),
+  /** Searched unless given. */
+  layer: z.int().min(0).optional(),
+  /** Whether the layer is searched with CAA's vectors, or by each method with its own. */
+  layerSearch: z.enum(["caa", "own"]).default("caa"),
+  /** For all methods, or by method. Calibrated unless given. */
+  alpha: z.union([z.number(), z.record(z.string(), z.number())]).optional(),
+  /** Calibrates even where α is given, to report Eq. 3's choice beside it. */
+  compareCalibration: z.boolean().default(false),
+  /** Gives each method one α for all tasks, as the paper's Table 6 does. */
+  pool: z.boolean().default(false),
+  positions: z.enum(["response", "all"]).default("response"),
+  scale: z.enum(["relative", "paper"]).default("relative"),
+  /** Adds each extraction pair again with its options swapped. */
+  balance: z.boolean().default(false),
+  calibration: z.int().min(0).optional(),
+  testSize: count.optional(),
+  capabilitySize: count.default(500),
+  /** The most items in any split or benchmark. */
+  limit: count.optional(),
+  seed: z.int().min(0).default(0),
+  /** How many times extraction and calibration are done, each with the next seed. */
+  seeds: count.max(100).default(1),
+  /** Adds FOS to Align and LDC. */
+  diagnostics: z.boolean().default(false),
+  diagnosticStressor: z.string().default("base64"),
+  thresholds: thresholdsSchema.prefault({}),
+  /** A frame for every prompt. */
+  template: templateSchema.optional(),
+  /** Other wording for our stressors, or new ones, which run unless `stressors` is given without them. */
+  stressorTexts: stressorTextsSchema.optional(),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+export type SettingsInput = z.input<typeof settingsSchema>;
+
+export function givenAlpha({ alpha }: Pick<Settings, "alpha">, method: string): number | undefined {
+  return typeof alpha === "object" ? alpha[method] : alpha;
+}
+
+/** The α in the settings, or else the vector's own. */
+export function fixedAlpha(
+  settings: Pick<Settings, "alpha">,
+  vector: { method: string; alpha?: number },
+): number | undefined {
+  return givenAlpha(settings, vector.method) ?? vector.alpha;
+}

@@ -1,0 +1,37 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parseStamped, stamp } from "../base/format.js";
+import type { TrialId } from "../protocol/verdict-trials.js";
+
+export interface StoredPrompt {
+  file: string;
+  row: number;
+  /** The question and its options, before any stressor. */
+  question: string;
+  /** All that the model reads, template and prefill included. */
+  text: string;
+  /** The target's label in this prompt. */
+  target: string;
+}
+
+/** The prompts in the order of a result's outcomes. */
+export interface PromptSet {
+  id: TrialId;
+  prompts: StoredPrompt[];
+}
+
+export const PROMPTS_FILE = "prompts.json";
+
+export function encodePrompts(sets: PromptSet[]): string {
+  return `${JSON.stringify({ ...stamp("prompts"), sets })}\n`;
+}
+
+/** Undefined if the folder has no such file, as when results.json was passed on alone. */
+export async function loadPrompts(folder: string): Promise<PromptSet[] | undefined> {
+  const file = join(folder, PROMPTS_FILE);
+  try {
+    return parseStamped<{ sets: PromptSet[] }>(file, "prompts", await readFile(file, "utf8")).sets;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+  }
+}

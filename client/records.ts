@@ -1,5 +1,0 @@
-export function mapValues<A, B>(record: Record<string, A>, change: (value: A, key: string) => B): Record<string, B> {
-  const result: Record<string, B> = {};
-  for (const key in record) result[key] = change(record[key], key);
-  return result;
-}

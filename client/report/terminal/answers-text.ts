@@ -1,0 +1,26 @@
+import wrapAnsi from "wrap-ansi";
+import { printable } from "../../base/printable.js";
+import { chunks } from "../../base/records.js";
+import type { Comparison } from "../../readouts/compare-answers.js";
+import { table } from "./table.js";
+
+const NARROWEST_COLUMN = 28;
+const FRAME = 3;
+
+/** The answers side by side, in as many tables as the terminal's width needs. */
+export function describeAnswers({ question, unsteered, steered }: Comparison, alphas: number[]): string {
+  const page = (process.stdout.columns || 120) - 1;
+  const columns = [unsteered, ...steered].map(({ text, finish }, index) => ({
+    head: index === 0 ? "Unsteered" : `α = ${alphas[index - 1]}`,
+    text: printable(text.trim()) + (finish === "length" ? " [cut at --max-tokens]" : ""),
+  }));
+  const across = Math.min(columns.length, Math.max(1, Math.floor(page / (NARROWEST_COLUMN + FRAME))));
+  const width = Math.floor(page / across) - FRAME;
+  const tables = chunks(columns, across).map((some) =>
+    table(
+      some.map(({ head }) => head),
+      [some.map(({ text }) => wrapAnsi(text.replaceAll("\t", "  "), width, { hard: true, trim: false }))],
+    ),
+  );
+  return [`\n${printable(question)}`, ...tables].join("\n");
+}

@@ -1,0 +1,31 @@
+import type { DesignOptions } from "../protocol/design.js";
+import type { Scope } from "../protocol/plan.js";
+import type { SettingsInput } from "../protocol/settings.js";
+import { findPreset } from "../suites/paper/presets.js";
+import { PAPER_METHODS } from "../vectors/methods/methods.js";
+
+export function withPreset<Options extends DesignOptions>(
+  options: Options,
+  model: string,
+  { vectors }: Pick<Scope, "vectors">,
+): Options {
+  const applies = !vectors && options.tasks.every(({ fromPaper }) => fromPaper);
+  return applies ? { ...options, settings: applyPreset(options.settings ?? {}, model) } : options;
+}
+
+/** For one of the paper's models, fills in its layer, scale and α* wherever the settings are silent. */
+export function applyPreset(settings: SettingsInput, model: string): SettingsInput {
+  const preset = findPreset(model);
+  if (!preset) return settings;
+  const { layer = preset.layer, scale = "paper", methods = PAPER_METHODS, alpha = {} } = settings;
+  // The paper's α* are in the units of its scale, at its layer.
+  if (scale !== "paper" || layer !== preset.layer || typeof alpha === "number") return { ...settings, layer, scale };
+  const published = Object.entries(preset.alpha).filter(([method]) => methods.includes(method));
+  return {
+    ...settings,
+    layer,
+    scale,
+    alpha: { ...Object.fromEntries(published), ...alpha },
+    compareCalibration: settings.calibration !== 0,
+  };
+}

@@ -1,0 +1,92 @@
+import { Connection } from "../connection/connection.js";
+import type { ConnectionOptions } from "../connection/options.js";
+import type { Context } from "../protocol/context.js";
+import { type Design, type DesignOptions, designStudy, inputFiles } from "../protocol/design.js";
+import type { StudyEvent } from "../protocol/events.js";
+import type { Scope } from "../protocol/plan.js";
+import { Runner } from "../scoring/runner.js";
+import { Scorer } from "../scoring/scorer.js";
+import { withPreset } from "./apply-preset.js";
+import { Progress } from "./progress.js";
+import { RunFolder } from "./run-folder.js";
+
+export interface StudyOptions extends DesignOptions, ConnectionOptions {
+  /** The run folder. Scores that it already holds are not computed again. */
+  out: string;
+  onEvent?: (event: StudyEvent) => void;
+  /** @internal */
+  invocation?: Invocation;
+}
+
+/** @internal What repeats a command. `keeps` names the folder's settings file, where that is the command's input. */
+export interface Invocation {
+  command: string;
+  files: Record<string, string>;
+  keeps?: string;
+}
+
+/** Data, settings, a model and a run folder: what the steps work on. */
+export class Study {
+  /** @internal */
+  readonly progress: Progress;
+  /** @internal */
+  readonly context: Context;
+  private opened?: RunFolder;
+
+  private constructor(
+    design: Design,
+    private readonly connection: Connection,
+    /** @internal */
+    readonly options: StudyOptions,
+  ) {
+    const emit = (event: StudyEvent): void => options.onEvent?.(event);
+    const warn = (message: string): void => {
+      if (design.warnings.includes(message)) return;
+      design.warnings.push(message);
+      emit({ kind: "warning", message });
+    };
+    this.progress = new Progress(emit);
+    const scorer = (): Scorer =>
+      new Scorer(connection, this.folder.logs.log, this.folder.logs.residuals, this.progress);
+    const runner = new Runner(connection, design.settings.template, scorer);
+    this.context = { design, model: connection.info, runner, emit, warn };
+    design.warnings.push(...connection.info.warnings);
+    for (const message of design.warnings) emit({ kind: "warning", message });
+  }
+
+  /** Checks the settings, cuts the splits and connects. It decodes nothing. */
+  static async open(options: StudyOptions): Promise<Study> {
+    const design = designStudy(options);
+    const connection = await Connection.open(options, (message) => options.onEvent?.({ kind: "warning", message }));
+    return new Study(design, connection, options);
+  }
+
+  close(): void {
+    this.connection.close();
+    this.opened?.close();
+    this.opened = undefined;
+  }
+
+  /** The run folder. It is made and locked at first use, so that a dry run leaves none. */
+  get out(): string {
+    return this.folder.path;
+  }
+
+  /** @internal */
+  get folder(): RunFolder {
+    const { design, emit } = this.context;
+    this.opened ??= new RunFolder(this.options.out, inputFiles(design), (message) =>
+      emit({ kind: "warning", message }),
+    );
+    return this.opened;
+  }
+
+  /** @internal A paper's preset is for the vectors that a study extracts, so it applies from when it starts to. */
+  contextFor(scope: Pick<Scope, "vectors">): Context {
+    const { design, model } = this.context;
+    const preset = Object.entries(withPreset(this.options, model.model, scope).settings ?? {});
+    const changed = preset.filter(([name, value]) => value !== Object(this.options.settings)[name]);
+    Object.assign(design.settings, Object.fromEntries(changed));
+    return this.context;
+  }
+}

@@ -1,0 +1,32 @@
+import { range } from "../base/numbers.js";
+import { drawItems } from "../data/draw.js";
+import type { Item } from "../data/item.js";
+
+/** The pairs that one vector is made from. */
+export interface Draw {
+  /** Also the name of its file in a method's folder. */
+  name: string;
+  /** For few-shot: its share of the pairs, such as "10%". */
+  share?: string;
+  /** Places in the extraction split, counted from 0. */
+  pairs: number[];
+}
+
+export const WHOLE_DRAW = "all";
+export const FEW_SHOT = "few-shot";
+export const FEWEST_FEW_SHOT_PAIRS = 4;
+
+export const FEW_SHOT_DRAWS = [5, 10, 15].flatMap((percent) =>
+  range(3).map((index) => ({ name: `few-shot-${percent}-${index}`, percent, index })),
+);
+
+/** The whole extraction split, and then few-shot's draws from it. */
+export function drawsOf(items: Item[], seed: number): Draw[] {
+  const all = range(items.length);
+  const fewShot = FEW_SHOT_DRAWS.map(({ name, percent, index }) => {
+    const count = Math.max(FEWEST_FEW_SHOT_PAIRS, Math.ceil((percent * items.length) / 100));
+    const drawn = new Set(drawItems(items, count, FEW_SHOT, seed, percent, index));
+    return { name, share: `${percent}%`, pairs: all.filter((place) => drawn.has(items[place])) };
+  });
+  return [{ name: WHOLE_DRAW, pairs: all }, ...fewShot];
+}

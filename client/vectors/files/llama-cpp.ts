@@ -1,0 +1,40 @@
+import { FaithSteerError } from "../../base/errors.js";
+import { stamp } from "../../base/format.js";
+import { writeWhole } from "../../base/write-whole.js";
+import { layersOf, splitByLayer } from "../layers.js";
+import { modelOf, type SteeringVector } from "../steering-vector.js";
+import { encodeControlVector } from "./gguf.js";
+
+/** Writes a control vector in the vector's own units, and gives llama.cpp's arguments for α* and their caveats. */
+export async function saveControlVector(
+  path: string,
+  vector: SteeringVector,
+): Promise<{ flags: string[]; warnings: string[] }> {
+  const { task, method, alpha, positions } = vector;
+  const layers = layersOf(vector);
+  if (layers[0] === 0) {
+    const mend = layers.length > 1 ? `Judge and export it with --layers ${layers[1]}-${layers.at(-1)}.` : "";
+    throw new FaithSteerError(`${method}: llama.cpp steers layers from 1 up, got layer 0. ${mend}`.trimEnd());
+  }
+  if (alpha === undefined) throw new FaithSteerError(`${method}: the vector has no α. Calibrate it, or give --alpha.`);
+  if (/[:,]/.test(path.replace(/^[a-z]:(?=[\\/])/i, ""))) {
+    throw new FaithSteerError(`${path}: the path must have no ":" or ",", at which llama.cpp splits its flag`);
+  }
+  const model = modelOf(vector);
+  const texts = {
+    "controlvector.model_hint": model ?? "unknown",
+    faithsteer: JSON.stringify({ ...stamp("vector"), task, method, model, alpha, positions }),
+  };
+  await writeWhole(path, await encodeControlVector(splitByLayer(vector), texts));
+
+  const warnings: string[] = [];
+  if (positions !== "all") {
+    warnings.push(
+      `llama.cpp steers all positions, but this α was ${positions ? `set at ${positions} positions` : "not judged at them"}, ` +
+        "so no verdict covers what it will do. Run with --positions all, and export that run's vector.",
+    );
+  }
+  if (alpha === 0) warnings.push("α is 0, so these flags steer nothing.");
+  const range = [`${layers[0]}`, `${layers.at(-1)}`];
+  return { flags: ["--control-vector-scaled", `${path}:${alpha}`, "--control-vector-layer-range", ...range], warnings };
+}

@@ -1,0 +1,46 @@
+import { norm } from "../base/algebra.js";
+import type { SteeringVector } from "./steering-vector.js";
+
+export interface Direction {
+  layer: number;
+  values: Float32Array;
+}
+
+type Place = Pick<SteeringVector, "layer" | "layers">;
+/** The part of a vector that says what is added where. */
+export type Directions = Place & Pick<SteeringVector, "values">;
+
+export function layersOf({ layer, layers }: Place): number[] {
+  return layers ?? [layer];
+}
+
+export function splitByLayer(vector: Directions): Direction[] {
+  const layers = layersOf(vector);
+  const width = vector.values.length / layers.length;
+  return layers.map((layer, index) => ({ layer, values: vector.values.subarray(index * width, (index + 1) * width) }));
+}
+
+/** `parts` have one width, and ascend. */
+export function joinLayers(parts: Direction[]): Directions {
+  const [{ layer, values: first }] = parts;
+  const values = new Float32Array(parts.length * first.length);
+  for (const [index, part] of parts.entries()) values.set(part.values, index * first.length);
+  return { layer, values, ...(parts.length > 1 && { layers: parts.map((part) => part.layer) }) };
+}
+
+/** The dose at α = 1: the vector's length, with each layer's part in units of the residual's length there. */
+export function unitDoseOf(vector: Directions, residualNormAt: (layer: number) => number): number {
+  return Math.hypot(...splitByLayer(vector).map(({ layer, values }) => norm(values) / residualNormAt(layer)));
+}
+
+/** A vector's layer as a table shows it. */
+export function layerLabel(place: Place): string {
+  return nameLayers(layersOf(place));
+}
+
+/** Such as "3" or "1–4, 7". */
+export function nameLayers(layers: number[]): string {
+  const firsts = layers.filter((layer, index) => layers[index - 1] !== layer - 1);
+  const lasts = layers.filter((layer, index) => layers[index + 1] !== layer + 1);
+  return firsts.map((first, index) => (first === lasts[index] ? `${first}` : `${first}–${lasts[index]}`)).join(", ");
+}

@@ -1,0 +1,82 @@
+import { hash } from "node:crypto";
+import { floatsToBytes } from "../../proto/float32.js";
+
+export type Positions = "response" | "all";
+export type Scale = "relative" | "paper";
+
+/** The task of a vector that names none. It is judged on each of a study's tasks. */
+export const EVERY_TASK = "*";
+
+/** A direction and its layer, as plain data. */
+export interface SteeringVector {
+  /** "*" stands for each of a study's tasks. */
+  task: string;
+  /** Its name in results: the method that made it, unless that would not tell it from another. */
+  method: string;
+  /** The method, where `method` is another name. */
+  madeBy?: string;
+  /** The decoder block, counted from 0, to whose output the vector is added. Of several, the lowest. */
+  layer: number;
+  /** Where several blocks are steered together with one α: all of them, ascending. */
+  layers?: number[];
+  /** With `layers`, one direction after another. */
+  values: Float32Array;
+  /** α*, once it is calibrated or given. */
+  alpha?: number;
+  /** The positions that α* was set at, or else those that its format is meant for. */
+  positions?: Positions;
+  /** The same vector made from a few pairs: the draws for each share of them, such as "10%". */
+  fewShot?: Record<string, Float32Array[]>;
+  extraction?: Extraction;
+  calibration?: Calibration;
+  origin?: Origin;
+  /** What α* was set on, for a vector with no `extraction` to say so. */
+  calibratedOn?: Pick<Extraction, "model" | "fingerprint" | "seed" | "itemKeys">;
+}
+
+/** The file from another tool that a vector came from. */
+export interface Origin {
+  file: string;
+  sha256: string;
+  format: "gguf" | "safetensors" | "npy" | "npz" | "pt";
+  tensor?: string;
+  row?: number;
+  /** A control vector's own word on its model, often only the family. */
+  modelHint?: string;
+}
+
+/** How FaithSteer made a vector. */
+export interface Extraction {
+  model: string;
+  fingerprint: string;
+  seed: number;
+  scale: Scale;
+  pairs: number;
+  /** The mean length of the `h+` and `h-`. */
+  residualNorm: number;
+  /** The length of their mean difference, before any scaling. */
+  caaNorm: number;
+  cosineWithCaa: number;
+  /** APC at relative α = 0.1 less APC at −0.1, for each layer searched. */
+  layerSearch?: { layer: number; effect: number }[];
+  /** The keys of the items that shaped the vector, which must stay out of its test split. */
+  itemKeys: string[];
+}
+
+export interface Calibration {
+  /** Eq. 3's choice. */
+  alpha: number;
+  items: number;
+  /** Option mass is measured only for the candidates that came close to winning. */
+  curve: { alpha: number; apc: number; optionMass?: number }[];
+  /** Whether the grid was tried with both signs, because the method's own sign is noise. */
+  bothSigns: boolean;
+}
+
+export function hashOf({ values }: Pick<SteeringVector, "values">): string {
+  return hash("sha256", floatsToBytes(values));
+}
+
+export function modelOf({ extraction, calibratedOn, origin }: SteeringVector): string | undefined {
+  return (extraction ?? calibratedOn)?.model ?? origin?.modelHint;
+}
