@@ -46,7 +46,7 @@ function makeGraph() {
 
 const blocks = makeGraph();
 const math = createCpuMath(libraries, width);
-const tap = new Tap(libraries, math, width, layerCount, LIMITS.rows);
+const tap = new Tap(libraries, math, width, layerCount, LIMITS.rows, FACTS.architecture);
 // Through C and back, as llama.cpp calls it.
 const onNode = koffi.decode(tap.callback, koffi.proto("bool", ["void*", "bool", "void*"]));
 const context = {

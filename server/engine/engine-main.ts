@@ -62,7 +62,7 @@ const methods = {
       layerCount: facts.layerCount,
     };
     const math = createCpuMath(libraries, facts.width);
-    const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows);
+    const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows, facts.architecture);
     const settings = { limits, threads, onNode: tap.callback, isOnGpu: hardware.gpus > 0 };
     const softmax = new Softmax(libraries, facts.vocabularySize, threads);
     runner = new StepRunner(new LlamaContext(libraries, model, settings), tap, math, softmax, facts);

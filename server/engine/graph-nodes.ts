@@ -18,7 +18,13 @@ const Tensor = koffi.struct({
 });
 const [OP, FLAGS, NAME] = ["op", "flags", "name"].map((field) => koffi.offsetof(Tensor, field) / 4);
 const FLAG_COMPUTE = 16;
-const [OUTPUT_NAME_START, NORM_NAME_START] = new Int32Array(new TextEncoder().encode("l_ouresu").buffer);
+const NORM_NAME_START = startOf("result_norm");
+// Where a block's output is not `l_out`. Nemotron-H has that name too, on what a block adds to the residual.
+const OUTPUT_NAMES = new Map([
+  ["nemotron_h", "nemotron_h_block_out"],
+  ["nemotron_h_moe", "nemotron_h_block_out"],
+  ["plamo2", "ffn_residual"],
+]);
 
 /** Stands for the final norm among the blocks. */
 export const FINAL_NORM = Infinity;
@@ -38,11 +44,14 @@ export class GraphNodes {
   // llama.cpp builds each graph in the same memory, so the addresses recur.
   private readonly views = new Map<number, Int32Array>();
   private readonly switchedOff: Int32Array[] = [];
+  private readonly output: { start: number; pattern: RegExp };
   private readonly copyOp: number;
   private readonly nameOf;
   private readonly opOf;
 
-  constructor({ base }: LlamaLibraries) {
+  constructor({ base }: LlamaLibraries, architecture: string) {
+    const name = OUTPUT_NAMES.get(architecture) ?? "l_out";
+    this.output = { start: startOf(name), pattern: new RegExp(`^${name}-(\\d+)$`) };
     const opName = base.func("const char* ggml_op_name(int)");
     let op = 0;
     while (opName(op) !== "CPY") op++;
@@ -55,8 +64,8 @@ export class GraphNodes {
   outputOf(node: number): number | undefined {
     const start = this.fields(node)[NAME];
     if (start === NORM_NAME_START && this.nameOf(node) === "result_norm") return FINAL_NORM;
-    if (start !== OUTPUT_NAME_START) return undefined;
-    const match = /^l_out-(\d+)$/.exec(this.nameOf(node));
+    if (start !== this.output.start) return undefined;
+    const match = this.output.pattern.exec(this.nameOf(node));
     return match ? Number(match[1]) : undefined;
   }
 
@@ -91,4 +100,9 @@ export class GraphNodes {
     }
     return fields;
   }
+}
+
+/** A name's first four bytes, as `fields` reads them. */
+function startOf(name: string): number {
+  return Buffer.from(name).readInt32LE();
 }

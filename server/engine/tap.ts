@@ -64,9 +64,10 @@ export class Tap {
     private readonly width: number,
     private readonly layerCount: number,
     maxRows: number,
+    architecture: string,
   ) {
     const { base } = libraries;
-    this.nodes = new GraphNodes(libraries);
+    this.nodes = new GraphNodes(libraries, architecture);
     this.native = {
       bytes: base.func("size_t ggml_nbytes(uintptr_t)"),
       get: base.func("void ggml_backend_tensor_get(uintptr_t, void*, size_t, size_t)"),

@@ -4,10 +4,7 @@ import { StartupError } from "../startup-error.js";
 import { readJson } from "./read-json.js";
 
 /** By `model_type` or GGUF architecture. The engine would refuse these too, but only after their download. */
-const CAUSES: [name: RegExp, cause: string][] = [
-  [/^(gemma3n|deepseek(4|_v4)|qwen4_?exp)/, "it has several residual streams, and a vector acts on one"],
-  [/^plamo2$/, "llama.cpp does not mark the outputs of its blocks"],
-];
+const SEVERAL_STREAMS = /^(gemma3n|deepseek(4|_v4)|qwen4_?exp)/;
 
 /** Writers put the architecture first, so it lies within this many bytes. */
 export const GGUF_START_BYTES = 4096;
@@ -23,10 +20,9 @@ export function checkSteerableGguf(start: Buffer): void {
 }
 
 function check(name: string): void {
-  const cause = CAUSES.find(([pattern]) => pattern.test(name))?.[1];
-  if (!cause) return;
+  if (!SEVERAL_STREAMS.test(name)) return;
   throw new StartupError(
-    `FaithSteer cannot steer a ${name} model, from safetensors or from a GGUF: ${cause}. ` +
-      "Use another model: docs/models.md lists the families.",
+    `FaithSteer cannot steer a ${name} model, from safetensors or from a GGUF: it has several residual ` +
+      "streams, and a vector acts on one. Use another model: docs/models.md lists the families.",
   );
 }

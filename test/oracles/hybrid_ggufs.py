@@ -30,7 +30,7 @@ CONFIGS = {
     },
     "Nemotron-H": {
         **SHAPE, "model_type": "nemotron_h", "num_hidden_layers": 4, "hybrid_override_pattern": "M*-M", "head_dim": 16,
-        "mamba_num_heads": 4, "mamba_head_dim": 32, "ssm_state_size": 16, "n_groups": 1, "chunk_size": 16,
+        "mamba_num_heads": 4, "mamba_head_dim": 32, "ssm_state_size": 16, "n_groups": 1, "chunk_size": 16, "rms_norm_eps": 1e-5,
     },
     "Falcon-H1": {**SHAPE, **MAMBA2, "model_type": "falcon_h1", "mamba_d_ssm": 128, "head_dim": 16},
     "Jamba": {
@@ -54,9 +54,11 @@ def write(name, config):
         checkpoint = Path(folder)
         model, _ = load(config, checkpoint)
         hparams = {**json.loads((checkpoint / "blank/config.json").read_text()), **config}
+        (checkpoint / "config.json").write_text(json.dumps(hparams))
         if config["model_type"] == "nemotron_h":
             # From these defaults of Transformers the converter would take it for the kind that has experts.
-            del hparams["num_experts_per_tok"], hparams["layers_block_type"]
+            for field in ["num_experts_per_tok", "n_routed_experts", "n_group", "topk_group", "layers_block_type"]:
+                del hparams[field]
         kind = conversion.get_model_class(type(model).__name__)
         kind.no_mtp = True
         converter = kind(checkpoint, gguf.LlamaFileType.ALL_F32, FOLDER / f"{name}.gguf", hparams=hparams)
