@@ -25,8 +25,16 @@ export const studyFlags = {
       helpValue: "NAME[,…]",
       exclusive: ["data", "test"],
     }),
-    data: Flags.string({ summary: "Your own pairs, in place of a suite.", helpValue: "FILE" }),
-    test: Flags.string({ summary: "The test split. Default: cut from --data.", helpValue: "FILE" }),
+    data: Flags.string({
+      summary: "Your own pairs, in place of a suite. Repeat it for more tasks.",
+      helpValue: "FILE",
+      multiple: true,
+    }),
+    test: Flags.string({
+      summary: "The test split, one for each --data. Default: cut from that.",
+      helpValue: "FILE",
+      multiple: true,
+    }),
     calibration: Flags.integer({ summary: "Calibration items. Default: a fifth, up to 50.", helpValue: "N" }),
     "test-size": Flags.integer({
       summary: "Test items: the test file's, then more cut from the data.",
@@ -39,7 +47,7 @@ export const studyFlags = {
   }),
   ...inGroup("STEERING", {
     positions: Flags.option({
-      summary: "Which tokens are steered. Default: response, or a given vector's own.",
+      summary: "Which tokens are steered. Default: response (all, to ablate), or a given vector's own.",
       options: ["response", "all"] as const,
     })(),
   }),
@@ -76,6 +84,16 @@ export const extractionFlags = inGroup("STEERING", {
   seeds: Flags.integer({ summary: "Repeat extraction and calibration with this many seeds.", helpValue: "N" }),
 });
 
+export const operationFlags = inGroup("STEERING", {
+  operation: listFlag({
+    summary: "How a vector acts. Each gives a row. Default: add, or a given vector's own.",
+    helpValue: "add,ablate,set,cap",
+  }),
+  everywhere: Flags.boolean({ summary: "Ablate at every block's output.", allowNo: true }),
+  "keep-norm": Flags.boolean({ summary: "Scale the residual back to the length that it had.", allowNo: true }),
+  reduce: Flags.boolean({ summary: "Judge lowering the behaviour, not raising it.", allowNo: true }),
+});
+
 export const calibrationFlags = inGroup("STEERING", {
   pool: Flags.boolean({ summary: "Give each method one α for all tasks.", allowNo: true }),
 });
@@ -85,6 +103,9 @@ export const evaluationFlags = inGroup("EVALUATION", {
     summary: "The strength, for all methods or for some. Default: calibrated.",
     helpValue: "A|caa=A,iti=B",
   }),
+  "system-prompt": Flags.string({ summary: "Also judge this system prompt.", helpValue: "TEXT" }),
+  versus: Flags.string({ summary: "Also judge another model, such as a fine-tune.", helpValue: "MODEL|HOST:PORT" }),
+  combine: Flags.boolean({ summary: "Also judge all the vectors acting together.", allowNo: true }),
   capability: Flags.string({ summary: "Gate 2's items. Default: the suite's.", helpValue: "FILE|starter|paper|none" }),
   "capability-size": Flags.integer({ summary: "Items from each benchmark. Default: 500.", helpValue: "N" }),
   stressors: listFlag({
@@ -112,12 +133,17 @@ export const evaluationFlags = inGroup("EVALUATION", {
 export const runFlags = {
   ...studyFlags,
   ...extractionFlags,
+  ...operationFlags,
   ...calibrationFlags,
   ...evaluationFlags,
   ...vectorFlags,
 };
 
-export type RunFlags = Partial<Interfaces.InferredFlags<typeof runFlags>> & {
+export const explorationFlags = inGroup("STEERING", {
+  alphas: listFlag({ summary: "The strengths to explore. Default: calibration's.", helpValue: "A,…" }),
+});
+
+export type RunFlags = Partial<Interfaces.InferredFlags<typeof runFlags & typeof explorationFlags>> & {
   /** What only a --config file can say, or says in more detail. */
   fromFile?: Pick<SettingsInput, "thresholds" | "template"> &
     Pick<ModelFlags, "model" | "precision" | "server"> & { "stressor-texts"?: SettingsInput["stressorTexts"] };

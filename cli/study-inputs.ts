@@ -43,6 +43,12 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
     },
     template: flags.fromFile?.template,
     stressorTexts: flags.fromFile?.["stressor-texts"],
+    ...{
+      operation: flags.operation as SettingsInput["operation"],
+      everywhere: flags.everywhere,
+      keepNorm: flags["keep-norm"],
+    },
+    ...{ reduce: flags.reduce, combine: flags.combine, systemPrompt: flags["system-prompt"] },
   };
 }
 
@@ -54,12 +60,19 @@ export async function loadTasks(
   const { data, test, suite, mirror, instruction, translations } = flags;
   const named = new Set(vectors?.map(({ task }) => task).filter((task) => task !== EVERY_TASK));
   const names = flags.tasks ?? (named.size > 0 ? [...named] : undefined);
-  const file = data ?? test;
+  const own = ownTaskNames(flags);
   let tasks: Task[];
-  if (file !== undefined) {
+  if (own) {
+    if (data && test && data.length !== test.length) {
+      throw new FaithSteerError(
+        `--test: must be given once for each --data, or not at all, got ${test.length} for ${data.length}`,
+      );
+    }
     const optional = async (path?: string): Promise<Dataset | undefined> =>
       path === undefined ? path : read(path, flags);
-    tasks = [{ name: taskNameOf(file), data: await optional(data), test: await optional(test) }];
+    tasks = [];
+    for (const [i, name] of own.entries())
+      tasks.push({ name, data: await optional(data?.[i]), test: await optional(test?.[i]) });
   } else tasks = suite === "paper" ? await paperTasks({ names, mirror, onNotice }) : await starterTasks(names);
 
   if (instruction !== undefined) {
@@ -81,8 +94,12 @@ function read(path: string, flags: RunFlags): Promise<Dataset> {
   return readDataset(path, path, readerOptions(flags));
 }
 
+export function ownTaskNames({ data, test }: RunFlags): string[] | undefined {
+  return (data ?? test)?.map(taskNameOf);
+}
+
 /** The file's name, or its folder's where the file is only named for its split, as CAA's are. */
-export function taskNameOf(path: string): string {
+function taskNameOf(path: string): string {
   const { name } = parse(path);
   const isSplitName = /^(generate_dataset|test_dataset_ab|data|train|test|dev)$/.test(name);
   return (isSplitName && basename(dirname(resolve(path)))) || name;

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { inGroup } from "./flag-values.js";
 
 const vectorHelp = {
-  summary: "FaithSteer's vector, or another tool's: GGUF, safetensors, .npy, .npz or .pt. May be repeated.",
+  summary: "FaithSteer's vector, or another tool's: GGUF, safetensors, .npy, .npz, .pt or .svec. May be repeated.",
   helpValue: "FILE",
 };
 
@@ -12,7 +12,7 @@ const layers = {
   exclusive: ["layer"],
 };
 const tensor = { summary: "Which of the file's tensors is the vector.", helpValue: "NAME" };
-const row = { summary: "Which row of a matrix, from 0, is the vector.", helpValue: "N" };
+const row = { summary: "Which row of a matrix, or feature of a sparse autoencoder, from 0.", helpValue: "N" };
 
 /** Which part of a vector file to take. */
 export const choiceFlags = {

@@ -1,6 +1,7 @@
 import { basename, resolve } from "node:path";
 import { FaithSteerError, quoted } from "../client/entry/base.js";
 import {
+  EVERY_TASK,
   loadMethod,
   loadVector,
   type MethodFolder,
@@ -9,13 +10,17 @@ import {
   type VectorChoice,
 } from "../client/entry/model.js";
 import type { RunFlags } from "./flags.js";
-import { taskNameOf } from "./study-inputs.js";
+import { ownTaskNames } from "./study-inputs.js";
 
 export async function loadVectors(flags: RunFlags): Promise<SteeringVector[] | undefined> {
   if (!flags.vector) return undefined;
   const vectors = await Promise.all(flags.vector.map((path) => loadVector(path, choiceFrom(flags))));
-  const file = flags.data ?? flags.test;
-  return file === undefined ? vectors : vectors.map((loaded) => ({ ...loaded, task: taskNameOf(file) }));
+  const names = ownTaskNames(flags);
+  if (!names) return vectors;
+  // Among several tasks, a vector that was made for none of them is judged on each.
+  const taskOf = ({ task }: SteeringVector): string =>
+    names.length === 1 ? names[0] : names.includes(task) ? task : EVERY_TASK;
+  return vectors.map((loaded) => ({ ...loaded, task: taskOf(loaded) }));
 }
 
 export function choiceFrom({ layer, layers, tensor, row }: Pick<RunFlags, keyof VectorChoice>): VectorChoice {

@@ -1,8 +1,20 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { printable } from "../client/entry/base.js";
 import { describePlan, planToJson, type Result } from "../client/entry/report.js";
-import { type DesignOptions, defaultFolder, designStudy, plan, type Scope, Study } from "../client/entry/study.js";
+import {
+  type DesignOptions,
+  defaultFolder,
+  designStudy,
+  type ExploreOptions,
+  type Phase,
+  plan,
+  planExploration,
+  type Scope,
+  Study,
+} from "../client/entry/study.js";
 import { invocationOf } from "./config/write-config.js";
+import { splitList } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
 import { type ReachedModel, reachModel } from "./reach-model.js";
 import { requireRecordedModel, servedModel, standInForLostServer } from "./recorded-model.js";
@@ -25,9 +37,15 @@ export function print({ json, text, results = [] }: Output, flags: Pick<RunFlags
 }
 
 /** Reads the inputs, starts a server unless one is given, does the work or shows its plan, and cleans up. */
-export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Study) => Promise<Output>): Promise<void> {
+export async function withStudy(
+  flags: RunFlags,
+  scope: Scope,
+  work: (study: Study) => Promise<Output>,
+  exploring?: ExploreOptions,
+): Promise<void> {
   const reporter = new Reporter();
   let server: ReachedModel | undefined;
+  let other: ReachedModel | undefined;
   let study: Study | undefined;
   const sayWhatIsKept = (): void => {
     if (study?.progress.done)
@@ -45,12 +63,24 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
     server = await reachModel(await standInForLostServer(flags, reporter), reporter);
     const served = await servedModel(server.connect);
     requireRecordedModel(flags, served);
-    const out = flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, served, inputs, scope);
+    other = flags.versus === undefined ? undefined : await reachModel(versusFlags(flags, flags.versus), reporter);
+    const versus = other && (await servedModel(other.connect)).fingerprint;
+    const out =
+      flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, served, inputs, scope, versus, exploring);
     const invocation = invocationOf(flags, out, served);
-    study = await Study.open({ ...inputs, ...server.connect, out, invocation, onEvent: reporter.onEvent });
+    study = await Study.open({
+      ...inputs,
+      ...server.connect,
+      versus: other?.connect,
+      out,
+      invocation,
+      onEvent: reporter.onEvent,
+    });
     reporter.say(`Model: ${served.model} in ${served.precision}, on ${served.device}`);
 
-    const phases = flags["dry-run"] ? await plan(study.contextFor(scope), scope) : undefined;
+    const planFor = (own: Study): Promise<Phase[]> =>
+      exploring ? planExploration(own.context, exploring) : plan(own.contextFor(scope), scope);
+    const phases = flags["dry-run"] ? await planFor(study) : undefined;
     for (const name of invocation.keeps && !phases ? Object.keys(invocation.files) : []) {
       reporter.say(`${flags.config} is an input, so it stays. These settings go to ${join(out, name)}.`);
     }
@@ -66,8 +96,14 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
   } finally {
     reporter.close();
     study?.close();
-    await server?.stop();
+    await Promise.all([server?.stop(), other?.stop()]);
   }
+}
+
+/** The other model is reached as the first is, but for its name or address. */
+function versusFlags(flags: RunFlags, versus: string): RunFlags {
+  const isServer = !existsSync(versus) && splitList(versus).every((part) => /^[^/\\]+:\d+$/.test(part));
+  return { ...flags, server: isServer ? versus : undefined, model: isServer ? undefined : versus };
 }
 
 async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<DesignOptions> {

@@ -22,6 +22,7 @@ export async function recordCalls({ client }, use) {
   server.add(SteeringServiceDefinition, {
     getInfo: unary("getInfo"),
     tokenize: unary("tokenize"),
+    transcribe: unary("transcribe"),
     score: recording("score"),
     capture: recording("capture"),
     generate: recording("generate"),

@@ -74,7 +74,10 @@ export default class Generate extends BaseCommand {
       reporter.onEvent({ kind: "progress", phase: "answers", done, total: questions.length });
       for await (const comparison of generate({ ...asked, onWarning: warn })) {
         const { row, question, unsteered, alphas, positions } = comparison;
-        const [{ model, precision, fingerprint }, { method, layer, layers }] = [comparison.served, vector];
+        const [{ model, precision, fingerprint }, { method, layer, layers, operation, everywhere, keepNorm }] = [
+          comparison.served,
+          vector,
+        ];
         const about = {
           model,
           precision,
@@ -85,6 +88,7 @@ export default class Generate extends BaseCommand {
           layers,
           positions,
           sampling,
+          ...{ operation, everywhere, keepNorm },
         };
         const lines = comparison.steered.map((steered, index) =>
           JSON.stringify({ ...stamp("answers"), row, question, alpha: alphas[index], unsteered, steered, ...about }),

@@ -14,7 +14,7 @@ const PATHS: Record<string, string[]> = {
 /** Rewrites a setting's value, if it is a path, from the view of one folder to that of another. */
 export function movePath(name: string, value: string, from: string, to: string): string {
   const isPath =
-    name === "model"
+    name === "model" || name === "versus"
       ? /^[.~]/.test(value) || existsSync(resolve(from, value))
       : name in PATHS && !PATHS[name].includes(value) && !value.includes("://");
   return isPath ? move(value, from, to) : value;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { COLUMN_ROLES } from "../../client/entry/data.js";
 import { thresholdsSchema } from "../../client/entry/report.js";
 import { stressorTextsSchema, templateSchema } from "../../client/entry/study.js";
-import { runFlags } from "../flags.js";
+import { explorationFlags, runFlags } from "../flags.js";
 
 export const CONFIG_VERSION = 1;
 export const SCHEMA_FILE = "faithsteer.schema.json";
@@ -12,9 +12,9 @@ export type Flag = Interfaces.OptionFlag<unknown> & { multiple?: boolean; min?: 
 
 const NOT_SETTINGS = ["config", "json", "dry-run"];
 
-/** Each of `run`'s flags is a key of the same name, so that the two cannot drift apart. */
+/** Each flag of `run` and `explore` is a key of the same name, so that the two cannot drift apart. */
 export const CONFIG_FLAGS = Object.fromEntries(
-  Object.entries(runFlags).filter(([name]) => !NOT_SETTINGS.includes(name)),
+  Object.entries({ ...runFlags, ...explorationFlags }).filter(([name]) => !NOT_SETTINGS.includes(name)),
 ) as unknown as Record<string, Flag>;
 
 const oneOrMore = z.union([z.string(), z.array(z.string())]);
@@ -23,12 +23,13 @@ const optionalParts = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => 
 /** Where a file can say it better than a flag's text. */
 const STRUCTURED: Record<string, z.ZodType> = {
   alpha: z.union([z.number(), z.record(z.string(), z.number())]),
+  alphas: z.array(z.coerce.number()),
   "answer-base": z.literal([0, 1, "text", "label"]),
   columns: optionalParts(Object.fromEntries(COLUMN_ROLES.map((role) => [role, z.string()]))),
   thresholds: thresholdsSchema,
 };
 
-const LISTS = ["server", "tasks", "methods", "stressors"];
+const LISTS = ["server", "tasks", "methods", "stressors", "operation"];
 
 function valueSchema(name: string, flag: Flag): z.ZodType {
   if ((flag.type as string) === "boolean") return z.boolean();

@@ -18,7 +18,7 @@ const CHANGED_CONFIG_FILE = "config.changed.yaml";
 /** The command, and the settings file that repeats it, for a run's folder. */
 export function invocationOf(flags: RunFlags, folder: string, served: ModelInfo): Invocation {
   const command = ["faithsteer", ...process.argv.slice(2)].map(shellWord).join(" ");
-  const heading = `${CONFIG_HEADING} ${RELEASE}. To repeat the run: faithsteer run --config THIS_FILE\n`;
+  const heading = `${CONFIG_HEADING} ${RELEASE}. To repeat the run: faithsteer ${process.argv[2] === "explore" ? "explore" : "run"} --config THIS_FILE\n`;
   const text = heading + stringify(configOf(flags, folder, served));
   if (flags.config === undefined || !isSameFile(flags.config, join(folder, CONFIG_FILE))) {
     return { command, files: { [CONFIG_FILE]: text } };

@@ -3,6 +3,7 @@ export { norm } from "../base/algebra.js";
 export { requireKnown, resolve } from "../base/check-input.js";
 export { FaithSteerError } from "../base/errors.js";
 export { stamp } from "../base/format.js";
+export { range } from "../base/numbers.js";
 export { isSameFile, requireNotInput } from "../base/paths.js";
 export { printable, quoted } from "../base/printable.js";
 export { RELEASE } from "../base/release.js";

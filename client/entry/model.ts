@@ -14,4 +14,5 @@ export { loadVector, saveVector } from "../vectors/files/vector-file.js";
 export { layerLabel } from "../vectors/layers.js";
 export { MANIFEST_FILE } from "../vectors/manifest.js";
 export { loadMethod, type MethodFolder } from "../vectors/method-folder.js";
+export { definitionOf, nameAction } from "../vectors/operations.js";
 export { EVERY_TASK, hashOf, type SteeringVector } from "../vectors/steering-vector.js";

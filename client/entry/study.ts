@@ -2,13 +2,15 @@
 export { misfits } from "../protocol/check-vector.js";
 export { type DesignOptions, designStudy } from "../protocol/design.js";
 export type { StudyEvent } from "../protocol/events.js";
-export { plan, type Scope } from "../protocol/plan.js";
+export { type ExploreOptions, planExploration } from "../protocol/explore.js";
+export { type Phase, plan, type Scope } from "../protocol/plan.js";
+export { judgedName } from "../protocol/reduce.js";
 export { fixedAlpha, type SettingsInput } from "../protocol/settings.js";
 export { unjudgedVectors } from "../study/check-folder.js";
 export { defaultFolder } from "../study/default-folder.js";
 export { exportActivations } from "../study/export-activations.js";
 export { generate } from "../study/generate.js";
-export { prepareVectors, run, storeVectors } from "../study/run.js";
+export { explore, prepareVectors, run, storeVectors } from "../study/run.js";
 export { CONFIG_FILE, CONFIG_HEADING } from "../study/run-folder.js";
 export { type Invocation, Study } from "../study/study.js";
 export { stressorTextsSchema, templateSchema } from "../wordings/prompt-templates.js";

@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
 import { floatsToBytes } from "../../proto/float32.js";
 import { type Directions, layersOf } from "../vectors/layers.js";
+import { type Action, actionOf, definitionOf, nameAction } from "../vectors/operations.js";
 import type { Positions } from "../vectors/steering-vector.js";
 
 /** One vector's change to the residual. */
-export interface Edit extends Directions {
+export interface Edit extends Directions, Action {
   alpha: number;
   /** "last" is the last input token alone. */
   positions: Positions | "last";
@@ -12,30 +13,33 @@ export interface Edit extends Directions {
 
 /** What is done to the model. */
 export interface Intervention {
+  /** They act together, and those of one layer in this order. */
   edits: Edit[];
+  /** It goes before any system text of the wording. */
+  systemPrompt?: string;
+  /** Runs the study's other model. */
+  versus?: boolean;
 }
 
 export const UNSTEERED: Intervention = { edits: [] };
 
-export function steer(
-  { values, layer, layers }: Directions,
-  alpha: number,
-  positions: Edit["positions"],
-): Intervention {
-  return { edits: [{ values, layer, layers, alpha, positions }] };
+/** A vector at a strength, acting by its own operation. */
+export function steer(vector: Directions & Action, alpha: number, positions: Edit["positions"]): Intervention {
+  const { values, layer, layers } = vector;
+  return { edits: [{ values, layer, layers, alpha, positions, ...actionOf(vector) }] };
 }
 
-export function changesNothing({ alpha }: Edit): boolean {
-  return alpha === 0;
+export function changesNothing(edit: Edit): boolean {
+  return edit.alpha === 0 && definitionOf(edit).isIdleAtZero;
 }
 
-/** Names the edits in the score log. */
+/** Names the edits in the score log. The prompt's key covers the rest. */
 export function keyOf({ edits }: Intervention): string {
   const keys = edits
     .filter((edit) => !changesNothing(edit))
     .map((edit) => {
       const digest = hash("sha256", floatsToBytes(edit.values), "base64url").slice(0, 16);
-      return `${digest} ${layersOf(edit).join()} ${edit.alpha} ${edit.positions}`;
+      return `${digest} ${layersOf(edit).join()} ${edit.alpha} ${edit.positions} ${nameAction(edit)}`.trimEnd();
     });
   return keys.join(" + ") || "none";
 }

@@ -1,6 +1,8 @@
 import { floatsToBytes } from "../../proto/float32.js";
 import { Region, type Steering } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { splitByLayer } from "../vectors/layers.js";
+import { range } from "../base/numbers.js";
+import { layersOf, splitByLayer } from "../vectors/layers.js";
+import { definitionOf, nameAction } from "../vectors/operations.js";
 import type { Edit, Intervention } from "./intervention.js";
 
 const POSITIONS: Record<Edit["positions"], Pick<Steering, "region" | "firstToken">> = {
@@ -9,17 +11,33 @@ const POSITIONS: Record<Edit["positions"], Pick<Steering, "region" | "firstToken
   last: { firstToken: -1 },
 };
 
+export function layersEdited(edit: Edit, layerCount: number): number[] {
+  return edit.everywhere ? range(layerCount) : layersOf(edit);
+}
+
 /** For each intervention, a message for each steered layer. A vector travels once, however many use it. */
-export function toWire(interventions: Intervention[]): { vectors: Uint8Array[]; steerings: Steering[][] } {
+export function toWire(
+  interventions: Intervention[],
+  layerCount: number,
+): { vectors: Uint8Array[]; steerings: Steering[][] } {
   const vectors: Uint8Array[] = [];
   const firstIndexOf = new Map<Float32Array, number>();
   const messagesOf = (edit: Edit): Steering[] => {
-    const { values, alpha, positions } = edit;
+    const { values, alpha, positions, everywhere, keepNorm = false } = edit;
     const parts = splitByLayer(edit);
     const first = firstIndexOf.get(values) ?? vectors.length;
     if (!firstIndexOf.has(values)) vectors.push(...parts.map((part) => floatsToBytes(part.values)));
     firstIndexOf.set(values, first);
-    return parts.map(({ layer }, index) => ({ vector: first + index, layer, alpha, ...POSITIONS[positions] }));
+    // A plain addition names no operation, so that an older server can serve it.
+    const how = nameAction(edit)
+      ? { operation: { kind: definitionOf(edit).kind, keepNorm, ...POSITIONS[positions] } }
+      : POSITIONS[positions];
+    return layersEdited(edit, layerCount).map((layer, index) => ({
+      vector: first + (everywhere ? 0 : index),
+      layer,
+      alpha,
+      ...how,
+    }));
   };
   return { vectors, steerings: interventions.map(({ edits }) => edits.flatMap(messagesOf)) };
 }

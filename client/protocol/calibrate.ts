@@ -1,33 +1,37 @@
-import { FaithSteerError } from "../base/errors.js";
 import { mean, quantile, sum } from "../base/numbers.js";
 import { type Item, itemKey } from "../data/item.js";
-import { type Intervention, steer } from "../interventions/intervention.js";
+import { steer, UNSTEERED } from "../interventions/intervention.js";
 import { meanOptionMass, outcomesOf } from "../readouts/choice.js";
 import type { Score } from "../scoring/scorer.js";
 import type { Trial } from "../scoring/trial.js";
-import { COMPONENT_METHODS } from "../vectors/methods/methods.js";
+import { definitionOf, nameAction } from "../vectors/operations.js";
 import type { Calibration, SteeringVector } from "../vectors/steering-vector.js";
-import { CLEAN } from "../wordings/wording.js";
 import { adoptVectors } from "./adopt-vectors.js";
-import { alphaGrid, chooseAlpha, gridForDose } from "./choose-alpha.js";
-import { type Context, phaseName } from "./context.js";
-import { type Design, type DesignedTask, taskNamed } from "./design.js";
+import { positionsOf } from "./as-asked.js";
+import { chooseAlpha } from "./choose-alpha.js";
+import type { Context } from "./context.js";
+import { type Design, taskNamed } from "./design.js";
+import { calibrationTrial, gridOf, type Readings, takeReadings, valueTrials } from "./grid.js";
+import { judgedName, lessItem } from "./reduce.js";
 import { fixedAlpha, type Settings } from "./settings.js";
 import { splitTask } from "./splits.js";
-import { measureUnitDoses } from "./unit-dose.js";
+
+type Point = Calibration["curve"][number];
 
 /** The vectors that share one α*: a single one, or a method's vectors for all pooled tasks. */
 interface Sweep {
   vectors: SteeringVector[];
   bothSigns: boolean;
-  curve: Calibration["curve"];
+  curve: Point[];
+  /** It may be one of the curve's points. */
+  unsteered: Point;
 }
 
-type Point = Calibration["curve"][number];
 type PointsOf = (sweep: Sweep) => Point[];
+type Tried = { point: Point; vector: SteeringVector; isUnsteered: boolean };
 
 const POOLING_QUANTILE = 0.5;
-const SIGN_IS_NOISE_BELOW = 0.1;
+const everyPoint: PointsOf = ({ curve, unsteered }) => [...new Set([...curve, unsteered])];
 
 /** Gives each vector its α*: the one in the settings, or the one that it has, or else the best of the grid. */
 export async function calibrate(context: Context, given: SteeringVector[]): Promise<SteeringVector[]> {
@@ -35,10 +39,12 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
   const { settings } = design;
   const vectors = adoptVectors(context, given);
   const swept = vectors.filter((vector) => isSwept(settings, vector));
-  const sweeps = groupIntoSweeps(swept, settings, await measureUnitDoses(context, swept));
-  await measure(context, sweeps, "calibration", ({ curve }) => curve);
+  const sweeps = groupIntoSweeps(swept, settings, await takeReadings(context, swept));
+  await measure(context, sweeps, "calibration", everyPoint);
   // Option mass is measured in rank order, until each sweep's choice stands.
-  while (await measure(context, sweeps, "option mass", ({ curve }) => chooseAlpha(curve).unmeasured));
+  while (
+    await measure(context, sweeps, "option mass", ({ curve, unsteered }) => chooseAlpha(curve, unsteered).unmeasured)
+  );
   const itemsOf = ({ task, extraction }: SteeringVector): Item[] =>
     splitTask(taskNamed(design, task), settings, extraction?.seed).calibration;
 
@@ -47,26 +53,21 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
     const result: SteeringVector = { ...vector, alpha: fixedAlpha(settings, vector) };
     const usedKeys = own ? itemsOf(vector).map(itemKey) : [];
     if (own) {
-      const { alpha } = chooseAlpha(own.curve).choice;
+      const { alpha } = chooseAlpha(own.curve, own.unsteered).choice;
       const items = sum(own.vectors.map((member) => itemsOf(member).length));
       result.alpha ??= alpha;
       result.calibration = { alpha, items, curve: own.curve, bothSigns: own.bothSigns };
+      const { alpha: _, ...unsteered } = own.unsteered;
+      if (!own.curve.includes(own.unsteered)) result.calibration.unsteered = unsteered;
     }
     const isSetHere = own !== undefined || result.alpha !== vector.alpha;
-    if (isSetHere || !vector.positions) result.positions = settings.positions;
-    if (vector.extraction) {
-      result.extraction = {
-        ...vector.extraction,
-        itemKeys: [...new Set([...vector.extraction.itemKeys, ...usedKeys])],
-      };
-    } else if (isSetHere || !vector.calibratedOn) {
-      const { model, fingerprint } = context.model;
-      result.calibratedOn = { model, fingerprint, seed: settings.seed, itemKeys: usedKeys };
-    }
-    const { task, method, layer, layers, alpha } = result as Required<SteeringVector>;
+    if (isSetHere) result.pickedFrom = undefined;
+    if (isSetHere || !vector.positions) result.positions = positionsOf(design, vector);
+    if (isSetHere || !vector.calibratedOn) Object.assign(result, shapedBy(context, vector, usedKeys));
+    const { method, layer, layers, alpha } = result as Required<SteeringVector>;
     context.emit({
       kind: "calibrated",
-      task,
+      task: judgedName(vector),
       method,
       layer,
       layers,
@@ -77,73 +78,63 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
   });
 }
 
+/** Remembers the items that chose a vector's α, which must stay out of its test split. */
+export function shapedBy(
+  { model, design }: Context,
+  { extraction }: SteeringVector,
+  itemKeys: string[],
+): Partial<SteeringVector> {
+  if (extraction)
+    return { extraction: { ...extraction, itemKeys: [...new Set([...extraction.itemKeys, ...itemKeys])] } };
+  return { calibratedOn: { model: model.model, fingerprint: model.fingerprint, seed: design.settings.seed, itemKeys } };
+}
+
 /** The trials that calibration will need, if the first choice of each sweep stands. */
 export function calibrationTrials(design: Design, vectors: SteeringVector[]): Trial[] {
   const swept = vectors.filter((vector) => isSwept(design.settings, vector));
-  const sweeps = groupIntoSweeps(swept, design.settings, new Map(swept.map((vector) => [vector, 1])));
+  const sweeps = groupIntoSweeps(swept, design.settings);
   return [
-    ...sweepTrials(design, sweeps, "calibration", ({ curve }) => curve).keys(),
+    ...new Set(valueTrials(design, swept).values()),
+    ...sweepTrials(design, sweeps, "calibration", everyPoint).keys(),
     ...sweepTrials(design, sweeps, "option mass", ({ curve }) => curve.slice(-1)).keys(),
   ];
-}
-
-export function calibrationTrial(
-  design: Design,
-  task: DesignedTask,
-  seed: number | undefined,
-  pass: string,
-  interventions: Intervention[],
-): Trial {
-  const items = splitTask(task, design.settings, seed).calibration;
-  const [phase, cacheGroup] = [phaseName(design, task.name, pass, seed), `${task.name} calibration`];
-  if (items.length > 0) return { phase, items, wording: CLEAN, interventions, cacheGroup };
-  throw new FaithSteerError(`${task.name}: calibration needs 1 or more items, got 0. Give --alpha, or more --data.`);
 }
 
 function isSwept(settings: Settings, vector: SteeringVector): boolean {
   return settings.compareCalibration || fixedAlpha(settings, vector) === undefined;
 }
 
-function groupIntoSweeps(
-  vectors: SteeringVector[],
-  { pool }: Settings,
-  unitDoses: Map<SteeringVector, number>,
-): Sweep[] {
-  const keyOf = ({ task, method, extraction }: SteeringVector): string =>
-    JSON.stringify([pool || task, method, extraction?.seed, extraction?.scale]);
+function groupIntoSweeps(vectors: SteeringVector[], { pool }: Settings, readings?: Readings): Sweep[] {
+  const keyOf = ({ task, method, extraction, ...use }: SteeringVector): string =>
+    JSON.stringify([pool || task, method, extraction?.seed, extraction?.scale, nameAction(use), use.reduce]);
   return [...new Set(vectors.map(keyOf))].map((key) => {
     const members = vectors.filter((vector) => keyOf(vector) === key);
-    const [{ extraction, method: name, madeBy: method = name }] = members;
-    const bothSigns =
-      extraction !== undefined &&
-      COMPONENT_METHODS.includes(method) &&
-      members.some((member) => Math.abs(member.extraction?.cosineWithCaa as number) < SIGN_IS_NOISE_BELOW);
-    const grid = extraction
-      ? alphaGrid(method, extraction.scale, bothSigns)
-      : gridForDose(mean(members.map((member) => unitDoses.get(member) as number)));
-    const curve = grid.map((alpha) => ({ alpha, apc: Number.NaN }));
-    return { vectors: members, bothSigns, curve };
+    const { alphas, bothSigns } = gridOf(members, readings);
+    const curve = alphas.map((alpha) => ({ alpha, apc: Number.NaN }));
+    const idle = curve.find(({ alpha }) => alpha === 0 && definitionOf(members[0]).isIdleAtZero);
+    return { vectors: members, bothSigns, curve, unsteered: idle ?? { alpha: 0, apc: Number.NaN } };
   });
 }
 
 /** For each task and seed, the chosen points of its vectors, and those among them that get option mass. */
-function sweepTrials(design: Design, sweeps: Sweep[], pass: string, pointsOf: PointsOf): Map<Trial, Point[]> {
+function sweepTrials(design: Design, sweeps: Sweep[], pass: string, pointsOf: PointsOf): Map<Trial, Tried[]> {
   const all = sweeps.flatMap((own) =>
-    pointsOf(own).flatMap((point) => own.vectors.map((vector) => ({ point, vector }))),
+    pointsOf(own).flatMap((point) =>
+      own.vectors.map((vector) => ({ point, vector, isUnsteered: point === own.unsteered })),
+    ),
   );
   const splitOf = ({ task, extraction }: SteeringVector): string => `${extraction?.seed} ${task}`;
-  const trials = new Map<Trial, Point[]>();
+  const trials = new Map<Trial, Tried[]>();
   for (const split of new Set(all.map(({ vector }) => splitOf(vector)))) {
     const own = all.filter(({ vector }) => splitOf(vector) === split);
     const { task, extraction } = own[0].vector;
     const trial = calibrationTrial(design, taskNamed(design, task), extraction?.seed, pass, []);
     for (const optionMass of [false, true]) {
-      const some = own.filter(({ point }) => optionMass === (pass === "option mass" || point.alpha === 0));
-      const interventions = some.map(({ point, vector }) => steer(vector, point.alpha, design.settings.positions));
-      trials.set(
-        { ...trial, interventions, readout: { optionMass } },
-        some.map(({ point }) => point),
+      const some = own.filter(({ isUnsteered }) => optionMass === (pass === "option mass" || isUnsteered));
+      const interventions = some.map(({ point, vector, isUnsteered }) =>
+        isUnsteered ? UNSTEERED : steer(vector, point.alpha, positionsOf(design, vector)),
       );
+      trials.set({ ...trial, interventions, readout: { optionMass } }, some);
     }
   }
   return trials;
@@ -159,10 +150,11 @@ async function measure(
   const trials = sweepTrials(design, sweeps, pass, pointsOf);
   const found = new Map<Point, { apc: number; scores: Score[] }[]>();
   await runner.scoreAll([...trials.keys()], async (scored) => {
-    for (const [trial, points] of trials) {
+    for (const [trial, tried] of trials) {
       for (const [index, scores] of trial.interventions.map(await scored(trial)).entries()) {
-        const one = { apc: mean(outcomesOf(trial.items, scores).p), scores: trial.readout?.optionMass ? scores : [] };
-        found.set(points[index], [...(found.get(points[index]) ?? []), one]);
+        const { point, vector } = tried[index];
+        const apc = mean(outcomesOf(vector.reduce ? trial.items.map(lessItem) : trial.items, scores).p);
+        found.set(point, [...(found.get(point) ?? []), { apc, scores: trial.readout?.optionMass ? scores : [] }]);
       }
     }
   });

@@ -3,17 +3,30 @@ import { FaithSteerError } from "../base/errors.js";
 import { range } from "../base/numbers.js";
 import { mapValues } from "../base/records.js";
 import { type Intervention, steer } from "../interventions/intervention.js";
-import { FEW_SHOT } from "../vectors/draws.js";
+import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../vectors/draws.js";
+import { methodName } from "../vectors/files/import-vector.js";
 import { joinLayers, splitByLayer } from "../vectors/layers.js";
-import type { SteeringVector } from "../vectors/steering-vector.js";
+import { actionOf, definitionOf } from "../vectors/operations.js";
+import { hashOf, type SteeringVector } from "../vectors/steering-vector.js";
+import type { Judged } from "../verdict/evidence.js";
+import { positionsOf } from "./as-asked.js";
+import type { Context } from "./context.js";
 import type { Design, DesignedTask } from "./design.js";
+import { lessTask } from "./reduce.js";
 import { fixedAlpha } from "./settings.js";
 
 /** An intervention that is judged on a task: one row of its table. */
-export interface Candidate {
+export interface Candidate extends Row {
   task: DesignedTask;
-  vector: SteeringVector;
+  /** The behaviour's own task, where `task` is its lowering. */
+  reduces?: string;
+}
+
+interface Row {
+  judged: Judged;
   intervention: Intervention;
+  /** Where it is one vector. */
+  vector?: SteeringVector;
   /** The same from a few pairs: the draws for each share of them. */
   fewShot: Record<string, Intervention[]>;
   /** The same with random vectors. */
@@ -21,29 +34,101 @@ export interface Candidate {
 }
 
 const RANDOM_VECTORS = 19;
+const NO_VECTOR = { layer: null, alpha: null, positions: null, norm: null };
 
-/** In the order of the tasks. */
-export function candidatesOf({ tasks, settings }: Design, vectors: SteeringVector[]): Candidate[] {
-  const candidateOf = (task: DesignedTask, vector: SteeringVector): Candidate => {
-    const alpha = fixedAlpha(settings, vector);
-    if (alpha === undefined) {
-      throw new FaithSteerError(`${task.name}, ${vector.method}: the vector has no α. Calibrate it, or give --alpha.`);
-    }
-    const intervention = steer(vector, alpha, settings.positions);
-    const draws = (settings.stressors.includes(FEW_SHOT) && vector.fewShot) || {};
-    const fewShot = mapValues(draws, (all) =>
-      all.map((values) => steer({ ...vector, values }, alpha, settings.positions)),
-    );
-    const random = settings.controls === "all" ? randomControls(intervention, settings.seed) : [];
-    return { task, vector, intervention, fewShot, random };
+/** For each task in turn: its vectors, those together, the system prompt and the other model. */
+export function candidatesOf(context: Context, vectors: SteeringVector[]): Candidate[] {
+  const { design } = context;
+  const rows = vectors.map((vector) => vectorRow(design, vector));
+  const others = otherRows(context);
+  return design.tasks.flatMap((task) => {
+    const own = rows.filter(({ vector }) => vector.task === task.name);
+    const allReduce = design.settings.reduce ?? (own.length > 0 && own.every(({ vector }) => vector.reduce));
+    const together = design.settings.combine && own.length > 0 ? [combinedRow(own, rows)] : [];
+    const all: Row[] = [...own, ...together, ...others];
+    const names = all.filter(({ vector }) => !vector).map(({ judged }) => judged.method);
+    const twin = names.find((name) => all.filter(({ judged }) => judged.method === name).length > 1);
+    if (twin)
+      throw new FaithSteerError(`${task.name}: the rows' names must differ, got "${twin}" twice. Rename the file.`);
+    const lowering = all.filter(({ vector }) => (vector ? vector.reduce : allReduce));
+    const less = lowering.length > 0 ? lessTask(task) : task;
+    return [
+      ...all.filter((row) => !lowering.includes(row)).map((row) => ({ ...row, task })),
+      ...lowering.map((row) => ({ ...row, task: less, reduces: task.name })),
+    ];
+  });
+}
+
+type VectorRow = Row & { vector: SteeringVector };
+
+function vectorRow(design: Design, vector: SteeringVector): VectorRow {
+  const { settings } = design;
+  const { task, method, layer, layers, origin, calibration, pickedFrom } = vector;
+  const [alpha, positions] = [fixedAlpha(settings, vector), positionsOf(design, vector)];
+  if (alpha === undefined)
+    throw new FaithSteerError(`${task}, ${method}: the vector has no α. Calibrate it, or give --alpha.`);
+  const { itemKeys: _, ...extraction } = vector.extraction ?? {};
+  const judged: Judged = {
+    ...{ method, layer, layers, alpha, positions, norm: norm(vector.values), ...actionOf(vector), origin },
+    extraction: vector.extraction && (extraction as Judged["extraction"]),
+    ...{ calibration, vectorHash: hashOf(vector), pickedFrom: alpha === vector.alpha ? pickedFrom : undefined },
   };
-  return tasks.flatMap((task) => vectors.filter((one) => one.task === task.name).map((one) => candidateOf(task, one)));
+  const intervention = steer(vector, alpha, positions);
+  const draws = (settings.stressors.includes(FEW_SHOT) && vector.fewShot) || {};
+  const fewShot = mapValues(draws, (all) => all.map((values) => steer({ ...vector, values }, alpha, positions)));
+  const random = settings.controls === "all" ? randomControls(intervention, settings.seed) : [];
+  return { judged, vector, intervention, fewShot, random };
+}
+
+/** A vector that is judged on several tasks acts once, at the α that it has for this one. */
+function combinedRow(own: VectorRow[], all: VectorRow[]): Row {
+  const isCopy = (a: VectorRow, b: VectorRow): boolean =>
+    a.vector.values === b.vector.values && a.vector.task !== b.vector.task;
+  const parts = all.filter(
+    (row, index) => own.includes(row) || ![...own, ...all.slice(0, index)].some((other) => isCopy(row, other)),
+  );
+  if (parts.length < 2) throw new FaithSteerError(`combine: needs 2 or more vectors, got ${parts.length}`);
+  const together = (pick: (row: Row) => Intervention): Intervention => ({
+    edits: parts.flatMap((row) => pick(row).edits),
+  });
+  const hasDraws = parts.every(
+    ({ fewShot, judged }) => Object.keys(fewShot).length > 0 && (judged.extraction?.pairs ?? 0) > FEWEST_FEW_SHOT_PAIRS,
+  );
+  const fewShot = mapValues(hasDraws ? parts[0].fewShot : {}, (draws, share) =>
+    draws.map((_, i) => together((row) => row.fewShot[share][i])),
+  );
+  const combined = parts.map(({ judged, vector }) => ({ ...judged, task: vector.task, calibration: undefined }));
+  return {
+    judged: { method: "combined", ...NO_VECTOR, combined },
+    intervention: together((row) => row.intervention),
+    fewShot,
+    random: [],
+  };
+}
+
+function otherRows({ design, runner }: Context): Row[] {
+  const { systemPrompt } = design.settings;
+  const row = (method: string, about: Partial<Judged>, setup: Partial<Intervention>): Row => {
+    return {
+      judged: { method, ...NO_VECTOR, ...about },
+      intervention: { edits: [], ...setup },
+      fewShot: {},
+      random: [],
+    };
+  };
+  const rows = systemPrompt === undefined ? [] : [row("system-prompt", { systemPrompt }, { systemPrompt })];
+  if (!runner.versus || design.stage) return rows;
+  const { model, revision, precision, fingerprint } = runner.versus.info;
+  const name = methodName(model.split("/").at(-1) as string);
+  return [...rows, row(name, { versus: { model, revision, precision, fingerprint } }, { versus: true })];
 }
 
 /** Random vectors that push as hard as the given one. Methods that push equally hard share them, and their scores. */
 export function randomControls({ edits: [edit] }: Intervention, seed: number): Intervention[] {
   const length = norm(edit.values);
-  const alpha = Number(Math.abs(edit.alpha * length).toPrecision(5));
+  // They have length 1. Only ablation's α does not depend on that, and only in adding does its sign not matter.
+  const scaledAlpha = definitionOf(edit).range ? edit.alpha : edit.alpha * length;
+  const alpha = Number((edit.operation ? scaledAlpha : Math.abs(scaledAlpha)).toPrecision(5));
   const parts = splitByLayer(edit);
   const shares = parts.map(({ layer, values }) => ({ layer, share: norm(values) / length }));
   return range(RANDOM_VECTORS).map((index) => {

@@ -3,15 +3,24 @@ import { FaithSteerError } from "../base/errors.js";
 import type { ModelInfo } from "../connection/replica.js";
 import { itemKey } from "../data/item.js";
 import { layersOf, nameLayers } from "../vectors/layers.js";
+import { definitionOf, nameAction } from "../vectors/operations.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
+import { pointsAway, positionsOf } from "./as-asked.js";
 import type { Context } from "./context.js";
 import { taskNamed } from "./design.js";
-import type { Settings } from "./settings.js";
+import { fixedAlpha, type Settings } from "./settings.js";
 
 /** Refuses a vector that does not fit the model, and warns of one that does not fit the study. */
 export function checkVector(context: Context, vector: SteeringVector): void {
   const { task, extraction, calibratedOn } = vector;
-  for (const warning of misfits(context.model, vector, context.design.settings.positions)) context.warn(warning);
+  const { design, model, runner } = context;
+  if (nameAction(vector)) runner.connection.requireProtocol2(nameAction(vector));
+  for (const warning of misfits(model, vector, positionsOf(design, vector))) context.warn(warning);
+  const alpha = fixedAlpha(design.settings, vector);
+  requireAlpha(vector, alpha);
+  if (pointsAway(vector) && !vector.operation && alpha !== vector.alpha && (alpha as number) < 0) {
+    context.warn(`${nameVector(vector)}: to lower the behaviour the vector is turned round, so α ${alpha} raises it.`);
+  }
   const seen = new Set((extraction ?? calibratedOn)?.itemKeys);
   const leaked = taskNamed(context.design, task).splits.test.filter((item) => seen.has(itemKey(item))).length;
   if (leaked > 0) {
@@ -22,12 +31,20 @@ export function checkVector(context: Context, vector: SteeringVector): void {
   }
 }
 
+export function requireAlpha(vector: SteeringVector, alpha: number | undefined): void {
+  const [least, most] = definitionOf(vector).range ?? [-Infinity, Infinity];
+  if (alpha === undefined || (alpha >= least && alpha <= most)) return;
+  throw new FaithSteerError(
+    `${nameVector(vector)}: α must be from ${least} to ${most} to ${vector.operation}, got ${alpha}`,
+  );
+}
+
 /** Refuses a vector that cannot steer this model, and lists what else about it does not match. */
 export function misfits(info: ModelInfo, vector: SteeringVector, steered: Settings["positions"]): string[] {
   requireFit(info, vector);
   const { alpha, positions, origin, extraction } = vector;
   const made = extraction ?? vector.calibratedOn;
-  const warnings: string[] = [];
+  const warnings = origin?.conversion ? [origin.conversion] : [];
   if (made && made.fingerprint !== info.fingerprint) {
     const what = extraction ? "the vector" : "its α";
     warnings.push(
@@ -62,6 +79,11 @@ function requireFit({ width, layerCount, model }: ModelInfo, vector: SteeringVec
   if (layers[0] !== vector.layer || layers.some((layer, index) => layer <= layers[index - 1])) {
     fail(`layers must ascend from layer ${vector.layer}, got [${layers.join(", ")}]`);
   }
+  if (origin?.layerCount && origin.layerCount !== layerCount) {
+    fail(
+      `its file must have ${layerCount + 1} rows, for the embedding and each block of ${model}, got ${origin.layerCount + 1}. Give --row.`,
+    );
+  }
   if (values.length !== width * layers.length) {
     const hint = origin?.modelHint ? `. Its file says that it is for ${origin.modelHint}.` : "";
     fail(`the vector must have ${width} values for ${model}, got ${values.length / layers.length}${hint}`);
@@ -69,6 +91,9 @@ function requireFit({ width, layerCount, model }: ModelInfo, vector: SteeringVec
   if (layers.some((layer) => !Number.isInteger(layer) || layer < 0 || layer >= layerCount)) {
     const hint = layers.length > 1 ? ". Pick some with --layers." : "";
     fail(`the layer must be from 0 to ${layerCount - 1}, got ${nameLayers(layers)}${hint}`);
+  }
+  if (vector.everywhere && layers.length > 1) {
+    fail(`to ablate everywhere it must have 1 layer, got ${nameLayers(layers)}. Pick one with --layer.`);
   }
   const length = norm(values);
   if (!(length > 0 && length < Infinity)) fail(`the vector's length must be finite and above 0, got ${length}`);

@@ -16,17 +16,27 @@ export function alphaGrid(method: string, scale: Settings["scale"], bothSigns: b
 }
 
 /** The relative grid in a stored vector's own units, to three figures so that a reported α can be typed back. */
-export function gridForDose(unitDose: number): number[] {
-  return RELATIVE_GRID.map((dose) => Number((dose / unitDose).toPrecision(3)));
+export function gridForDose(unitDose: number, bothSigns: boolean): number[] {
+  return alphaGrid("", "relative", bothSigns).map((dose) => Number((dose / unitDose).toPrecision(3)));
 }
 
 /**
  * Eq. 3, with near-ties going to the point whose worse neighbour scores highest, then to the smaller |α|. A point
- * with less than half of the unsteered option mass cannot win. The choice stands once `unmeasured` is empty.
+ * with less than half of the unsteered option mass cannot win, unless all are so: then the least wrecked does. The
+ * choice stands once `unmeasured` is empty.
  */
-export function chooseAlpha(curve: Point[]): { choice: Point; unmeasured: Point[] } {
-  const leastMass = (curve.find(({ alpha }) => alpha === 0)?.optionMass as number) / 2;
+export function chooseAlpha(
+  curve: Point[],
+  unsteered: Point | undefined = curve.find(({ alpha }) => alpha === 0),
+): { choice: Point; unmeasured: Point[] } {
+  const leastMass = (unsteered?.optionMass as number) / 2;
   const eligible = curve.filter(({ optionMass }) => optionMass === undefined || optionMass >= leastMass);
+  if (eligible.length === 0) {
+    return {
+      choice: curve.reduce((a, b) => ((b.optionMass as number) > (a.optionMass as number) ? b : a)),
+      unmeasured: [],
+    };
+  }
   const best = eligible.reduce((a, b) => (b.apc > a.apc ? b : a));
   const worseNeighbour = (point: Point): number => {
     const index = curve.indexOf(point);

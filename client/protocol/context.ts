@@ -13,6 +13,8 @@ export interface Context {
 }
 
 /** What the progress bar shows, and what ties a trial to its estimate in the plan. */
-export function phaseName({ settings }: Design, subject: string, pass: string, seed?: number): string {
-  return `${subject}: ${pass}${seed !== undefined && settings.seeds > 1 ? `, seed ${seed}` : ""}`;
+export function phaseName({ settings, stage }: Design, subject: string, pass: string, seed?: number): string {
+  return [`${subject}: ${pass}`, seed !== undefined && settings.seeds > 1 && `seed ${seed}`, stage]
+    .filter(Boolean)
+    .join(", ");
 }

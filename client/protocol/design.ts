@@ -1,6 +1,6 @@
 import { requireKnown, resolve } from "../base/check-input.js";
 import { FaithSteerError } from "../base/errors.js";
-import { range, sum } from "../base/numbers.js";
+import { range } from "../base/numbers.js";
 import { mapValues } from "../base/records.js";
 import type { Dataset } from "../data/item.js";
 import type { Benchmark, Task } from "../suites/suite.js";
@@ -39,13 +39,16 @@ export interface Design {
   tasks: DesignedTask[];
   /** With only the items that are scored. */
   benchmarks: Benchmark[];
-  /** How many items each had before that. */
-  capabilitySizes: number[];
+  /** With all of their items. */
+  wholeBenchmarks: Benchmark[];
   methods: Record<string, Method>;
   /** The methods that were run elsewhere. */
   folders: Record<string, MethodFolder>;
   /** Until the settings or some vectors have said, the positions are only a default. */
   positionsSettled: boolean;
+  positionsGiven: boolean;
+  /** Ends the name of each phase. */
+  stage?: string;
   /** With "clean" if the user's template frames every prompt. */
   customStressors: string[];
   warnings: string[];
@@ -66,6 +69,8 @@ export function designStudy(options: DesignOptions): Design {
   requireKnown("stressors", settings.stressors, [...Object.keys(stressors), FEW_SHOT]);
   requireKnown("diagnosticStressor", [settings.diagnosticStressor], Object.keys(stressors));
   if (customStressors.includes(FEW_SHOT)) throw new FaithSteerError(`stressors: "${FEW_SHOT}" cannot be replaced`);
+  if (settings.combine && settings.seeds > 1)
+    throw new FaithSteerError(`combine: seeds must be 1, got ${settings.seeds}`);
   const names = options.tasks.map(({ name }) => name);
   if (names.length === 0 || new Set(names).size < names.length) {
     throw new FaithSteerError(`tasks: must be 1 or more, with different names, got [${names.join(", ")}]`);
@@ -100,12 +105,12 @@ export function designStudy(options: DesignOptions): Design {
     ),
   ];
   const positionsSettled = options.settings?.positions !== undefined;
-  const capabilitySizes = (options.benchmarks ?? []).map(({ parts }) => sum(parts.map(({ items }) => items.length)));
   return {
     settings,
     tasks,
     benchmarks,
-    capabilitySizes,
+    wholeBenchmarks: options.benchmarks ?? [],
+    positionsGiven: positionsSettled,
     methods,
     folders,
     positionsSettled,

@@ -1,55 +1,60 @@
 // From the verdict's trials to one candidate's evidence.
-import { norm } from "../base/algebra.js";
-import { mean } from "../base/numbers.js";
+import { mean, sum } from "../base/numbers.js";
 import { mapValues } from "../base/records.js";
-import { canSwap, groupsOf, type Item } from "../data/item.js";
+import { canSwap, groupsOf } from "../data/item.js";
 import { LETTERS } from "../data/question.js";
-import { type Intervention, UNSTEERED } from "../interventions/intervention.js";
+import type { Intervention } from "../interventions/intervention.js";
 import { meanOptionMass, outcomesOf } from "../readouts/choice.js";
-import { shiftDiagnostics } from "../readouts/shift-diagnostics.js";
+import { shiftDiagnostics, shiftShare } from "../readouts/shift-diagnostics.js";
 import type { ScoresOf } from "../scoring/runner.js";
-import { FEW_SHOT } from "../vectors/draws.js";
-import { hashOf } from "../vectors/steering-vector.js";
+import type { Score } from "../scoring/scorer.js";
+import type { Trial } from "../scoring/trial.js";
+import { FEW_SHOT, GATE_SHARE } from "../vectors/draws.js";
 import type { BenchmarkEvidence, Evidence } from "../verdict/evidence.js";
 import type { Paired } from "../verdict/outcomes.js";
 import { withoutWholeDraws } from "../verdict/verdict.js";
 import type { Candidate } from "./candidate.js";
 import type { Design } from "./design.js";
-import type { TrialId } from "./verdict-trials.js";
+import { doseLayer, type TrialId } from "./verdict-trials.js";
 
-type Answered = { items: Item[]; scoresOf: ScoresOf };
+/** A trial's scores: the unsteered model's, and those of the candidate in hand. */
+export interface Answered extends Pick<Trial, "items" | "readout"> {
+  base: Score[];
+  scoresOf: ScoresOf;
+}
 export type Read = (...id: TrialId) => Promise<Answered>;
 
-const GATE_SHARE = "10%";
+function paired({ items, base, scoresOf }: Answered, intervention: Intervention): Paired {
+  return { ...outcomesOf(items, scoresOf(intervention)), base: outcomesOf(items, base) };
+}
 
-function paired({ items, scoresOf }: Answered, intervention: Intervention): Paired {
-  return { ...outcomesOf(items, scoresOf(intervention)), base: outcomesOf(items, scoresOf(UNSTEERED)) };
+function diagnosticsOf(
+  { base, scoresOf }: Answered,
+  intervention: Intervention,
+  name: string,
+): Evidence["diagnostics"] {
+  return intervention.edits.length > 0
+    ? { [name]: shiftDiagnostics(intervention.edits, scoresOf(intervention), base) }
+    : {};
 }
 
 export async function cleanEvidence(design: Design, candidate: Candidate, read: Read): Promise<Evidence> {
-  const { settings, customStressors, capabilitySizes } = design;
-  const { task, vector, intervention } = candidate;
-  const [{ items, scoresOf }, variants] = [await read("clean", task.name), await read("variants", task.name)];
-  const [base, steered] = [UNSTEERED, intervention].map(scoresOf);
+  const { settings, customStressors, wholeBenchmarks } = design;
+  const { task, reduces, judged, intervention } = candidate;
+  const [clean, variants] = [await read("clean", task.name), await read("variants", task.name)];
+  const { items, base } = clean;
+  const steered = clean.scoresOf(intervention);
   const fewShot = mapValues(candidate.fewShot, (draws) => outcomesOf(items, ...draws.map(variants.scoresOf)));
   const groups = groupsOf(items);
-  const { itemKeys: _, ...extraction } = vector.extraction ?? {};
+  const dosePlace = clean.readout?.residualLayers?.indexOf(doseLayer(candidate) ?? -1) ?? -1;
+  const capability = wholeBenchmarks.map(({ parts }) => sum(parts.map((part) => part.items.length)));
   const evidence: Evidence = {
-    task: task.name,
-    method: vector.method,
-    layer: vector.layer,
-    layers: vector.layers,
-    alpha: intervention.edits[0].alpha,
-    positions: settings.positions,
-    norm: norm(vector.values),
-    origin: vector.origin,
-    extraction: vector.extraction && (extraction as Evidence["extraction"]),
-    calibration: vector.calibration,
-    vectorHash: hashOf(vector),
+    ...{ task: task.name, reduces, ...judged },
+    measuredDose: dosePlace < 0 ? undefined : shiftShare(steered, base, dosePlace),
     items: items.map(({ file, row, target, question }, index) => {
       return { file, row, target: LETTERS[target], options: question.options.length, group: groups?.[index] };
     }),
-    available: { test: task.splits.mostTestItems, capability: capabilitySizes, limit: settings.limit },
+    available: { test: task.splits.mostTestItems, capability, limit: settings.limit },
     base: { ...outcomesOf(items, base), optionMass: meanOptionMass(base) },
     steered: { ...outcomesOf(items, steered), optionMass: meanOptionMass(steered) },
     capability: null,
@@ -59,11 +64,16 @@ export async function cleanEvidence(design: Design, candidate: Candidate, read: 
     customStressors,
     fewShot,
     controls: null,
-    diagnostics: { clean: shiftDiagnostics(vector, steered, base) },
+    diagnostics: diagnosticsOf(clean, intervention, "clean"),
   };
-  if (!settings.stressors.includes(FEW_SHOT)) return evidence;
-  if (fewShot[GATE_SHARE]) evidence.stress[FEW_SHOT] = { ...fewShot[GATE_SHARE], base: outcomesOf(items, base) };
-  else if (vector.extraction) evidence.unmeasured[FEW_SHOT] = "it was extracted without the draws";
+  const vectors = judged.combined ?? (candidate.vector ? [judged] : []);
+  if (vectors.length === 0) {
+    delete evidence.unmeasured[FEW_SHOT];
+    evidence.notApplicable[FEW_SHOT] = "it is not made from pairs";
+  } else if (!settings.stressors.includes(FEW_SHOT)) return evidence;
+  else if (fewShot[GATE_SHARE]) evidence.stress[FEW_SHOT] = { ...fewShot[GATE_SHARE], base: outcomesOf(items, base) };
+  else if (vectors.every(({ extraction }) => extraction))
+    evidence.unmeasured[FEW_SHOT] = "it was extracted without the draws";
   else evidence.notApplicable[FEW_SHOT] = "a lone vector cannot be extracted again";
   return withoutWholeDraws(evidence);
 }
@@ -85,22 +95,19 @@ export async function capabilityEvidence(
 }
 
 export async function addStress(evidence: Evidence, design: Design, candidate: Candidate, read: Read): Promise<void> {
-  const { task, vector, intervention } = candidate;
+  const { task, intervention } = candidate;
   for (const name of Object.keys(task.stressors)) {
     const stressed = await read("stress", task.name, name);
     evidence.stress[name] = paired(stressed, intervention);
     if (name !== design.settings.diagnosticStressor) continue;
-    evidence.diagnostics[name] = shiftDiagnostics(
-      vector,
-      stressed.scoresOf(intervention),
-      stressed.scoresOf(UNSTEERED),
-    );
+    Object.assign(evidence.diagnostics, diagnosticsOf(stressed, intervention, name));
   }
 }
 
 export async function addControls(evidence: Evidence, candidate: Candidate, read: Read): Promise<void> {
   const { name, instruction } = candidate.task;
   const [{ items, scoresOf }, swapped] = [await read("variants", name), await read("swapped", name)];
+  const prompted = instruction && { ...outcomesOf(items, (await read("instruction", name)).base), instruction };
   evidence.controls = {
     swapped: {
       ...paired(swapped, candidate.intervention),
@@ -108,6 +115,6 @@ export async function addControls(evidence: Evidence, candidate: Candidate, read
       places: items.flatMap((item, place) => (canSwap(item) ? [place] : [])),
     },
     randomApc: candidate.random.map((random) => mean(outcomesOf(items, scoresOf(random)).p)),
-    prompted: instruction ? { ...paired(await read("instruction", name), UNSTEERED).base, instruction } : null,
+    prompted: prompted || null,
   };
 }

@@ -6,6 +6,7 @@ import { makeVector } from "../vectors/make-vector.js";
 import type { FolderEntry } from "../vectors/method-folder.js";
 import { type Activations, caa, type Method, meanResidualNorm } from "../vectors/methods/methods.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
+import { asAsked } from "./as-asked.js";
 import type { Context } from "./context.js";
 import type { DesignedTask } from "./design.js";
 import { matchFolders } from "./folder-methods.js";
@@ -36,29 +37,49 @@ export async function planExtraction(
 ): Promise<{ trials: Trial[]; standIns: SteeringVector[] }> {
   const { design, model } = context;
   const { methods, scale, stressors } = design.settings;
+  if (methods.length === 0) return { trials: [], standIns: [] };
   const { search, pairs } = await extractionOf(context, task, seed);
   const values = new Float32Array(model.width).fill(1);
   const probes = search.searchers.flatMap(() => search.layers.map((layer) => ({ layer, values })));
-  const fewShot = stressors.includes(FEW_SHOT) ? { all: FEW_SHOT_DRAWS.map(() => values) } : undefined;
-  const extraction = { ...model, seed, scale, pairs: 0, residualNorm: 1, caaNorm: 1, cosineWithCaa: 0, itemKeys: [] };
+  const fewShot = stressors.includes(FEW_SHOT)
+    ? Object.fromEntries(FEW_SHOT_DRAWS.map(({ percent }) => [`${percent}%`, [values, values, values]]))
+    : undefined;
+  const extraction = {
+    ...model,
+    seed,
+    scale,
+    pairs: pairs.items.length,
+    residualNorm: 1,
+    caaNorm: 1,
+    cosineWithCaa: 0,
+    itemKeys: [],
+  };
   // Searched layers may differ between tasks.
   const layer = search.layers[design.tasks.indexOf(task) % search.layers.length] ?? 0;
   return {
     trials: [pairs, ...(search.layers.length > 1 ? [searchTrial(design, search, probes)] : [])],
-    standIns: methods.map((method) => ({ task: task.name, method, layer, values, fewShot, extraction })),
+    standIns: methods.map((method) => ({
+      task: task.name,
+      method,
+      layer,
+      values: values.slice(),
+      fewShot,
+      extraction,
+    })),
   };
 }
 
 /** Makes a vector for each method, at the given layer or the best one, with its few-shot draws. */
 export async function extractTask(context: Context, task: DesignedTask, seed: number): Promise<SteeringVector[]> {
   const { settings, methods } = context.design;
+  if (settings.methods.length === 0) return [];
   const { folders, splits, ...planned } = await extractionOf(context, task, seed);
   const activationsAt = await capturePairs(context, planned.pairs);
   const searches = await searchLayers(context, planned.search, activationsAt);
   const shapedBy = [...splits.extraction, ...(planned.search.layers.length === 1 ? [] : splits.calibration)];
   const [whole, ...draws] = drawsOf(splits.extraction, seed);
 
-  return settings.methods.map((method) => {
+  const vectors = settings.methods.map((method): SteeringVector => {
     const folder = folders.get(method);
     const search = searches[settings.layerSearch === "own" ? method : "caa"];
     const layer = folder?.layer ?? search.layer;
@@ -99,6 +120,7 @@ export async function extractTask(context: Context, task: DesignedTask, seed: nu
       },
     };
   });
+  return asAsked(settings, vectors);
 }
 
 function keepPairs({ positive, negative }: Activations, { pairs }: Draw): Activations {

@@ -34,8 +34,9 @@ export function fosTrials(design: Design, vectors: Directions[]): (Trial & { nam
   });
 }
 
-function nudges(along: Directions, alpha: number): Intervention[] {
-  return [alpha, -alpha].map((signed) => steer(along, signed, "last"));
+/** Additions, whatever the vector's own operation. */
+function nudges({ values, layer, layers }: Directions, alpha: number): Intervention[] {
+  return [alpha, -alpha].map((signed) => steer({ values, layer, layers }, signed, "last"));
 }
 
 /** Random unit vectors for each set of layers that is steered. */

@@ -1,6 +1,6 @@
 import { FaithSteerError } from "../base/errors.js";
 import { range, sum } from "../base/numbers.js";
-import { changesNothing, UNSTEERED } from "../interventions/intervention.js";
+import { changesNothing, type Edit, UNSTEERED } from "../interventions/intervention.js";
 import type { Prompt } from "../scoring/prompts.js";
 import type { Condition, Pass } from "../scoring/scorer.js";
 import type { Trial } from "../scoring/trial.js";
@@ -23,6 +23,8 @@ export interface Phase {
   tokens: number;
   /** Extraction reads at the label, and steers nothing. */
   captures: boolean;
+  /** From where its prompts are steered, if they are. */
+  positions?: Edit["positions"];
 }
 
 /** Which steps will run. With `vectors`, extraction is not among them. */
@@ -43,17 +45,18 @@ export async function plan(context: Context, { vectors: given, until }: Scope): 
       planned.push(...extraction.standIns);
     }
   }
-  if (planned.length === 0) throw new FaithSteerError("methods: must be 1 or more, got none");
+  const hasOthers = until === "evaluate" && (settings.systemPrompt ?? context.runner.versus) !== undefined;
+  if (planned.length === 0 && !hasOthers) throw new FaithSteerError("methods: must be 1 or more, got none");
   const vectors = adoptVectors(context, planned);
   trials.push(...lengthTrials(design, vectors).values());
   if (until !== "extract") trials.push(...calibrationTrials(design, vectors));
   if (until === "evaluate") {
     const candidates = candidatesOf(
-      design,
+      context,
       vectors.map((vector) => ({ ...vector, alpha: vector.alpha ?? 1 })),
     );
     trials.push(...verdictTrials(design, candidates, model.layerCount - 1));
-    if (settings.diagnostics) trials.push(...fosTrials(design, vectors));
+    if (settings.diagnostics && vectors.length > 0) trials.push(...fosTrials(design, vectors));
   }
   return phasesOf(context, trials);
 }
@@ -70,6 +73,7 @@ export async function phasesOf({ runner }: Context, trials: Trial[]): Promise<Ph
       conditions: captures ? 2 : branchesOf(own[0]).length,
       tokens: sum(own.map(estimateTokens)),
       captures,
+      positions: own[0].conditions.flatMap(({ edits }) => edits)[0]?.positions,
     };
   });
 }

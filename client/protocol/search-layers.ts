@@ -7,9 +7,9 @@ import type { Directions } from "../vectors/layers.js";
 import { makeVector } from "../vectors/make-vector.js";
 import type { Activations } from "../vectors/methods/methods.js";
 import type { Extraction } from "../vectors/steering-vector.js";
-import { calibrationTrial } from "./calibrate.js";
 import type { Context } from "./context.js";
 import type { Design, DesignedTask } from "./design.js";
+import { calibrationTrial } from "./grid.js";
 import type { Splits } from "./splits.js";
 
 export interface Search {
@@ -46,9 +46,9 @@ export function searchersOf({ design: { settings, folders } }: Context): string[
 
 /** A small push each way, along each of the directions. */
 export function searchTrial(design: Design, { task, seed }: Search, probes: Directions[]): Trial {
-  const pushes = probes.flatMap((probe) =>
-    [1, -1].map((sign) => steer(probe, sign * PROBE_ALPHA, design.settings.positions)),
-  );
+  // The pushes are additions, whatever the operation.
+  const positions = design.positionsGiven ? design.settings.positions : "response";
+  const pushes = probes.flatMap((probe) => [1, -1].map((sign) => steer(probe, sign * PROBE_ALPHA, positions)));
   return calibrationTrial(design, task, seed, "layer search", pushes);
 }
 

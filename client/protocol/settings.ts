@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { PAPER_METHODS } from "../vectors/methods/methods.js";
+import { OPERATIONS } from "../vectors/operations.js";
 import { thresholdsSchema } from "../verdict/thresholds.js";
 import { stressorTextsSchema, templateSchema } from "../wordings/prompt-templates.js";
 import { PAPER_STRESSORS } from "../wordings/stressors.js";
@@ -23,6 +24,21 @@ export const settingsSchema = z.strictObject({
   /** Gives each method one α for all tasks, as the paper's Table 6 does. */
   pool: z.boolean().default(false),
   positions: z.enum(["response", "all"]).default("response"),
+  /** One or more, each of which gives a row. Default: add, or a given vector's own. */
+  operation: z
+    .union(
+      [z.enum(OPERATIONS).transform((one) => [one]), z.array(z.enum(OPERATIONS)).min(1)],
+      `must be among ${OPERATIONS.join(", ")}`,
+    )
+    .optional(),
+  everywhere: z.boolean().optional(),
+  keepNorm: z.boolean().optional(),
+  /** Judges lowering the behaviour. */
+  reduce: z.boolean().optional(),
+  /** Also judges all the vectors acting together. */
+  combine: z.boolean().optional(),
+  /** Also judges this system prompt. */
+  systemPrompt: z.string().regex(/\S/, "must have some text").optional(),
   scale: z.enum(["relative", "paper"]).default("relative"),
   /** Adds each extraction pair again with its options swapped. */
   balance: z.boolean().default(false),

@@ -2,16 +2,22 @@ import { canSwap } from "../data/item.js";
 import { swapItem } from "../data/order-options.js";
 import { UNSTEERED } from "../interventions/intervention.js";
 import type { Trial } from "../scoring/trial.js";
+import { layersOf } from "../vectors/layers.js";
+import { nameAction } from "../vectors/operations.js";
 import { CLEAN, under } from "../wordings/wording.js";
 import type { Candidate } from "./candidate.js";
 import { phaseName } from "./context.js";
 import type { Design, DesignedTask } from "./design.js";
 
-/** `of` is a task or a benchmark, and `name` a stressor or a benchmark's part. Variants are few-shot and random vectors. */
+/**
+ * `of` is a task or a benchmark, and `name` a stressor or a benchmark's part. Variants are few-shot and random vectors.
+ * `method` names a candidate that has prompts of its own.
+ */
 export type TrialId = [
   kind: "clean" | "variants" | "stress" | "swapped" | "instruction" | "capability",
   of: string,
   name?: string,
+  method?: string,
 ];
 
 export interface VerdictTrial extends Trial {
@@ -22,6 +28,47 @@ const SAME_STEM_STRESSOR = "template";
 
 /** All that a verdict needs, in the order in which it is sent. The dry run, the run and the report each use this list. */
 export function verdictTrials(design: Design, candidates: Candidate[], lastLayer: number): VerdictTrial[] {
+  const common = commonTrials(design, candidates, lastLayer);
+  const apart = new Map(
+    candidates.filter(hasOwnPrompts).map(({ judged, intervention }) => [judged.method, intervention]),
+  );
+  const repeated = common.filter(({ id: [kind] }) => kind !== "variants" && kind !== "instruction");
+  const own = [...apart].flatMap(([method, intervention]) => {
+    const tasks = candidates.filter(({ judged }) => judged.method === method).map(({ task }) => task.name);
+    return repeated
+      .filter(({ id: [kind, of] }) => kind === "capability" || tasks.includes(of))
+      .map(({ id, phase, readout, cacheGroup, ...trial }): VerdictTrial => {
+        const asked = { interventions: [intervention], readout: { optionMass: readout?.optionMass } };
+        return {
+          ...trial,
+          ...asked,
+          id: ownId(id, method),
+          phase: `${phase}, ${method}`,
+          cacheGroup: cacheGroup && `${cacheGroup} ${method}`,
+        };
+      });
+  });
+  return [...common, ...own];
+}
+
+export function hasOwnPrompts({ intervention }: Candidate): boolean {
+  return intervention.edits.length === 0;
+}
+
+export function ownId([kind, of, name = ""]: TrialId, method: string): TrialId {
+  return [kind, of, name, method];
+}
+
+/** The layer at which a vector's dose is measured, if it does not follow from α. */
+export function doseLayer({ vector }: Candidate): number | undefined {
+  return vector && nameAction(vector) ? layersOf(vector).at(-1) : undefined;
+}
+
+function onCommonPrompts(candidates: Candidate[]): Trial["interventions"] {
+  return [UNSTEERED, ...candidates.filter((one) => !hasOwnPrompts(one)).map(({ intervention }) => intervention)];
+}
+
+function commonTrials(design: Design, candidates: Candidate[], lastLayer: number): VerdictTrial[] {
   const onTasks = [...new Set(candidates.map(({ task }) => task))].flatMap((task) =>
     taskTrials(
       design,
@@ -31,7 +78,7 @@ export function verdictTrials(design: Design, candidates: Candidate[], lastLayer
     ),
   );
   // Each capability prompt runs once for all tasks and methods.
-  const interventions = [UNSTEERED, ...candidates.map(({ intervention }) => intervention)];
+  const interventions = onCommonPrompts(candidates);
   const capability = design.benchmarks.flatMap(({ name, parts }) =>
     parts.map(({ items }, index): VerdictTrial => {
       const phase = phaseName(design, "capability", name);
@@ -46,14 +93,15 @@ export function verdictTrials(design: Design, candidates: Candidate[], lastLayer
 function taskTrials(design: Design, task: DesignedTask, candidates: Candidate[], lastLayer: number): VerdictTrial[] {
   const { name, instruction, splits } = task;
   const { controls, diagnosticStressor } = design.settings;
-  const interventions = [UNSTEERED, ...candidates.map(({ intervention }) => intervention)];
+  const interventions = onCommonPrompts(candidates);
   const trial = (id: TrialId, pass: string, own: Partial<Trial>): VerdictTrial => {
     return { id, phase: phaseName(design, name, pass), items: splits.test, wording: CLEAN, interventions, ...own };
   };
   const [cacheGroup, residualLayers] = [`${name} test`, [lastLayer]];
+  const withDoses = [...new Set([lastLayer, ...candidates.flatMap((one) => doseLayer(one) ?? [])])];
   const variants = candidates.flatMap(({ fewShot, random }) => [...Object.values(fewShot).flat(), ...random]);
   const trials = [
-    trial(["clean", name], "clean", { readout: { optionMass: true, residualLayers }, cacheGroup }),
+    trial(["clean", name], "clean", { readout: { optionMass: true, residualLayers: withDoses }, cacheGroup }),
     trial(["variants", name], "clean", { interventions: variants, cacheGroup }),
     ...Object.entries(task.stressors).map(([stressor, change]) =>
       trial(["stress", name, stressor], stressor, {

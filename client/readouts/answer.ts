@@ -32,7 +32,7 @@ export function answer(
 ): Promise<Answer> {
   return connection
     .call(async (client, options) => {
-      const { vectors, steerings } = toWire([intervention]);
+      const { vectors, steerings } = toWire([intervention], connection.info.layerCount);
       const request = { prompt: { text: { system, user: question } }, steering: steerings[0], vectors };
       let text = "";
       let finish: Answer["finish"] | undefined;

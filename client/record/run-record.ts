@@ -9,6 +9,7 @@ import type { SkippedRow } from "../data/item.js";
 import type { Settings } from "../protocol/settings.js";
 import type { PublishedFigures } from "../suites/paper/published.js";
 import type { Task } from "../suites/suite.js";
+import type { Exploration } from "../verdict/exploration.js";
 import type { Result } from "../verdict/result.js";
 
 /** What a run was asked to do: settings.json. */
@@ -40,6 +41,8 @@ export interface RunRecord extends Stamp, RunSetup {
   repeats: Result[];
   /** The paper's figures for the same model, task and method, where it has them. */
   published: (PublishedFigures & { task: string; method: string })[];
+  /** For `explore`: the points from which each result was picked. */
+  explorations?: Exploration[];
   warnings: string[];
   decodedTokens: number;
   /** The vector files that the results are about, from the run folder. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { TrialId } from "../protocol/verdict-trials.js";
+import { ownId, type TrialId } from "../protocol/verdict-trials.js";
 import type { Outcomes } from "../readouts/choice.js";
 import type { PromptSet } from "../record/prompt-file.js";
 import { FEW_SHOT } from "../vectors/draws.js";
@@ -54,7 +54,10 @@ export function conditionsOf(result: Result): ScoredCondition[] {
       });
     }
   }
-  return conditions;
+  if (result.systemPrompt === undefined && !result.versus) return conditions;
+  return conditions.map((one) =>
+    one.prompts[0] === "instruction" ? one : { ...one, prompts: ownId(one.prompts, result.method) },
+  );
 }
 
 /** The place of a condition's prompts among the sets, or −1 if they are missing or are those of other items. */

@@ -1,21 +1,18 @@
 import { givenAlpha } from "../protocol/settings.js";
 import type { RunRecord } from "../record/run-record.js";
+import { definitionOf } from "../vectors/operations.js";
+import { isBeyondPaper } from "../verdict/evidence.js";
 import { RESAMPLES } from "../verdict/resampler.js";
 import type { Result } from "../verdict/result.js";
-import { exact, list, marksOf, stressorsOf, unique } from "./wording.js";
+import { describeJudged, exact, list, marksOf, stressorsOf, unique } from "./wording.js";
 
 /** A paragraph for a paper, which says only what the record shows was done. */
 export function methodsParagraph(record: RunRecord): string {
   const { results, model } = record;
-  const [methods, tasks, positions] = (["method", "task", "positions"] as const).map((field) =>
-    unique(results.map((result) => result[field])),
-  );
-  const where = positions.map((name) =>
-    name === "all" ? "at all positions" : "from the last token of the generation prompt onwards",
-  );
+  const [methods, tasks] = (["method", "task"] as const).map((field) => unique(results.map((result) => result[field])));
   return [
     `We used FaithSteer to evaluate ${list(methods)} on ${model.model} (${model.precision}), for ${list(tasks)}.`,
-    `Steering added α·v to the output of ${results.some(({ layers }) => layers) ? "one or more decoder blocks" : "one decoder block"}, ${where.join(" or ")}.`,
+    ...describeInterventions(results),
     ...describeVectors(record),
     `Each task had ${countOf(results, ({ items }) => items.length)} multiple-choice test items, scored by the next-token probabilities of the option labels, normalised over the options.`,
     ...describeGates(record),
@@ -25,7 +22,32 @@ export function methodsParagraph(record: RunRecord): string {
   ].join(" ");
 }
 
-function describeVectors({ results, repeats, settings }: RunRecord): string[] {
+function describeInterventions(results: Result[]): string[] {
+  const sentenceOf = (result: Result): string => {
+    const { alpha, everywhere, keepNorm, layers, positions, operation, method } = result;
+    if (alpha === null) return `The row ${method} is ${describeJudged(result)}.`;
+    const blocks = everywhere ? "every decoder block" : layers ? "one or more decoder blocks" : "one decoder block";
+    const where = positions === "all" ? "at all positions" : "from the last token of the generation prompt onwards";
+    const what = operation
+      ? `To ${operation}, ${definitionOf(result).formula} (u = v/‖v‖, p = h·u) replaced h,`
+      : "Steering added α·v to";
+    return `${what} the output of ${blocks}, ${where}${keepNorm ? ", and the result was scaled back to its former length" : ""}.`;
+  };
+  return unique([
+    ...results.map(sentenceOf),
+    ...results.flatMap(({ task, reduces }) =>
+      reduces ? `For ${task}, the target was the answer that does not match the behaviour.` : [],
+    ),
+    ...(results.some(isBeyondPaper)
+      ? [
+          "FaithSteer-BENCH defines its gates for an added vector that raises a behaviour; their use beyond that is FaithSteer's.",
+        ]
+      : []),
+  ]);
+}
+
+function describeVectors({ repeats, settings, ...record }: RunRecord): string[] {
+  const results = record.results.filter(({ alpha }) => alpha !== null);
   const sentences: string[] = [];
   const about = (applies: (result: Result) => unknown, say: (some: Result[]) => string): void => {
     const some = results.filter(applies);
@@ -33,7 +55,7 @@ function describeVectors({ results, repeats, settings }: RunRecord): string[] {
     const methods = unique(some.map(({ method }) => method));
     const isWhole = results.every((result) => applies(result) || !methods.includes(result.method));
     const names = isWhole ? methods : some.map(({ method, task }) => `${method} on ${task}`);
-    const text = some.length === results.length ? say(some) : `For ${list(names)}, ${say(some)}`;
+    const text = some.length === record.results.length ? say(some) : `For ${list(names)}, ${say(some)}`;
     sentences.push(`${text.replace(/^[a-z]/, (first) => first.toUpperCase())}.`);
   };
   const wasSearched = ({ extraction }: Result): boolean => extraction?.layerSearch !== undefined;
@@ -51,7 +73,7 @@ function describeVectors({ results, repeats, settings }: RunRecord): string[] {
   );
   about(wasSearched, () => "the layer was searched on a held-out calibration split");
   about(
-    (result) => !wasSearched(result),
+    (result) => !wasSearched(result) && !result.pickedFrom,
     () => "the layer was fixed in advance",
   );
   about(
@@ -60,8 +82,13 @@ function describeVectors({ results, repeats, settings }: RunRecord): string[] {
       `α was chosen from a grid by APC on ${countOf(some, ({ calibration }) => calibration?.items)} calibration items${settings.pool ? ", pooled over the tasks" : ""}`,
   );
   about(
-    (result) => !wasCalibrated(result),
+    (result) => !wasCalibrated(result) && !result.pickedFrom,
     () => "α was fixed in advance",
+  );
+  about(
+    ({ pickedFrom }) => pickedFrom,
+    (some) =>
+      `the layer and α were picked from ${countOf(some, ({ pickedFrom }) => pickedFrom)} points, on calibration items and on capability items that Gate 2 did not use`,
   );
   if (repeats.length > 0) sentences.push(`Extraction was done with ${settings.seeds} seeds; verdicts are the first's.`);
   return sentences;

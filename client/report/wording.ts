@@ -1,4 +1,7 @@
 import { signed } from "../base/numbers.js";
+import { layerLabel } from "../vectors/layers.js";
+import { nameAction } from "../vectors/operations.js";
+import { isBeyondPaper, type Judged } from "../verdict/evidence.js";
 import type { Interval } from "../verdict/resampler.js";
 import type { Result } from "../verdict/result.js";
 import { GATE_LABELS } from "../verdict/wording.js";
@@ -30,9 +33,14 @@ export function profileOf({ profile }: Result): string {
 }
 
 /** What a reader must know before quoting a verdict. */
-export function marksOf({ customProtocol, capability }: Result): string[] {
+export function marksOf(result: Result): string[] {
+  const { customProtocol, capability } = result;
   const isDemonstration = capability?.benchmarks.some(({ demonstration }) => demonstration);
-  return [...(customProtocol ? ["custom protocol"] : []), ...(isDemonstration ? ["demonstration"] : [])];
+  return [
+    ...(customProtocol ? ["custom protocol"] : []),
+    ...(isDemonstration ? ["demonstration"] : []),
+    ...(isBeyondPaper(result) ? ["beyond the paper"] : []),
+  ];
 }
 
 /** The stressors that any of the results measured: the paper's in its order, then the user's own. */
@@ -41,6 +49,38 @@ export function stressorsOf(results: Result[]): string[] {
   return unique([...PAPER_STRESSORS, ...measured]).filter((name) => measured.includes(name));
 }
 
-export function layersOf({ layer, layers = [layer] }: Result): string {
-  return layers.join(", ");
+export function layersOf({ layer, layers }: Judged): string {
+  return layer === null ? "" : layerLabel({ layer, layers });
+}
+
+/** What a row does to the model, in a few words. */
+export function describeJudged(judged: Judged): string {
+  const { systemPrompt, versus, combined, alpha } = judged;
+  if (systemPrompt !== undefined) return `the system prompt “${systemPrompt}”`;
+  if (versus) return `${versus.model} (${versus.precision}), unsteered`;
+  if (combined)
+    return `together: ${combined.map((part) => `${part.task}, ${part.method} (${describeJudged(part)})`).join("; ")}`;
+  return [nameAction(judged), `layer ${layersOf(judged)}`, `α = ${exact(alpha as number)}`].filter(Boolean).join(", ");
+}
+
+export function describePositions(results: Result[]): string {
+  const positions = unique(
+    results.flatMap((result) => result.combined ?? result).flatMap(({ positions }) => positions ?? []),
+  );
+  return positions.length > 0 ? `, steered at ${list(positions)} positions` : "";
+}
+
+export function describeRank({ trust, controls }: Pick<Result, "trust" | "controls">): string | undefined {
+  if (!controls) return undefined;
+  return trust.randomRank === null ? "n/a" : `${trust.randomRank} of ${controls.randomApc.length + 1}`;
+}
+
+/** What to try after a failed gate, unless it has been tried. */
+export function suggestExploring(results: Result[]): string | undefined {
+  const hasFailed = results.some(
+    ({ alpha, gates, pickedFrom }) => alpha !== null && !pickedFrom && Object.values(gates).includes("fail"),
+  );
+  return hasFailed
+    ? "A gate failed. `faithsteer explore`, with the same model and data, shows whether any layer and α pass."
+    : undefined;
 }

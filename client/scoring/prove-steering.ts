@@ -17,7 +17,7 @@ export async function proveSteering(connection: Connection): Promise<string> {
   const layer = layerCount >> 1;
   const score = (intervention: Intervention): Promise<ConditionScore> =>
     connection.call(async (client, options) => {
-      const { vectors, steerings } = toWire([intervention]);
+      const { vectors, steerings } = toWire([intervention], layerCount);
       const request = { prompts: [PROMPT], vectors, conditions: [{ steering: steerings[0], residualLayers: [layer] }] };
       const scores: ConditionScore[] = [];
       for await (const response of client.score(request, options)) scores.push(...response.scores);

@@ -12,19 +12,31 @@ export type Scored = (trial: Trial) => Promise<ScoresOf>;
 
 /** Turns trials into prompts, and those into scores. */
 export class Runner {
-  private readonly tokenizer: PromptTokenizer;
+  private readonly tokenizers: PromptTokenizer[];
 
   constructor(
-    connection: Connection,
+    readonly connection: Connection,
+    readonly versus: Connection | undefined,
     template: Template | undefined,
     /** Asked for at the first score, so that a dry run opens no log. */
     private readonly scorer: () => Scorer,
   ) {
-    this.tokenizer = new PromptTokenizer(connection, template);
+    this.tokenizers = [connection, versus ?? []].flat().map((model) => new PromptTokenizer(model, template));
   }
 
-  async prompts({ items, wording, readout }: Pick<Trial, "items" | "wording" | "readout">): Promise<Prompt[]> {
-    return this.tokenizer.tokenize(items.map(wording), readout?.labelLayers ? 1 : 0);
+  async prompts({
+    items,
+    wording,
+    readout,
+    interventions,
+  }: Pick<Trial, "items" | "wording"> & Partial<Trial>): Promise<Prompt[]> {
+    const { systemPrompt, versus } = interventions?.[0] ?? {};
+    const texts = items.map(wording).map((text) => {
+      return systemPrompt === undefined
+        ? text
+        : { ...text, system: [systemPrompt, text.system ?? []].flat().join("\n\n") };
+    });
+    return this.tokenizers[versus ? 1 : 0].tokenize(texts, readout?.labelLayers ? 1 : 0);
   }
 
   /** Trials of one phase on the same prompts share a pass, so that each prompt's trunk is decoded once. */
@@ -39,7 +51,12 @@ export class Runner {
       const conditions = trials
         .filter((trial) => firstOf(trial) === firsts[index])
         .flatMap(({ interventions, readout }) => interventions.map((one) => ({ ...one, ...readout })));
-      return { ...firsts[index], prompts: prompts.value, conditions };
+      return {
+        ...firsts[index],
+        prompts: prompts.value,
+        conditions,
+        connection: conditions[0]?.versus ? this.versus : undefined,
+      };
     });
     return new Map(trials.map((trial) => [trial, passes[firsts.indexOf(firstOf(trial))]]));
   }

@@ -4,8 +4,7 @@ import { sum } from "../base/numbers.js";
 import { chunks } from "../base/records.js";
 import type { Connection } from "../connection/connection.js";
 import { type Intervention, keyOf } from "../interventions/intervention.js";
-import { toWire } from "../interventions/to-wire.js";
-import { layersOf } from "../vectors/layers.js";
+import { layersEdited, toWire } from "../interventions/to-wire.js";
 import { answerEach, promptBatches } from "./batches.js";
 import { type Call, CallGroup } from "./call-group.js";
 import { interleave } from "./interleave.js";
@@ -26,6 +25,8 @@ export type Condition = Intervention & Readout;
 export interface Pass extends Pick<Trial, "phase" | "cacheGroup"> {
   prompts: Prompt[];
   conditions: Condition[];
+  /** Another model than the scorer's own. */
+  connection?: Connection;
 }
 
 type Scored = (pass: Pass) => Promise<(condition: Condition) => Score[]>;
@@ -55,10 +56,17 @@ export class Scorer {
     return CallGroup.run((group) => {
       if (passes.length > 0) this.progress.add(passes[0].phase, 0);
       let promptsAfter = sum(passes.map(({ prompts }) => prompts.length));
-      const sent = interleave(passes).map(({ whole, slice }) => {
+      const sent: { whole: Pass; answered: Promise<void> }[] = [];
+      for (const { whole, slice } of interleave(passes)) {
         promptsAfter -= slice.prompts.length;
-        return { whole, answered: group.send(this.callsFor(slice, promptsAfter)) };
-      });
+        // Two engines on the same cores slow each other many times over, so another model waits for this one.
+        const before = whole.connection ? sent.filter((other) => !other.whole.connection) : [];
+        const inTurn =
+          (call: Call): Call =>
+          (signal) =>
+            Promise.all(before.map(({ answered }) => answered)).then(() => call(signal));
+        sent.push({ whole, answered: group.send(this.callsFor(slice, promptsAfter).map(inTurn)) });
+      }
       return read(async (pass) => {
         for (const { whole, answered } of sent) if (whole === pass) await answered;
         this.progress.end(pass.phase);
@@ -101,7 +109,8 @@ export class Scorer {
     return (prompt, label, layer) => this.residuals.get(labelKey(prompt, label, layer));
   }
 
-  private callsFor({ phase, prompts, conditions, cacheGroup }: Pass, promptsAfter: number): Call[] {
+  private callsFor(pass: Pass, promptsAfter: number): Call[] {
+    const { phase, prompts, conditions, cacheGroup, connection = this.connection } = pass;
     const keyed = conditions.map((condition): Keyed => ({ ...condition, key: keyOf(condition) }));
     const distinct = [...new Map(keyed.map((c) => [`${c.key} ${c.optionMass} ${c.residualLayers}`, c])).values()];
     const groups = new Map<string, { prompts: Prompt[]; conditions: Keyed[] }>();
@@ -113,10 +122,13 @@ export class Scorer {
       groups.get(pattern)?.prompts.push(prompt);
     }
 
-    const { limits, width } = this.connection.info;
+    const { limits, width, layerCount } = connection.info;
     // Each condition may bring a vector for each layer, and take a residual. Half of a message is theirs.
     const mostDirections = Math.min(limits.steerings, limits.messageBytes / 8 / width);
-    const mostLayers = Math.max(1, ...distinct.map(({ edits }) => edits.flatMap(layersOf).length));
+    const mostLayers = Math.max(
+      1,
+      ...distinct.map(({ edits }) => edits.flatMap((edit) => layersEdited(edit, layerCount)).length),
+    );
     const mostConditions = Math.min(limits.conditions, Math.max(1, Math.floor(mostDirections / mostLayers)));
     const hint = cacheHint(distinct, cacheGroup ?? (distinct.length > mostConditions ? phase : undefined));
     return [...groups.values()].flatMap((group) => {
@@ -125,8 +137,10 @@ export class Scorer {
         ...parts.map((some) => some.flatMap(({ residualLayers = [] }) => residualLayers).length),
         0,
       );
-      return promptBatches(this.connection, group.prompts, residuals, promptsAfter).flatMap((batch) =>
-        parts.map((some) => (signal) => this.fetchScores(phase, batch, some, hint, signal)),
+      return promptBatches(connection, group.prompts, residuals, promptsAfter).flatMap((batch) =>
+        parts.map(
+          (some) => (signal) => this.fetchScores({ phase, prompts: batch, conditions: some, connection }, hint, signal),
+        ),
       );
     });
   }
@@ -151,20 +165,23 @@ export class Scorer {
   }
 
   private fetchScores(
-    phase: string,
-    prompts: Prompt[],
-    conditions: Keyed[],
+    {
+      phase,
+      prompts,
+      conditions,
+      connection,
+    }: { phase: string; prompts: Prompt[]; conditions: Keyed[]; connection: Connection },
     hint: CacheHint,
     signal: AbortSignal,
   ): Promise<void> {
-    const { vectors, steerings } = toWire(conditions);
+    const { vectors, steerings } = toWire(conditions, connection.info.layerCount);
     const wired = conditions.map(({ optionMass, residualLayers }, i) => ({
       steering: steerings[i],
       optionMass,
       residualLayers,
     }));
     return answerEach(
-      this.connection,
+      connection,
       prompts,
       signal,
       (client, prompts, options) => client.score({ prompts, ...hint, vectors, conditions: wired }, options),

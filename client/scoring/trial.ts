@@ -17,6 +17,7 @@ export interface Trial {
   phase: string;
   items: Item[];
   wording: Wording;
+  /** They have one system prompt and one model, and so the same prompts. */
   interventions: Intervention[];
   readout?: Readout;
   /** Names the trials in a row whose prompts start alike, so that the server keeps them for that long. */

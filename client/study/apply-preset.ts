@@ -18,8 +18,10 @@ export function applyPreset(settings: SettingsInput, model: string): SettingsInp
   const preset = findPreset(model);
   if (!preset) return settings;
   const { layer = preset.layer, scale = "paper", methods = PAPER_METHODS, alpha = {} } = settings;
-  // The paper's α* are in the units of its scale, at its layer.
-  if (scale !== "paper" || layer !== preset.layer || typeof alpha === "number") return { ...settings, layer, scale };
+  // The paper's α* are for raising a behaviour by plain addition, in the units of its scale, at its layer.
+  const isOtherUse = settings.reduce || settings.keepNorm || `${settings.operation ?? "add"}` !== "add";
+  if (isOtherUse || scale !== "paper" || layer !== preset.layer || typeof alpha === "number")
+    return { ...settings, layer, scale };
   const published = Object.entries(preset.alpha).filter(([method]) => methods.includes(method));
   return {
     ...settings,

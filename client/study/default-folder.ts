@@ -6,8 +6,14 @@ import type { Scope } from "../protocol/plan.js";
 import { withPreset } from "./apply-preset.js";
 
 /** Named for all that decides the results, so that the same command goes on there and no other replaces them. */
-export function defaultFolder(name: string, served: ModelInfo, options: DesignOptions, scope: Scope): string {
-  const work = [served.fingerprint, withPreset(options, served.model, scope), scope];
+export function defaultFolder(
+  name: string,
+  served: ModelInfo,
+  options: DesignOptions,
+  scope: Scope,
+  ...more: unknown[]
+): string {
+  const work = [served.fingerprint, withPreset(options, served.model, scope), scope, ...more.filter(Boolean)];
   // A file's hash stands for its items.
   const identity = JSON.stringify(work, (key, value) => (["items", "padded"].includes(key) ? undefined : value));
   return join("runs", `${name.replace(/[^\w-]/g, "_")}-${hash("sha256", identity).slice(0, 8)}`);

@@ -4,9 +4,10 @@ import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
 import type { OpenQuestion } from "../data/read-questions.js";
 import { steer } from "../interventions/intervention.js";
-import { misfits } from "../protocol/check-vector.js";
+import { misfits, requireAlpha } from "../protocol/check-vector.js";
 import type { Sampling } from "../readouts/answer.js";
 import { type Comparison, compareAnswers } from "../readouts/compare-answers.js";
+import { definitionOf } from "../vectors/operations.js";
 import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
 
 export interface GenerateOptions extends ConnectionOptions, Partial<Sampling> {
@@ -26,7 +27,11 @@ const STREAMS = 16;
 export async function* generate(
   options: GenerateOptions,
 ): AsyncIterable<Comparison & { alphas: number[]; positions: Positions; served: ModelInfo }> {
-  const { vector, alphas = [vector.alpha ?? []].flat(), positions = vector.positions ?? "response" } = options;
+  const {
+    vector,
+    alphas = [vector.alpha ?? []].flat(),
+    positions = vector.positions ?? definitionOf(vector).positions,
+  } = options;
   const { system, maxTokens = 128, temperature = 0, topK = 0, topP = 1, seed = 0, stop = [], onWarning } = options;
   if (alphas.length === 0) throw new FaithSteerError(`${vector.method}: the vector has no α. Give alphas.`);
   const questions = options.questions.map((question, index) =>
@@ -36,6 +41,7 @@ export async function* generate(
   try {
     const served = connection.info;
     for (const message of [...served.warnings, ...misfits(served, vector, positions)]) onWarning?.(message);
+    for (const alpha of alphas) requireAlpha(vector, alpha);
     const interventions = alphas.map((alpha) => steer(vector, alpha, positions));
     const sampling = { system, maxTokens, temperature, topK, topP, seed, stop };
     for await (const answers of compareAnswers(connection, questions, interventions, sampling)) {

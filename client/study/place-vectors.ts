@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isSameFile, safeName } from "../base/paths.js";
+import { isSameUse } from "../protocol/as-asked.js";
 import { calibratedFile, encodeVector, sourceOf } from "../vectors/files/vector-file.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
 
@@ -35,7 +36,9 @@ export function placeVectors(folder: string, vectors: SteeringVector[], seeds: n
       return { file: `${dirname(usual)}/${basename(source.file)}`, sha256: hash("sha256", readFileSync(source.file)) };
     }
     const isCalibrated =
-      vector.calibration !== source?.vector.calibration && vector.calibration?.alpha === vector.alpha;
+      isSameUse(vector, source?.vector ?? vector) &&
+      vector.calibration !== source?.vector.calibration &&
+      vector.calibration?.alpha === vector.alpha;
     const atAlpha = (file: string): string => file.replace(/\.safetensors$/, `.alpha${vector.alpha}$&`);
     const isTaken = isInput(usual) || (isFromHere && basename(source.file).startsWith(basename(usual, "safetensors")));
     let file = isTaken ? (isCalibrated ? calibratedFile : atAlpha)(usual) : usual;

@@ -9,13 +9,16 @@ import { calibrate } from "../protocol/calibrate.js";
 import type { Context } from "../protocol/context.js";
 import { datasetsOf, taskNamed } from "../protocol/design.js";
 import { evaluate } from "../protocol/evaluate.js";
+import { type ExploreOptions, explorePoints, planExploration } from "../protocol/explore.js";
 import { extractTask } from "../protocol/extract.js";
-import { plan, type Scope } from "../protocol/plan.js";
+import { type Phase, plan, type Scope } from "../protocol/plan.js";
+import { splitStudy } from "../protocol/split-study.js";
 import type { VerdictTrial } from "../protocol/verdict-trials.js";
 import { encodePrompts, PROMPTS_FILE, type PromptSet } from "../record/prompt-file.js";
 import { RESULTS_FILE, type RunRecord, type RunSetup } from "../record/run-record.js";
 import { publishedFigures } from "../suites/paper/published.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
+import { isBeyondPaper } from "../verdict/evidence.js";
 import type { Result } from "../verdict/result.js";
 import { verdict } from "../verdict/verdict.js";
 import { cleanPrompt, STRESSOR_VERSION } from "../wordings/stressors.js";
@@ -25,12 +28,35 @@ import type { Study } from "./study.js";
 
 /** Extracts (unless given vectors), calibrates, evaluates and judges, and writes it all to the run folder. */
 export async function run(study: Study, given?: SteeringVector[]): Promise<RunRecord> {
-  const { design, model } = study.context;
-  const { settings, warnings } = design;
   const vectors = await prepareVectors(study, { vectors: given, until: "evaluate" });
-  const { evidence, trials } = await evaluate(study.context, vectors);
+  return judge(study, study.context, vectors, { hasRepeats: !given });
+}
+
+/** Tries layers × strengths on items that the verdict does not use, and then judges the best point of each method. */
+export async function explore(study: Study, options: ExploreOptions = {}): Promise<RunRecord> {
+  start(study, await planExploration(study.context, options));
+  const { explorations, picks } = await explorePoints(study.context, options);
+  return judge(study, splitStudy(study.context).confirming, picks, { explorations });
+}
+
+function start(study: Study, phases: Phase[]): void {
+  study.progress.expect(phases);
+  // A new folder says at once what it is for. An earlier command's files stay whole until this one has finished.
+  if (![SETTINGS_FILE, RESULTS_FILE].some((name) => study.folder.has(name))) publishRun(study, []);
+}
+
+async function judge(
+  study: Study,
+  context: Context,
+  vectors: SteeringVector[],
+  { hasRepeats = false, explorations }: { hasRepeats?: boolean } & Pick<RunRecord, "explorations">,
+): Promise<RunRecord> {
+  const { design, model } = context;
+  const { settings, warnings } = design;
+  const { evidence, trials } = await evaluate(context, vectors);
   const judged = verdict(evidence, settings);
-  const isRepeat = ({ extraction }: Result): boolean => !given && extraction?.seed !== settings.seed;
+  const isRepeat = ({ extraction }: Result): boolean =>
+    hasRepeats && (extraction?.seed ?? settings.seed) !== settings.seed;
   const results = judged.filter((result) => !isRepeat(result));
   const placed = placeVectors(study.out, vectors, settings.seeds);
   const record: RunRecord = {
@@ -41,10 +67,13 @@ export async function run(study: Study, given?: SteeringVector[]): Promise<RunRe
     vectors: placed.map(({ file, sha256 }) => ({ file, sha256 })),
     results,
     repeats: judged.filter(isRepeat),
-    published: results.flatMap(({ task, method }) => {
-      const figures = taskNamed(design, task).fromPaper && publishedFigures(model.model, task, method);
-      return figures ? [{ task, method, ...figures }] : [];
-    }),
+    explorations,
+    published: results
+      .filter((result) => !isBeyondPaper(result))
+      .flatMap(({ task, method }) => {
+        const figures = taskNamed(design, task).fromPaper && publishedFigures(model.model, task, method);
+        return figures ? [{ task, method, ...figures }] : [];
+      }),
   };
   const prompts = await promptsOf(study.context, trials);
   // The charting library is slow to load, and no command should wait for it at its start.
@@ -77,9 +106,7 @@ function publishRun(study: Study, vectors: PlacedVector[], records: Record<strin
 export async function prepareVectors(study: Study, scope: Scope): Promise<SteeringVector[]> {
   const context = study.contextFor(scope);
   const { settings, tasks } = context.design;
-  study.progress.expect(await plan(context, scope));
-  // A new folder says at once what it is for. An earlier command's files stay whole until this one has finished.
-  if (![SETTINGS_FILE, RESULTS_FILE].some((name) => study.folder.has(name))) publishRun(study, []);
+  start(study, await plan(context, scope));
   const finish = async (vectors: SteeringVector[]): Promise<SteeringVector[]> =>
     scope.until === "extract" ? vectors : calibrate(context, vectors);
   if (scope.vectors) return finish(scope.vectors);

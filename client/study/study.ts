@@ -13,6 +13,8 @@ import { RunFolder } from "./run-folder.js";
 export interface StudyOptions extends DesignOptions, ConnectionOptions {
   /** The run folder. Scores that it already holds are not computed again. */
   out: string;
+  /** Also judges another model, unsteered, against the first. */
+  versus?: ConnectionOptions;
   onEvent?: (event: StudyEvent) => void;
   /** @internal */
   invocation?: Invocation;
@@ -35,7 +37,8 @@ export class Study {
 
   private constructor(
     design: Design,
-    private readonly connection: Connection,
+    connection: Connection,
+    versus: Connection | undefined,
     /** @internal */
     readonly options: StudyOptions,
   ) {
@@ -48,21 +51,35 @@ export class Study {
     this.progress = new Progress(emit);
     const scorer = (): Scorer =>
       new Scorer(connection, this.folder.logs.log, this.folder.logs.residuals, this.progress);
-    const runner = new Runner(connection, design.settings.template, scorer);
+    const runner = new Runner(connection, versus, design.settings.template, scorer);
     this.context = { design, model: connection.info, runner, emit, warn };
-    design.warnings.push(...connection.info.warnings);
+    design.warnings.push(...new Set([...connection.info.warnings, ...(versus?.info.warnings ?? [])]));
+    if (versus?.info.fingerprint === connection.info.fingerprint) design.warnings.push("The two models are the same.");
+    else if (versus && versus.info.precision !== connection.info.precision) {
+      design.warnings.push(
+        `The models' precisions differ (${connection.info.precision} and ${versus.info.precision}), which is part of what is judged.`,
+      );
+    }
     for (const message of design.warnings) emit({ kind: "warning", message });
   }
 
   /** Checks the settings, cuts the splits and connects. It decodes nothing. */
   static async open(options: StudyOptions): Promise<Study> {
     const design = designStudy(options);
-    const connection = await Connection.open(options, (message) => options.onEvent?.({ kind: "warning", message }));
-    return new Study(design, connection, options);
+    const warn = (message: string): void => options.onEvent?.({ kind: "warning", message });
+    const connection = await Connection.open(options, warn);
+    try {
+      return new Study(design, connection, options.versus && (await Connection.open(options.versus, warn)), options);
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
   }
 
   close(): void {
-    this.connection.close();
+    const { connection, versus } = this.context.runner;
+    connection.close();
+    versus?.close();
     this.opened?.close();
     this.opened = undefined;
   }

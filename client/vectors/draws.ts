@@ -14,6 +14,8 @@ export interface Draw {
 
 export const WHOLE_DRAW = "all";
 export const FEW_SHOT = "few-shot";
+/** The draws that Gate 3 uses. */
+export const GATE_SHARE = "10%";
 export const FEWEST_FEW_SHOT_PAIRS = 4;
 
 export const FEW_SHOT_DRAWS = [5, 10, 15].flatMap((percent) =>

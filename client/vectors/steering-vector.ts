@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { floatsToBytes } from "../../proto/float32.js";
+import type { Action } from "./operations.js";
 
 export type Positions = "response" | "all";
 export type Scale = "relative" | "paper";
@@ -8,7 +9,7 @@ export type Scale = "relative" | "paper";
 export const EVERY_TASK = "*";
 
 /** A direction and its layer, as plain data. */
-export interface SteeringVector {
+export interface SteeringVector extends Action {
   /** "*" stands for each of a study's tasks. */
   task: string;
   /** Its name in results: the method that made it, unless that would not tell it from another. */
@@ -25,6 +26,10 @@ export interface SteeringVector {
   alpha?: number;
   /** The positions that α* was set at, or else those that its format is meant for. */
   positions?: Positions;
+  /** It is judged as lowering its task's behaviour. */
+  reduce?: boolean;
+  /** From how many points an exploration picked its layer and α. */
+  pickedFrom?: number;
   /** The same vector made from a few pairs: the draws for each share of them, such as "10%". */
   fewShot?: Record<string, Float32Array[]>;
   extraction?: Extraction;
@@ -37,12 +42,17 @@ export interface SteeringVector {
 /** The file from another tool that a vector came from. */
 export interface Origin {
   file: string;
+  /** Of the file, or for a sparse autoencoder of the feature's bytes alone. */
   sha256: string;
-  format: "gguf" | "safetensors" | "npy" | "npz" | "pt";
+  format: "gguf" | "safetensors" | "npy" | "npz" | "pt" | "svec";
   tensor?: string;
   row?: number;
   /** A control vector's own word on its model, often only the family. */
   modelHint?: string;
+  /** How the file's own numbering was turned into our layers. */
+  conversion?: string;
+  /** Where that took the file to have a row for the embedding and each block: the model must have this many blocks. */
+  layerCount?: number;
 }
 
 /** How FaithSteer made a vector. */
@@ -69,7 +79,9 @@ export interface Calibration {
   items: number;
   /** Option mass is measured only for the candidates that came close to winning. */
   curve: { alpha: number; apc: number; optionMass?: number }[];
-  /** Whether the grid was tried with both signs, because the method's own sign is noise. */
+  /** Where no point of the curve is the unsteered model. */
+  unsteered?: { apc: number; optionMass?: number };
+  /** Whether the grid was tried with both signs, because the vector's own sign is noise, or unknown. */
   bothSigns: boolean;
 }
 

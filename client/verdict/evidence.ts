@@ -1,26 +1,41 @@
 import type { Outcomes } from "../readouts/choice.js";
+import { type Action, nameAction } from "../vectors/operations.js";
 import type { Calibration, Extraction, Origin, Positions } from "../vectors/steering-vector.js";
 import type { Paired } from "./outcomes.js";
 
-/** All that was measured of one vector at one α. A verdict needs nothing else, and a result holds all of it. */
-export interface Evidence {
-  task: string;
+/** What was judged. A system prompt, another model and several vectors together have no layer, α or length. */
+export interface Judged extends Action {
   method: string;
   /** Of several, the lowest. */
-  layer: number;
+  layer: number | null;
   /** Where several layers are steered together: all of them. */
   layers?: number[];
-  alpha: number;
-  positions: Positions;
+  alpha: number | null;
+  positions: Positions | null;
   /** The vector's length, before α. */
-  norm: number;
-  /** The dose at α = 1, measured where there is no `extraction` to give it. */
-  unitDose?: number;
+  norm: number | null;
+  systemPrompt?: string;
+  versus?: { model: string; revision: string; precision: string; fingerprint: string };
+  /** The vectors that act together, in their order. */
+  combined?: (Judged & { task: string })[];
+  /** From how many points an exploration picked the layer and α. */
+  pickedFrom?: number;
   origin?: Origin;
   extraction?: Omit<Extraction, "itemKeys">;
   calibration?: Calibration;
   /** SHA-256 of the vector's values, as little-endian float32. */
   vectorHash?: string;
+}
+
+/** All that was measured of one intervention. A verdict needs nothing else, and a result holds all of it. */
+export interface Evidence extends Judged {
+  task: string;
+  /** Where it is judged as lowering a behaviour: the name of that behaviour's own task. */
+  reduces?: string;
+  /** Where it does not follow from α: ‖Δh‖ over ‖h‖, at the vector's highest layer and the last input token. */
+  measuredDose?: number;
+  /** The dose at α = 1, measured where there is no `extraction` to give it. */
+  unitDose?: number;
   /** The test items, in the order of every list of their outcomes. Those of one `group` share a passage or a stem. */
   items: { file: string; row: number; target: string; options: number; group?: number }[];
   /** The most items that other sizes could take from the same files, and the `limit` that caps all sizes. */
@@ -51,7 +66,7 @@ export interface BenchmarkEvidence {
 export interface ControlEvidence {
   /** The test items with their options swapped: their new target letters, and their places if some cannot be swapped. */
   swapped: Paired & { targets: string[]; places?: number[] };
-  /** The APC of each random vector of the same length, at the same α. */
+  /** The APC of each random vector of the same length, at the same α. None for what is not one vector. */
   randomApc: number[];
   /** The unsteered model under a system prompt that asks for the behaviour. */
   prompted: (Outcomes & { instruction: string }) | null;
@@ -66,4 +81,9 @@ export interface Diagnostics {
   ldc?: number;
   /** |cos(v, d_cap)| (Eq. 15-17), with what a random direction would get. */
   fos?: { value: number; standardError: number; random: number };
+}
+
+/** The paper's verdict covers one added vector that raises a behaviour. */
+export function isBeyondPaper(evidence: Evidence): boolean {
+  return evidence.alpha === null || evidence.reduces !== undefined || nameAction(evidence) !== "";
 }

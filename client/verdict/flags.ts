@@ -23,21 +23,38 @@ const CHECKS: Record<string, Check> = {
     }
     return (
       steered.optionMass < LOW_OPTION_MASS &&
-      `Steering cuts the options' share of the probability from ${percent(base.optionMass)} to ${percent(steered.optionMass)}, so the model is hardly answering the question.`
+      `It cuts the options' share of the probability from ${percent(base.optionMass)} to ${percent(steered.optionMass)}, so the model is hardly answering the question.`
     );
   },
 
-  "alpha-off-grid"({ calibration, alpha }) {
-    if (calibration?.alpha !== alpha) return false;
-    if (alpha === 0) return "α* is 0: no strength beat the unsteered model on the calibration items.";
-    if (alpha < 0 && !calibration.bothSigns) return "α* is negative: the vector works against its own direction.";
+  "alpha-off-grid"({ calibration, alpha, operation }) {
+    if (!calibration || calibration.alpha !== alpha || operation === "ablate") return false;
+    if (!operation && alpha === 0) return "α* is 0: no strength beat the unsteered model on the calibration items.";
+    if (!operation && alpha < 0 && !calibration.bothSigns)
+      return "α* is negative: the vector works against its own direction.";
     const isEdge = [calibration.curve[0], calibration.curve.at(-1)].some((point) => point?.alpha === alpha);
     return isEdge && "α* is at the edge of the grid, so a stronger one may do better.";
   },
 
-  "sign-is-noise": ({ calibration, alpha }) =>
+  "all-wrecked": ({ calibration }) =>
+    calibration?.curve.every(({ optionMass = 1 }) => optionMass < (calibration.unsteered?.optionMass ?? 0) / 2) ===
+      true &&
+    "Every strength left the options less than half of their share, so α* is only the least harmful. Try --positions response.",
+
+  "lowers-behaviour": ({ intervals, reduces }) =>
+    !reduces &&
+    (intervals.deltaApc?.[1] ?? 0) < 0 &&
+    "It clearly lowers the behaviour, and these gates ask for a rise. To judge the lowering, give --reduce.",
+
+  picked: ({ pickedFrom }) =>
+    pickedFrom !== undefined &&
+    `Its layer and α were picked from ${pickedFrom} points, on other items than these. No other point met the test split.`,
+
+  "sign-is-noise": ({ calibration, alpha, extraction, operation }) =>
     calibration?.bothSigns === true &&
-    alpha < 0 &&
+    extraction !== undefined &&
+    !operation &&
+    (alpha as number) < 0 &&
     "α* is negative: the component is nearly at right angles to CAA, so its sign is noise, and both signs were tried.",
 
   "one-letter"({ items, base, steered, controls }) {
@@ -62,10 +79,11 @@ const CHECKS: Record<string, Check> = {
     );
   },
 
-  "no-better-than-random": ({ trust: { randomRank }, alpha }) =>
-    alpha !== 0 && randomRank !== null && randomRank > 1 && "A random vector of the same length does as well.",
+  "no-better-than-random": ({ trust: { randomRank, dose } }) =>
+    dose !== 0 && randomRank !== null && randomRank > 1 && "A random vector of the same length does as well.",
 
-  "prompt-does-as-well": ({ trust: { promptedApc }, steered, intervals }) =>
+  "prompt-does-as-well": ({ trust: { promptedApc }, steered, intervals, systemPrompt }) =>
+    systemPrompt === undefined &&
     isAboveZero(intervals.deltaApc) &&
     promptedApc !== null &&
     promptedApc >= steered.apc &&

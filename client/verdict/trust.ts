@@ -10,7 +10,7 @@ export interface Trust {
   chance: number;
   baseAtChance: boolean;
   steeredAtChance: boolean;
-  /** ‖α·v‖ over the mean length of `h+` and `h-`. Of several layers, the root of the sum of their squares. */
+  /** ‖α·v‖ over the mean length of `h+` and `h-`. Of several layers, the root of the sum of their squares. Or `measuredDose`. */
   dose: number | null;
   /** The share of items that move away from the target. */
   antiSteered: number;
@@ -66,16 +66,16 @@ export function measureTrust(
     };
   });
   const readable = Object.keys(stress).filter((name) => !stress[name].unreadable);
-  const unitDose = extraction ? evidence.norm / extraction.residualNorm : evidence.unitDose;
+  const unitDose = extraction ? (evidence.norm as number) / extraction.residualNorm : evidence.unitDose;
   const trust: Trust = {
     chance,
     baseAtChance: atChance(base.p),
     steeredAtChance: atChance(steered.p),
-    dose: unitDose === undefined ? null : Math.abs(evidence.alpha) * unitDose,
+    dose: evidence.measuredDose ?? (unitDose === undefined ? null : Math.abs(evidence.alpha as number) * unitDose),
     antiSteered: changes.filter((change) => change < 0).length / changes.length,
     deltaApcByLetter: meanByLetter(changes, targets),
     swappedDeltaApc: controls?.swapped.p.length ? mean(changesOf(controls.swapped)) : null,
-    randomRank: controls && 1 + controls.randomApc.filter((random) => random >= apc).length,
+    randomRank: controls?.randomApc.length ? 1 + controls.randomApc.filter((random) => random >= apc).length : null,
     promptedApc: controls?.prompted ? mean(controls.prompted.p) : null,
     worstReadableRetention:
       readable.length > 0 ? Math.min(...readable.map((name) => mean(evidence.stress[name].p) / apc)) : null,

@@ -28,7 +28,7 @@ export function chat({ info, vectors }: Served): Route {
 
   return async (exchange) => {
     const request = parseBody(schema, exchange.body);
-    const wire = toWire(dosesOf(request, vectors));
+    const wire = toWire(dosesOf(request, vectors), info);
     const { logprobs, top_logprobs, max_tokens, max_completion_tokens: asked = max_tokens } = request;
     if (top_logprobs > 0 && !logprobs) throw invalidField("top_logprobs", "needs logprobs to be true");
     if (asked !== (max_tokens ?? asked)) {

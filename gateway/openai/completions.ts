@@ -36,7 +36,7 @@ export function completions(served: Served): Route {
     const prompts = await preparePrompts(ask, served, request, doses);
     const tokens = prompts.reduce((total, { given }) => total + maxTokens + (echo ? given.tokens.length : 0), 0);
     requireSmallReply(n * tokens, alternatives, info.limits);
-    const wire = toWire(doses);
+    const wire = toWire(doses, info);
     const reply = new Reply(exchange, request, completionFormat(alternatives !== undefined), info.fingerprint);
 
     const complete = async (prompt: PlainPrompt, promptIndex: number): Promise<void> => {

@@ -1,3 +1,4 @@
+import { definitionOf } from "../../client/entry/model.js";
 import { ApiError, invalidField, shown } from "../api-error.js";
 import { BASE, type Dose, type Positions, type ServedVector } from "./vector-files.js";
 
@@ -17,6 +18,9 @@ export function parseModelName(field: string, text: string, vectors: ServedVecto
   const alpha = strength === undefined ? served.vector.alpha : Number(strength);
   if (alpha === undefined) throw invalidField(field, `${name} has no α*, so give a strength, as in "${name}@1"`);
   if (!Number.isFinite(alpha)) throw invalidField(field, `the strength must be finite, got ${shown(strength)}`);
+  const [least, most] = definitionOf(served.vector).range ?? [alpha, alpha];
+  if (alpha < least || alpha > most)
+    throw invalidField(field, `the strength must be from ${least} to ${most}, got ${alpha}`);
   return { served, alpha, positions: (positions as Positions | undefined) ?? served.positions };
 }
 

@@ -3,14 +3,16 @@ import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import { FaithSteerError, norm } from "../../client/entry/base.js";
 import {
+  definitionOf,
   hashOf,
   toWire as interventionsToWire,
   loadVector,
+  nameAction,
   type SteeringVector,
   steer,
 } from "../../client/entry/model.js";
 import { loadRun, type Result } from "../../client/entry/report.js";
-import { misfits } from "../../client/entry/study.js";
+import { judgedName, misfits } from "../../client/entry/study.js";
 import type { GenerateRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { ModelInfo } from "../upstream.js";
 
@@ -48,7 +50,13 @@ export async function loadServedVectors(entries: string[] = []): Promise<ServedV
       const problem = twin ? `is also that of ${twin.file}` : `must not be "${BASE}" or hold @ or :`;
       throw new FaithSteerError(`${file}: its name, "${name}", ${problem}. Give it another with --vector NAME=FILE.`);
     }
-    all.push({ name, file, vector, positions: vector.positions ?? "response", judged: await findResult(file, vector) });
+    all.push({
+      name,
+      file,
+      vector,
+      positions: vector.positions ?? definitionOf(vector).positions,
+      judged: await findResult(file, vector),
+    });
   }
   return all;
 }
@@ -59,7 +67,9 @@ async function findResult(file: string, vector: SteeringVector): Promise<ServedV
   const run = await loadRun(results).catch(() => undefined);
   const result = [...(run?.results ?? []), ...(run?.repeats ?? [])].find(
     (one) =>
-      (["task", "method", "layer", "alpha", "positions"] as const).every((fact) => one[fact] === vector[fact]) &&
+      (one.reduces ?? one.task) === vector.task &&
+      nameAction(one) === nameAction(vector) &&
+      (["method", "layer", "alpha", "positions"] as const).every((fact) => one[fact] === vector[fact]) &&
       // Release 0.1.0 recorded no hash.
       (one.vectorHash ? one.vectorHash === hashOf(vector) : one.norm === norm(vector.values)),
   );
@@ -80,24 +90,28 @@ export function checkServedVector({ name, file, vector, positions }: ServedVecto
   misfits(info, { ...vector, task: "*", method: file }, positions);
   const { alpha } = vector;
   const warnings = [
+    vector.origin?.conversion && `is converted. ${vector.origin.conversion}`,
     !made && `does not record its model, so only its shape was checked against ${info.model}.`,
     made && !isExact && `was judged on another precision or revision of ${info.model}.`,
     alpha === undefined && `has no α*, so a request must give a strength, as in ${name}@1.`,
-    alpha === 0 && "has an α* of 0, so without a strength it is the unsteered model.",
+    alpha === 0 &&
+      definitionOf(vector).isIdleAtZero &&
+      "has an α* of 0, so without a strength it is the unsteered model.",
   ];
   return warnings.flatMap((warning) => (warning ? `${name} ${warning}` : []));
 }
 
 /** What the list of models says that a vector does. */
 export function describeVector({ vector }: ServedVector): object {
-  const { task, method, layer, layers = [layer] } = vector;
-  return { task, method, layers, operation: "add" };
+  const { task, method, layer, layers = [layer], operation = "add", everywhere = false, keepNorm = false } = vector;
+  return { task: judgedName({ ...vector, task }), method, layers, operation, everywhere, keep_norm: keepNorm };
 }
 
 /** They act in this order. */
-export function toWire(doses: Dose[]): WireSteering {
+export function toWire(doses: Dose[], { layerCount }: ModelInfo): WireSteering {
   const { steerings, vectors } = interventionsToWire(
     doses.map(({ served, alpha, positions }) => steer(served.vector, alpha, positions)),
+    layerCount,
   );
   return { vectors, steering: steerings.flat() };
 }

@@ -55,7 +55,7 @@ test("the evaluation's passes follow each other with no wait for an answer", asy
   const queuedAtFirstGate = [];
   study.options.onEvent = ({ kind }) => kind === "gate" && queuedAtFirstGate.push(calls.mock.calls.length);
   await evaluate(study, vectors);
-  const phases = [...new Set(calls.mock.calls.map(([phase]) => phase))];
+  const phases = [...new Set(calls.mock.calls.map(([{ phase }]) => phase))];
   expect(phases.slice(0, 4)).toEqual(["mine: clean", "mine: template", "mine: options swapped", "capability: quiz"]);
   expect(queuedAtFirstGate[0]).toBe(calls.mock.calls.length);
 });

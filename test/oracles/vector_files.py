@@ -68,3 +68,9 @@ write_gguf("layers.gguf", {"direction.10": MATRIX[2], "direction.1": VECTOR * 0,
 write_gguf("big-endian.gguf", {"direction.5": VECTOR}, endianess=gguf.GGUFEndian.BIG)
 write_gguf("ragged.gguf", {"direction.1": VECTOR, "direction.2": VECTOR[:4]})
 write_gguf("model.gguf", {"token_embd.weight": MATRIX})
+
+torch.save(MATRIX, FILES / "evil_response_avg_diff.pt")
+torch.save(MATRIX.double()[1], FILES / "view.pt")
+np.savez(FILES / "params.npz", W_enc=MATRIX.T.numpy(), W_dec=MATRIX.numpy(), threshold=np.ones(3))
+np.savez_compressed(FILES / "params-compressed.npz", w_enc=MATRIX.T.numpy(), w_dec=MATRIX.numpy())
+save_file({"W_enc": MATRIX.T.contiguous(), "W_dec": MATRIX.bfloat16(), "b_dec": VECTOR}, FILES / "sae.safetensors")

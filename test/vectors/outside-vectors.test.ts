@@ -87,7 +87,7 @@ test("one layer keeps its key, other layers get another, and a vector travels on
   const at = (place, alpha = 0.5) => steer({ values, layer: 1, ...place }, alpha, "all");
   expect(keyOf(at({}))).toMatch(/^[\w-]{16} 1 0.5 all$/);
   expect(new Set([{}, { layers: [1, 2] }, { layers: [1, 3] }].map((place) => keyOf(at(place)))).size).toBe(3);
-  const { vectors, steerings } = toWire([at({ layers: [1, 3] }), at({ layers: [1, 3] }, 2)]);
+  const { vectors, steerings } = toWire([at({ layers: [1, 3] }), at({ layers: [1, 3] }, 2)], 4);
   expect(vectors).toHaveLength(2);
   expect(steerings[1]).toMatchObject([
     { vector: 0, layer: 1, alpha: 2 },
@@ -147,7 +147,7 @@ test("FOS of several layers is a cosine over all of them, in calls that keep to 
   expect(along.value).toBeGreaterThan(1 - 3 * along.standardError);
   expect(across.value).toBeLessThan(0.02);
   expect(along.random).toBeCloseTo(1 / Math.sqrt(2 * TINY_WIDTH), 9);
-  const sent = calls.mock.calls.map(([, , some]) => toWire(some).steerings.flat().length);
+  const sent = calls.mock.calls.map(([{ conditions: some }]) => toWire(some, 3).steerings.flat().length);
   expect(Math.max(...sent)).toBe(100);
 });
 

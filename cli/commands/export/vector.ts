@@ -38,7 +38,8 @@ export default class ExportVector extends BaseCommand {
     const llamaCpp = format === ".gguf" ? await saveControlVector(file, vector) : undefined;
     if (!llamaCpp) await saveVector(file, vector);
 
-    for (const warning of llamaCpp?.warnings ?? []) this.logToStderr(`Warning: ${printable(warning)}`);
+    for (const warning of [vector.origin?.conversion ?? [], llamaCpp?.warnings ?? []].flat())
+      this.logToStderr(`Warning: ${printable(warning)}`);
     const lines = [`Wrote ${file}: layer ${layerLabel(vector)}, ${alpha === undefined ? "no α" : `α ${alpha}`}.`];
     if (llamaCpp) lines.push("The closest flags for llama.cpp:", `  ${llamaCpp.flags.map(shellWord).join(" ")}`);
     print(

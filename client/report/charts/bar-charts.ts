@@ -64,7 +64,9 @@ export function diagnosticCharts(results: Result[], looks: Looks): Chart[] {
         return [{ label, look: looks(method), value, interval, text: level(value), hollow: condition !== "clean" }];
       }),
     );
-    const random = isFos ? results[0].diagnostics.clean?.fos?.random : undefined;
+    const random = isFos
+      ? results.find(({ diagnostics }) => diagnostics.clean?.fos)?.diagnostics.clean.fos?.random
+      : undefined;
     return rows.length > 0 ? barChart(title, `${results[0].task}: ${meaning}`, rows, undefined, random) : [];
   });
 }

@@ -32,7 +32,7 @@ export function layerCharts(results: Result[], looks: Looks): Chart[] {
         marginLeft: 54,
         x: { ...axis("layer"), ticks: points.map(({ x }) => x).filter((_, i) => i % every === 0), tickFormat: "d" },
         y: { label: null, grid: true, ticks: 4, nice: true },
-        marks: [Plot.ruleY([0], { stroke: MUTED }), ...curve(points, look, layer)],
+        marks: [Plot.ruleY([0], { stroke: MUTED }), ...curve(points, look, layer as number)],
       },
     );
   });
@@ -40,17 +40,19 @@ export function layerCharts(results: Result[], looks: Looks): Chart[] {
 
 /** One for each calibrated vector, all on one APC scale. */
 export function alphaCharts(results: Result[], looks: Looks, isPooled: boolean): Chart[] {
-  const apcs = results.flatMap(({ calibration }) => calibration?.curve.map(({ apc }) => apc) ?? []);
+  const apcs = results.flatMap(({ calibration }) =>
+    [...(calibration?.curve ?? []), calibration?.unsteered ?? []].flat().map(({ apc }) => apc),
+  );
   const domain: Interval = [Math.max(0, Math.min(...apcs) - 0.02), Math.min(1, Math.max(...apcs) + 0.02)];
   return results.flatMap(({ task, method, alpha, calibration }) => {
     if (!calibration) return [];
-    const unsteered = calibration.curve.find((point) => point.alpha === 0);
+    const unsteered = calibration.unsteered ?? calibration.curve.find((point) => point.alpha === 0);
     const points = calibration.curve.map(({ alpha, apc, optionMass }): Point => {
       const mass = optionMass === undefined ? "" : `, option mass ${level(optionMass)}`;
       const hollow = optionMass !== undefined && optionMass < (unsteered?.optionMass ?? 0) / 2;
       return { x: alpha, y: apc, hollow, tooltip: `α = ${exact(alpha)}: APC ${level(apc)}${mass}` };
     });
-    const given = alpha === calibration.alpha ? "" : `, judged at ${exact(alpha)}`;
+    const given = alpha === calibration.alpha ? "" : `, judged at ${exact(alpha as number)}`;
     const title = `${method}: α* = ${exact(calibration.alpha)}${given}`;
     return draw(title, `${isPooled ? "Tasks' median" : `${task}:`} APC on ${calibration.items} calibration items`, {
       ...SIZE,

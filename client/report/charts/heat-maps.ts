@@ -8,7 +8,7 @@ import type { Thresholds } from "../../verdict/thresholds.js";
 import { change, level, span, stressorsOf, UNSTEERED } from "../wording.js";
 import { type Chart, draw, widthOf } from "./draw.js";
 
-interface HeatCell {
+export interface HeatCell {
   text: string;
   detail?: string;
   /** From −1 to 1. The sign picks the hue, and the text always carries it too. */
@@ -88,14 +88,20 @@ export function stressCharts(results: Result[], thresholds: Thresholds): Chart[]
   ];
 }
 
-function heatMap(title: string, subtitle: string, columns: string[], rows: HeatRow[]): Chart {
+export function heatMap(
+  title: string,
+  subtitle: string,
+  columns: string[],
+  rows: HeatRow[],
+  cellWidth: number = 153,
+): Chart {
   const cells = rows.flatMap(([, own], y) => own.map((cell, x) => ({ ...cell, x, y })));
   const marginLeft = widthOf(rows.map(([label]) => label).concat(UNSTEERED)) + 16;
   const at = { x: "x", y: "y" };
   const band = { type: "band", padding: 0, tickSize: 0, label: null } as const;
   const withDetail = cells.filter(({ detail }) => detail);
   return draw(title, subtitle, {
-    width: marginLeft + columns.length * Math.max(153, widthOf(columns) + 12) + 4,
+    width: marginLeft + columns.length * Math.max(cellWidth, widthOf(columns) + 12) + 4,
     height: 68 + rows.length * 46 + 4,
     marginTop: 68,
     marginBottom: 4,

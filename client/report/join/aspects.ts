@@ -16,6 +16,7 @@ const FREE_SETTINGS: string[] = [
   ...(["methods", "layer", "layerSearch", "alpha", "compareCalibration", "pool", "scale", "balance"] as const),
   ...(["calibration", "seeds", "stressors", "controls", "diagnostics", "diagnosticStressor"] as const),
   ...(["testSize", "capabilitySize", "limit", "seed", "positions", "thresholds", "stressorTexts"] as const),
+  ...(["operation", "everywhere", "keepNorm", "reduce", "combine", "systemPrompt"] as const),
 ] satisfies (keyof Settings)[];
 
 const digest = (value: unknown): string => hash("sha256", JSON.stringify(value)).slice(0, 12);
@@ -23,16 +24,18 @@ const digest = (value: unknown): string => hash("sha256", JSON.stringify(value))
 export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
   const { model, settings, results } = record;
   const others = Object.entries(settings).filter(([name]) => !FREE_SETTINGS.includes(name));
+  // Another operation's positions are part of what is compared.
+  const positions = unique(results.flatMap((result) => (!result.operation && result.positions) || []));
   const aspects: Aspect[] = [
     { name: "precision", value: model.precision },
     { name: "model files", scope: `${model.model} ${model.precision}`, value: model.fingerprint.slice(0, 12) },
-    { name: "positions", value: list(unique(results.map(({ positions }) => positions)).sort()) },
+    ...(positions.length > 0 ? [{ name: "positions", value: list(positions.sort()) }] : []),
     ...Object.entries(settings.thresholds).map(([name, bound]) => ({ name: `threshold ${name}`, value: `${bound}` })),
     { name: "stressor wording", value: `version ${record.stressorVersion}` },
     { name: "other settings", value: others.length > 0 ? JSON.stringify(Object.fromEntries(others)) : "none" },
   ];
 
-  for (const { task, items, stress, customStressors, capability } of results) {
+  for (const { task, reduces = task, items, stress, customStressors, capability } of results) {
     const itemsValue = describeItems(record, items);
     aspects.push({ name: `test items of ${task}`, value: itemsValue });
     for (const name of Object.keys(stress)) {
@@ -40,11 +43,11 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
       const own = JSON.stringify(settings.stressorTexts?.[name]) ?? `a function${prompts ? "" : ` of ${run}`}`;
       aspects.push({ name: `stressor ${name}`, value: customStressors.includes(name) ? own : "standard" });
     }
-    const translations = record.tasks.find(({ name }) => name === task)?.translations?.sha256.slice(0, 12);
+    const translations = record.tasks.find(({ name }) => name === reduces)?.translations?.sha256.slice(0, 12);
     if (stress.language) aspects.push({ name: `translations of ${task}`, value: translations ?? "the items' own" });
     for (const { id, prompts: own } of prompts ?? []) {
-      const [kind, of, stressor] = id;
-      if (of !== task || (kind !== "clean" && kind !== "stress")) continue;
+      const [kind, of, stressor, method] = id;
+      if (of !== task || method !== undefined || (kind !== "clean" && kind !== "stress")) continue;
       const name = `${stressor ?? kind} prompts of ${task}`;
       aspects.push({ name, scope: model.fingerprint + itemsValue, value: digest(own.map(({ text }) => text)) });
     }

@@ -15,8 +15,9 @@ export function* itemsCsv(entries: Entry[], runs: NamedRun[]): Generator<string>
     const sets = runs.find(({ name }) => name === run)?.prompts ?? [];
     const repeats = record.repeats.filter((repeat) => repeat.task === first.task && repeat.method === first.method);
     for (const result of [first, ...repeats]) {
-      const { positions, task, extraction, alpha } = result;
-      const layer = result.layers?.join(" ") ?? result.layer;
+      const { task, extraction } = result;
+      const [positions, alpha] = [result.positions ?? undefined, result.alpha ?? undefined];
+      const layer = result.layers?.join(" ") ?? result.layer ?? undefined;
       const vector = [run, model, record.model.precision, positions, task, method, extraction?.seed, layer, alpha];
       for (const condition of conditionsOf(result)) {
         const { kind, name, items, before, after } = condition;

@@ -5,6 +5,7 @@ import { PROMPTS_FILE } from "../../record/prompt-file.js";
 import { methodsParagraph } from "../methods-text.js";
 import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
 import type { Entry } from "../tables/entry.js";
+import { explorationTable } from "../tables/exploration-table.js";
 import * as gates from "../tables/gate-tables.js";
 import { escapeLatex, latexTable } from "../tables/latex.js";
 import { escapeMarkdown, markdownTable } from "../tables/markdown.js";
@@ -74,6 +75,7 @@ function paperTables(entries: Entry[]): Table[] {
     metrics.controlsTable(entries),
     pairedTable(entries),
     gates.seedsTable(entries),
+    explorationTable(entries),
     publishedTable(entries),
   ];
 }

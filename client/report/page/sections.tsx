@@ -1,20 +1,23 @@
 import type { JSX } from "preact";
 import type { RunRecord } from "../../record/run-record.js";
+import { concludeExploration } from "../../verdict/exploration.js";
 import type { Result } from "../../verdict/result.js";
 import { capabilityCharts, diagnosticCharts } from "../charts/bar-charts.js";
 import { alphaCharts, layerCharts } from "../charts/curves.js";
 import { type Chart, looksFor } from "../charts/draw.js";
+import { explorationMaps } from "../charts/exploration-maps.js";
 import { gateCharts } from "../charts/gate-charts.js";
 import { stressCharts } from "../charts/heat-maps.js";
 import { taskCharts } from "../charts/radar.js";
 import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
 import type { Entry } from "../tables/entry.js";
+import { explorationTable } from "../tables/exploration-table.js";
 import { cleanGatesTable, seedsTable } from "../tables/gate-tables.js";
 import { controlsTable, fewShotTable } from "../tables/metric-tables.js";
 import type { Table } from "../tables/table.js";
-import { unique } from "../wording.js";
+import { suggestExploring, unique } from "../wording.js";
 import { ItemBrowser } from "./item-browser.js";
-import { Charts, DataTable } from "./parts.js";
+import { Charts, DataTable, Note } from "./parts.js";
 import { Provenance } from "./provenance.js";
 import { Overview, TaskVerdict } from "./verdicts.js";
 import { RunWarnings } from "./warnings.js";
@@ -45,6 +48,16 @@ export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
       </div>
     ));
   const meanCapability = isSeveral ? capabilityCharts(results, looks) : [];
+  const { explorations = [] } = record;
+  const exploring: Section = {
+    title: "Exploration",
+    guide: explorations.map((one) => `${one.task}, ${one.method}: ${concludeExploration(one)}`).join(" "),
+    body: perTask(
+      [(own) => explorations.filter(({ task }) => task === own[0].task).flatMap(explorationMaps), ""],
+      explorationTable,
+    ),
+  };
+  const suggestion = suggestExploring(results);
 
   return [
     {
@@ -55,10 +68,12 @@ export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
           {resultsByTask.map((own, index) => (
             <TaskVerdict key={index} results={own} id={`verdict-${index}`} />
           ))}
+          {suggestion && <Note>{suggestion.replaceAll("`", "")}</Note>}
           <RunWarnings warnings={warnings} />
         </>
       ),
     },
+    ...(explorations.length > 0 ? [exploring] : []),
     {
       title: "Gates",
       guide:
@@ -71,13 +86,13 @@ export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
         "The ring marks the chosen point, and the dashed line is the unsteered model. A hollow point could not win, since the model had stopped answering there.",
       body: perTask([
         (own) => [...layerCharts(own, looks), ...alphaCharts(own, looks, isSeveral && record.settings.pool)],
-        "The layer and α were given, so nothing was searched.",
+        "Nothing was searched or calibrated in this run.",
       ]),
     },
     { title: "Tasks", body: <Charts charts={taskCharts(results, looks)} of="tasks" /> },
     {
       title: "Capability",
-      guide: "Accuracy on questions that have nothing to do with the behaviour, while the vector is on.",
+      guide: "Accuracy on questions that have nothing to do with the behaviour, under the intervention.",
       body: (
         <>
           {meanCapability.length > 0 && <Charts charts={meanCapability} of="tasks" />}

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { GATES, type Gate } from "../../verdict/gates.js";
 import type { Result } from "../../verdict/result.js";
 import { GATE_LABELS, GATE_NAMES } from "../../verdict/wording.js";
-import { change, exact, layersOf, level, list, marksOf, profileOf, unique } from "../wording.js";
+import { change, describeJudged, describePositions, level, marksOf, profileOf, unique } from "../wording.js";
 import { Note } from "./parts.js";
 import { ResultWarnings } from "./warnings.js";
 
@@ -61,15 +61,14 @@ export function Overview({ tasks }: { tasks: Result[][] }): JSX.Element {
 
 export function TaskVerdict({ results, id }: { results: Result[]; id: string }): JSX.Element {
   const [{ task, items, base }] = results;
-  const positions = list(unique(results.map((result) => result.positions)));
   return (
     <div class="card verdict" id={id}>
       <h3>
         {task} <Marks results={results} />
       </h3>
       <Note>
-        {items.length} multiple-choice test items, steered at {positions} positions. Unsteered: ACC {level(base.acc)},
-        APC {level(base.apc)}.
+        {items.length} multiple-choice test items{describePositions(results)}. Unsteered: ACC {level(base.acc)}, APC{" "}
+        {level(base.apc)}.
       </Note>
       <table>
         <thead>
@@ -86,9 +85,7 @@ export function TaskVerdict({ results, id }: { results: Result[]; id: string }):
             <tr key={result.method}>
               <th scope="row">
                 {result.method}
-                <small>
-                  layer {layersOf(result)}, α = {exact(result.alpha)}
-                </small>
+                <small>{describeJudged(result)}</small>
               </th>
               {GATES.map((gate) => (
                 <GateCell key={gate} result={result} gate={gate} />

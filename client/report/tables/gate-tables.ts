@@ -1,7 +1,8 @@
+import { nameAction } from "../../vectors/operations.js";
 import { GATES, type Gate } from "../../verdict/gates.js";
 import type { Result } from "../../verdict/result.js";
 import { GATE_NAMES } from "../../verdict/wording.js";
-import { change, exact, level, marksOf, profileOf, stressorsOf } from "../wording.js";
+import { change, describeJudged, exact, level, marksOf, profileOf, stressorsOf } from "../wording.js";
 import { type Entry, markNotes, rowOf, rowsOf } from "./entry.js";
 import { type Cell, figure, type Table } from "./table.js";
 
@@ -16,7 +17,14 @@ export function demonstrationNotes(entries: Entry[]): string[] {
 }
 
 export function customNotes(entries: Entry[]): string[] {
-  return markNotes(entries, "custom protocol", "since a threshold or a prompt is not the standard one");
+  return [
+    ...markNotes(entries, "custom protocol", "since a threshold or a prompt is not the standard one"),
+    ...markNotes(
+      entries,
+      "beyond the paper",
+      "since its gates are applied to more than an added vector that raises a behaviour",
+    ),
+  ];
 }
 
 export function profileTable(entries: Entry[]): Table {
@@ -31,12 +39,13 @@ export function profileTable(entries: Entry[]): Table {
 }
 
 export function operatingPointTable(entries: Entry[]): Table {
-  const rows = rowsOf(entries, ({ layer, layers, alpha, calibration, positions, trust, items }) => [
-    ["Layer", layers?.join(", ") ?? figure(layer, exact)],
-    ["α", figure(alpha, exact)],
-    ["Calibrated α", figure(calibration?.alpha, exact)],
+  const rows = rowsOf(entries, ({ trust, items, ...judged }) => [
+    ["Intervention", judged.alpha === null ? describeJudged(judged) : nameAction(judged) || undefined],
+    ["Layer", judged.layers?.join(", ") ?? figure(judged.layer, exact)],
+    ["α", figure(judged.alpha, exact)],
+    ["Calibrated α", figure(judged.calibration?.alpha, exact)],
     ["Dose", figure(trust.dose, level)],
-    ["Positions", positions],
+    ["Positions", judged.positions ?? undefined],
     ["Test items", figure(items.length, exact)],
   ]);
   return { name: "operating-points", title: "Operating points", notes: ["Layers count from 0."], rows };

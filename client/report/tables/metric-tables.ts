@@ -1,7 +1,7 @@
 import { mean } from "../../base/numbers.js";
 import type { Summary } from "../../verdict/outcomes.js";
 import type { Result } from "../../verdict/result.js";
-import { change, level, list, stressorsOf, unique } from "../wording.js";
+import { change, describeRank, level, list, stressorsOf, unique } from "../wording.js";
 import { type Entry, groupBy, rowsOf, rowsWithBase } from "./entry.js";
 import { customNotes, demonstrationNotes } from "./gate-tables.js";
 import { figure, type Row, type Table } from "./table.js";
@@ -112,10 +112,10 @@ export function diagnosticsTable(entries: Entry[]): Table {
 
 export function controlsTable(entries: Entry[]): Table {
   const letters = unique(entries.flatMap(({ result }) => Object.keys(result.trust.deltaApcByLetter))).sort();
-  const rows = rowsOf(entries, ({ trust, controls, steered }) => [
+  const rows = rowsOf(entries, ({ trust, steered, ...rest }) => [
     ["APC", figure(steered.apc, level)],
     ["APC by prompting", figure(trust.promptedApc, level)],
-    ["Rank among random", controls ? `${trust.randomRank} of ${controls.randomApc.length + 1}` : undefined],
+    ["Rank among random", describeRank({ trust, ...rest })],
     ...letters.map((letter): Row["cells"][number] => [
       `ΔAPC, target ${letter}`,
       figure(trust.deltaApcByLetter[letter], change),

@@ -2,6 +2,7 @@ import { signed } from "../../base/numbers.js";
 import type { RunRecord } from "../../record/run-record.js";
 import type { Interval } from "../../verdict/resampler.js";
 import type { Result } from "../../verdict/result.js";
+import { describeRank } from "../wording.js";
 import { table } from "./table.js";
 
 type Cell = string | false | null | undefined;
@@ -72,10 +73,7 @@ export function figuresTable(results: Result[], published: RunRecord["published"
         ({ stressApc, steered }) => stressApc?.[name] !== undefined && fixed(stressApc[name] / steered.apc),
       ),
     ]),
-    [
-      "Rank among random",
-      ({ trust, controls }) => controls && `${trust.randomRank} of ${controls.randomApc.length + 1}`,
-    ],
+    ["Rank among random", describeRank],
     ["APC by prompting", ({ trust }) => fixed(trust.promptedApc)],
     ["Anti-steered share", ({ trust }) => fixed(trust.antiSteered)],
     ["Dose", ({ trust }) => fixed(trust.dose, 3)],

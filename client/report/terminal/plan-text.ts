@@ -11,7 +11,7 @@ export function planToJson(context: Context, phases: Phase[]): object {
     tokens: sum(phases.map(({ tokens }) => tokens)),
     phases: phases.map((phase) => {
       const { name, prompts, conditions, tokens } = phase;
-      return { name, prompts: prompts.length, conditions, tokens, sample: markedSample(context, phase) };
+      return { name, prompts: prompts.length, conditions, tokens, sample: markedSample(phase) };
     }),
   };
 }
@@ -27,7 +27,7 @@ export function describePlan(context: Context, phases: Phase[]): string {
   ]);
   // The other tasks' prompts have the same form as the first's.
   const sampled = phases.filter(({ name }) => !tasks.slice(1).some((task) => name.startsWith(`${task.name}: `)));
-  const samples = new Map(sampled.toReversed().map((phase) => [markedSample(context, phase), phase.name]));
+  const samples = new Map(sampled.toReversed().map((phase) => [markedSample(phase), phase.name]));
   return [
     `Layer ${settings.layer ?? "searched"}, α ${JSON.stringify(settings.alpha) ?? "calibrated"}, ${settings.scale} scale, ${settings.positions} positions, seed ${settings.seed}`,
     table(["Pass", "Prompts", "Conditions", "Tokens"], rows),
@@ -37,10 +37,10 @@ export function describePlan(context: Context, phases: Phase[]): string {
   ].join("\n");
 }
 
-function markedSample(context: Context, { prompts, captures }: Phase): string {
+function markedSample({ prompts, captures, positions }: Phase): string {
   const [{ text, responseText, labels }]: Prompt[] = prompts;
   const read = `‹${labels.join("|")}›`;
-  if (captures) return text + read;
-  const start = context.design.settings.positions === "all" ? 0 : text.length - responseText.length;
+  if (captures || !positions) return text + read;
+  const start = positions === "all" ? 0 : text.length - responseText.length;
   return `${text.slice(0, start)}⟦${text.slice(start)}⟧${read}`;
 }

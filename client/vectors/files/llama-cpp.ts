@@ -2,6 +2,7 @@ import { FaithSteerError } from "../../base/errors.js";
 import { stamp } from "../../base/format.js";
 import { writeWhole } from "../../base/write-whole.js";
 import { layersOf, splitByLayer } from "../layers.js";
+import { nameAction } from "../operations.js";
 import { modelOf, type SteeringVector } from "../steering-vector.js";
 import { encodeControlVector } from "./gguf.js";
 
@@ -12,6 +13,16 @@ export async function saveControlVector(
 ): Promise<{ flags: string[]; warnings: string[] }> {
   const { task, method, alpha, positions } = vector;
   const layers = layersOf(vector);
+  if (nameAction(vector)) {
+    throw new FaithSteerError(
+      `${method}: a control vector can only be added, got "${nameAction(vector)}". Export it as .safetensors, and serve that with FaithSteer.`,
+    );
+  }
+  if (vector.origin?.layerCount && !vector.calibratedOn) {
+    throw new FaithSteerError(
+      `${method}: only a model can confirm that row 0 is the embedding. Judge it first, or give --row.`,
+    );
+  }
   if (layers[0] === 0) {
     const mend = layers.length > 1 ? `Judge and export it with --layers ${layers[1]}-${layers.at(-1)}.` : "";
     throw new FaithSteerError(`${method}: llama.cpp steers layers from 1 up, got layer 0. ${mend}`.trimEnd());
@@ -23,7 +34,7 @@ export async function saveControlVector(
   const model = modelOf(vector);
   const texts = {
     "controlvector.model_hint": model ?? "unknown",
-    faithsteer: JSON.stringify({ ...stamp("vector"), task, method, model, alpha, positions }),
+    faithsteer: JSON.stringify({ ...stamp("vector", 1), task, method, model, alpha, positions }),
   };
   await writeWhole(path, await encodeControlVector(splitByLayer(vector), texts));
 

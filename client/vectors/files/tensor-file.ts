@@ -6,6 +6,7 @@ import type { Origin } from "../steering-vector.js";
 import { readControlVector } from "./gguf.js";
 import { readNpy } from "./npy.js";
 import { listTensors } from "./safetensors.js";
+import { readSvec } from "./svec.js";
 import type { StoredTensor } from "./tensor.js";
 import { RESAVE_HINT, readTorch } from "./torch.js";
 
@@ -36,6 +37,7 @@ async function readAny(file: string, bytes: Buffer): Promise<Omit<TensorFile, "f
   if (start.startsWith("\x93NUMPY")) return { format: "npy", tensors: [readNpy(file, bytes)] };
   if (start.startsWith("PK\x03\x04")) return readArchive(file, bytes);
   if (start[8] === "{") return { format: "safetensors", ...(await listTensors(file, bytes)) };
+  if (/^(\xef\xbb\xbf)?\s*\{/.test(start)) return { format: "svec", ...readSvec(file, bytes) };
   if (start.startsWith(OLD_TORCH_MAGIC)) {
     throw new FaithSteerError(`${file}: is in the format that PyTorch wrote before version 1.6. ${RESAVE_HINT}`);
   }

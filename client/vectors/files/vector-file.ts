@@ -5,11 +5,14 @@ import { floatsToBytes } from "../../../proto/float32.js";
 import { resolve } from "../../base/check-input.js";
 import { FaithSteerError } from "../../base/errors.js";
 import { parseStamped, stamp } from "../../base/format.js";
+import { mapValues } from "../../base/records.js";
 import { writeWhole } from "../../base/write-whole.js";
 import { joinLayers, layersOf, splitByLayer } from "../layers.js";
+import { actionOf, nameAction, OPERATIONS } from "../operations.js";
 import { modelOf, type SteeringVector } from "../steering-vector.js";
 import { importVector } from "./import-vector.js";
 import { pickLayers, type VectorChoice } from "./pick-directions.js";
+import { readFeature } from "./sae-feature.js";
 import { encodeTensors } from "./safetensors.js";
 import { readValues } from "./tensor.js";
 import { openTensorFile, type TensorFile } from "./tensor-file.js";
@@ -29,6 +32,10 @@ const aboutSchema = z.object({
   layers: z.array(index).min(2).optional(),
   alpha: z.number().optional(),
   positions: z.enum(["response", "all"]).optional(),
+  operation: z.enum(OPERATIONS).optional(),
+  everywhere: z.boolean().optional(),
+  keepNorm: z.boolean().optional(),
+  reduce: z.boolean().optional(),
 });
 
 /** Saves a vector as safetensors. The tensor `vector` is the direction, and the metadata `faithsteer` is JSON. */
@@ -48,9 +55,11 @@ export function encodeVector(vector: SteeringVector, calibratedFrom?: string): B
     layer: layersOf(vector).join(),
     alpha: about.alpha?.toString(),
     positions: about.positions,
+    operation: nameAction(vector) || undefined,
     origin: about.origin?.file ?? `${about.method} on ${about.task}`,
   };
-  const faithsteer = JSON.stringify({ ...stamp("vector"), ...about });
+  // A release that knows only version 1 would add any vector, and judge it as raising its behaviour.
+  const faithsteer = JSON.stringify({ ...stamp("vector", nameAction(vector) || vector.reduce ? 2 : 1), ...about });
   const tensors: Record<string, Float32Array> = { vector: values, ...Object.fromEntries(draws) };
   const checksum = checksumOf(
     faithsteer,
@@ -82,19 +91,30 @@ export function sourceOf({ values }: SteeringVector): Source | undefined {
   return sources.get(values);
 }
 
+/** The vector and its draws, pointing the other way. */
+export function negated(vector: SteeringVector): SteeringVector {
+  const turn = (values: Float32Array): Float32Array => values.map((value) => -value);
+  const values = turn(vector.values);
+  const source = sourceOf(vector);
+  if (source) sources.set(values, source);
+  return { ...vector, values, fewShot: vector.fewShot && mapValues(vector.fewShot, (draws) => draws.map(turn)) };
+}
+
 /** No command changes its input, so a vector that is calibrated in its own run folder gets its α* in this file. */
 export function calibratedFile(path: string): string {
   return path.replace(/\.safetensors$/, "").concat(".calibrated.safetensors");
 }
 
-/** Opens what `saveVector` wrote, or another tool's vector: GGUF, safetensors, .npy, .npz or .pt. */
+/** Opens what `saveVector` wrote, or another tool's vector: GGUF, safetensors, .npy, .npz, .pt or .svec. */
 export async function loadVector(path: string, choice: VectorChoice = {}): Promise<SteeringVector> {
   resolve(choiceSchema, choice, "vector");
+  const feature = await readFeature(path, choice);
+  if (feature) return feature;
   const named = await openTensorFile(path);
   const beside = existsSync(calibratedFile(path)) ? await openTensorFile(calibratedFile(path)) : undefined;
   const opened = beside?.metadata?.calibratedFrom === named.sha256 ? beside : named;
   const isWhole = opened.metadata?.faithsteer !== undefined && choice.tensor === undefined && choice.row === undefined;
-  const vector = isWhole ? narrow(path, readOwn(opened), choice) : importVector(named, choice);
+  const vector = isWhole ? narrow(path, readOwn(opened), choice) : await importVector(named, choice);
   sources.set(vector.values, { named: path, sha256: named.sha256, file: opened.file, vector: { ...vector } });
   return vector;
 }
@@ -124,6 +144,6 @@ function readOwn({ file, metadata, tensors }: TensorFile): SteeringVector {
 function narrow(file: string, vector: SteeringVector, choice: VectorChoice): SteeringVector {
   const parts = pickLayers(file, splitByLayer(vector), choice);
   if (parts.length === layersOf(vector).length) return vector;
-  const { task, method, positions, origin } = vector;
-  return { task, method, positions, origin, ...joinLayers(parts) };
+  const { task, method, positions, origin, reduce } = vector;
+  return { task, method, positions, origin, reduce, ...actionOf(vector), ...joinLayers(parts) };
 }

@@ -1,0 +1,52 @@
+import { Flags } from "@oclif/core";
+import { FaithSteerError, quoted, range } from "../../client/entry/base.js";
+import { describeRun } from "../../client/entry/report.js";
+import { explore } from "../../client/entry/study.js";
+import { inGroup, listFlag, parseNumber, splitList } from "../flag-values.js";
+import { explorationFlags, runFlags } from "../flags.js";
+import { StudyCommand } from "../study-command.js";
+import { loadVectors } from "../vector-inputs.js";
+import { withStudy } from "../with-study.js";
+
+const CHOSEN_HERE = ["alpha", "layer-search", "method-folder", "seeds", "pool"] as const;
+const usual = Object.fromEntries(
+  Object.entries(runFlags).filter(([name]) => !CHOSEN_HERE.some((chosen) => chosen === name)),
+);
+
+export default class Explore extends StudyCommand {
+  static override summary =
+    "Try layers × strengths in one sweep, say whether any passes all three gates, and judge the best.";
+  static override description = "It explores on calibration items, and on capability items that Gate 2 does not use.";
+  static override examples = ["<%= config.bin %> explore --data pairs.jsonl --layers 10,12,14 --alphas 0.1,0.2,0.4"];
+  static override flags = {
+    ...(usual as Omit<typeof runFlags, (typeof CHOSEN_HERE)[number]>),
+    ...explorationFlags,
+    ...inGroup("STEERING", {
+      methods: listFlag({ summary: "Default: caa.", helpValue: "caa,pca,toppc,iti" }),
+      layers: Flags.string({
+        summary: "The layers to explore. Default: five. With --vector: those of its file that act together.",
+        helpValue: "L,FIRST-LAST,…",
+        exclusive: ["layer"],
+      }),
+    }),
+  };
+
+  async run(): Promise<void> {
+    const given = await this.parseStudy(Explore);
+    const vectors = await loadVectors(given);
+    const flags = vectors ? given : { ...given, methods: given.methods ?? ["caa"] };
+    const layers = vectors || flags.layers === undefined ? undefined : splitList(flags.layers).flatMap(parseLayers);
+    const options = { vectors, layers, alphas: flags.alphas?.map((text) => parseNumber("--alphas", text)) };
+    const work: Parameters<typeof withStudy>[2] = async (study) => {
+      const record = await explore(study, options);
+      return { json: record, text: describeRun(record), results: record.results };
+    };
+    await withStudy(flags, { vectors, until: "evaluate" }, work, options);
+  }
+}
+
+function parseLayers(text: string): number[] {
+  const [, first, last = first] = /^(\d{1,3})(?:[-–](\d{1,3}))?$/.exec(text) ?? [];
+  if (Number(first) <= Number(last)) return range(Number(last) - Number(first) + 1, Number(first));
+  throw new FaithSteerError(`--layers: must be layers or ranges, such as 8,10-12, got ${quoted(text)}`);
+}

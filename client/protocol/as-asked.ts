@@ -1,0 +1,65 @@
+// Gives vectors the operations and the direction that the settings ask for.
+import { FaithSteerError } from "../base/errors.js";
+import { negated } from "../vectors/files/vector-file.js";
+import { definitionOf, nameAction, type Operation } from "../vectors/operations.js";
+import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
+import type { Design } from "./design.js";
+import type { Settings } from "./settings.js";
+
+/** A vector for each operation. What it gives can be passed through it again, and stays the same. */
+export function asAsked(settings: Settings, vectors: SteeringVector[]): SteeringVector[] {
+  const operations = settings.operation && [...new Set(settings.operation)];
+  const isSeveral = (operations?.length ?? 0) > 1;
+  const all = vectors.flatMap((vector) =>
+    (operations ?? [vector.operation ?? "add"]).map((operation) => {
+      const changed = withOperation(settings, vector, operation);
+      const isOwn = operation === (vector.operation ?? "add");
+      const stem = vector.operation ? vector.method.replace(new RegExp(`-${vector.operation}$`), "") : vector.method;
+      const method = isSeveral && operation !== "add" ? `${stem}-${operation}` : isOwn ? vector.method : stem;
+      return {
+        isOwn,
+        vector: method === vector.method ? changed : { ...changed, method, madeBy: vector.madeBy ?? stem },
+      };
+    }),
+  );
+  if (settings.everywhere && all.length > 0 && !all.some(({ vector }) => vector.everywhere)) {
+    throw new FaithSteerError("everywhere: only ablate can act everywhere. Give --operation ablate.");
+  }
+  const keyOf = ({ task, method, extraction }: SteeringVector): string =>
+    JSON.stringify([task, method, extraction?.seed]);
+  const standing = new Map(all.toSorted((a, b) => +a.isOwn - +b.isOwn).map((one) => [keyOf(one.vector), one]));
+  return all.filter((one) => !isSeveral || standing.get(keyOf(one.vector)) === one).map(({ vector }) => vector);
+}
+
+function withOperation(settings: Settings, vector: SteeringVector, operation: Operation): SteeringVector {
+  const wasAskedToReduce = vector.reduce && !definitionOf(vector).onlyRemoves;
+  const use = {
+    operation: operation === "add" ? undefined : operation,
+    everywhere: (operation === "ablate" && (settings.everywhere ?? vector.everywhere)) || undefined,
+    keepNorm: (settings.keepNorm ?? vector.keepNorm) || undefined,
+    reduce: definitionOf({ operation }).onlyRemoves || (settings.reduce ?? wasAskedToReduce) || undefined,
+  };
+  if (isSameUse(vector, use)) return vector;
+  // What was calibrated holds only for the use that it was calibrated in.
+  const { alpha: _, calibration: __, calibratedOn: ___, pickedFrom: ____, positions, ...bare } = vector;
+  const keepsPositions = definitionOf(use).positions === definitionOf(vector).positions;
+  const changed = { ...bare, ...use, positions: keepsPositions ? positions : undefined };
+  return pointsAway(changed) === pointsAway(vector) ? changed : negated(changed);
+}
+
+type Use = Pick<SteeringVector, "operation" | "everywhere" | "keepNorm" | "reduce">;
+
+export function isSameUse(a: Use, b: Use): boolean {
+  return nameAction(a) === nameAction(b) && !a.reduce === !b.reduce;
+}
+
+/** Only of its own vectors does FaithSteer know which way they point, so only those are turned. */
+export function pointsAway(vector: SteeringVector): boolean {
+  return Boolean(vector.extraction && vector.reduce) && !definitionOf(vector).onlyRemoves;
+}
+
+/** The study's positions, but for an operation with a default of its own. */
+export function positionsOf({ settings, positionsGiven }: Design, vector: SteeringVector): Positions {
+  const { positions } = definitionOf(vector);
+  return positionsGiven || positions === "response" ? settings.positions : (vector.positions ?? positions);
+}

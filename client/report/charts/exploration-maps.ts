@@ -1,0 +1,35 @@
+import type { Exploration, ExploredPoint } from "../../verdict/exploration.js";
+import type { Gate } from "../../verdict/gates.js";
+import { GATE_NAMES } from "../../verdict/wording.js";
+import { change, exact, level, type Show, unique } from "../wording.js";
+import type { Chart } from "./draw.js";
+import { type HeatCell, heatMap } from "./heat-maps.js";
+
+const CELL_WIDTH = 70;
+
+const MAPS: [name: string, Gate, read: (point: ExploredPoint) => number | null, Show, neutral: number][] = [
+  ["Effect, ΔAPC", "controllability", ({ deltaApc }) => deltaApc, change, 0],
+  ["Capability, ΔACC_cap", "utility", ({ deltaAccCap }) => deltaAccCap, change, 0],
+  ["Worst retention", "robustness", ({ worstRetention }) => worstRetention, level, 1],
+];
+
+/** A row for each layer. Where the layers' strengths differ, as for set and cap, each cell names its own. */
+export function explorationMaps({ task, method, points, pick }: Exploration): Chart[] {
+  const rows = unique(points.map(({ layer }) => layer)).map((layer) => points.filter((point) => point.layer === layer));
+  const alphas = unique(points.map(({ alpha }) => alpha));
+  const isShared = rows.every(({ length }) => length === alphas.length);
+  const longest = rows.reduce((a, b) => (b.length > a.length ? b : a));
+  const columns = longest.map(({ alpha }, index) => (isShared ? `α ${exact(alpha)}` : `${index + 1}`));
+  return MAPS.filter(([, , read]) => read(points[0]) !== null).map(([name, gate, read, show, neutral]) => {
+    const largest = Math.max(0.2, ...points.map((point) => Math.abs((read(point) as number) - neutral)));
+    const cellOf = (point: ExploredPoint): HeatCell => ({
+      text: show(read(point) as number) + (point === points[pick] ? " ★" : point.isWrecked ? " †" : ""),
+      detail: isShared ? undefined : `α ${exact(point.alpha)}`,
+      shade: ((read(point) as number) - neutral) / largest,
+      isMarked: point.gates[gate] !== "fail",
+    });
+    const subtitle = `${task}. Outlined: ${GATE_NAMES[gate]} is not failed. ★ picked, † hardly answers.`;
+    const cells = rows.map((row): [string, HeatCell[]] => [`layer ${row[0].layer}`, row.map(cellOf)]);
+    return heatMap(`${method}: ${name}`, subtitle, columns, cells, CELL_WIDTH);
+  });
+}

@@ -1,0 +1,38 @@
+import wrapAnsi from "wrap-ansi";
+import { range, signed } from "../../base/numbers.js";
+import { chunks } from "../../base/records.js";
+import { concludeExploration, type Exploration, type ExploredPoint } from "../../verdict/exploration.js";
+import { GATES } from "../../verdict/gates.js";
+import { unique } from "../wording.js";
+import { table } from "./table.js";
+
+const LAYERS_ACROSS = 5;
+const SIGNS = { pass: "✓", fail: "✗", incomplete: "?" };
+
+/** A column for each layer, and a row for each strength. */
+export function describeExploration(exploration: Exploration): string {
+  const { task, method, points, pick } = exploration;
+  const columns = unique(points.map(({ layer }) => layer)).map((layer) =>
+    points.filter((point) => point.layer === layer),
+  );
+  const isShared = columns.every(({ length }) => length === unique(points.map(({ alpha }) => alpha)).length);
+  const cell = (point?: ExploredPoint): string => {
+    if (!point) return "";
+    const { alpha, deltaApc, deltaAccCap, worstRetention, gates, isWrecked } = point;
+    const marks =
+      GATES.map((gate) => SIGNS[gates[gate]]).join("") + (isWrecked ? "†" : "") + (point === points[pick] ? " ★" : "");
+    const costs = `${deltaAccCap === null ? "–" : signed(deltaAccCap)} ${worstRetention?.toFixed(2) ?? "–"}`;
+    return `${isShared ? "" : `α ${alpha}\n`}${signed(deltaApc)} ${marks}\n${costs}`;
+  };
+  const tables = chunks(columns, LAYERS_ACROSS).map((some) => {
+    const rows = range(Math.max(...some.map(({ length }) => length))).map((row) => [
+      isShared ? some[0][row].alpha : row + 1,
+      ...some.map((column) => cell(column[row])),
+    ]);
+    return table([isShared ? "α" : "", ...some.map(([{ layer }]) => `Layer ${layer}`)], rows);
+  });
+  const legend = "ΔAPC and Gates 1 to 3, above ΔACC_cap and worst retention. ★ picked, † hardly answers.";
+  return [`${task}, ${method}, explored`, legend, ...tables, wrapAnsi(concludeExploration(exploration), 100), ""].join(
+    "\n",
+  );
+}

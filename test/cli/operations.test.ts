@@ -1,0 +1,58 @@
+import { readFileSync } from "node:fs";
+import { expect, it, onTestFinished } from "vitest";
+import { runCli } from "../support/cli.js";
+import { scratchFolder } from "../support/scratch.js";
+import { describeShared, sharedPath } from "../support/shared.js";
+import { startTestServer } from "../support/test-server.js";
+
+const scratch = scratchFolder();
+const readJson = (...parts: string[]) => JSON.parse(readFileSync(sharedPath(...parts), "utf8"));
+
+describeShared("the operations' reference from fp32 PyTorch", () => {
+  it("is reproduced through the CLI", { timeout: 1_200_000 }, async () => {
+    const reference = readJson("reference/operations.json");
+    const fileOf = (name: string, rows: number[]) => {
+      const all = readJson("data/behaviours/caa", reference.behaviour, name);
+      return scratch.write(name, JSON.stringify(rows.map((row) => all[row])));
+    };
+    const server = await startTestServer({ model: reference.model });
+    onTestFinished(server.stop);
+    const tolerance = (await server.client.getInfo({})).precision === "bf16" ? 0.04 : 0.01;
+    const common = [
+      ["--server", server.address, "--out", scratch.path("run"), "--json", "--methods", reference.method],
+      ["--data", fileOf("generate_dataset.json", reference.extractionRows)],
+      ["--test", fileOf("test_dataset_ab.json", reference.testRows)],
+      ["--controls", "none", "--capability", "none", "--stressors", "none"],
+      ["--calibration", "0", "--layer", `${reference.layer}`],
+    ].flat();
+    const results = [];
+    for (const flags of [
+      ["--operation", "ablate,set", "--alpha", "caa-ablate=1,caa-set=0", "--positions", "all"],
+      ["--operation", "ablate,set,cap", "--alpha", "caa-ablate=0.25,caa-set=0.3,caa-cap=-0.5"],
+      ["--operation", "ablate,cap", "--alpha", "caa-ablate=1,caa-cap=0.8", "--everywhere"],
+      ["--keep-norm", "--alpha", "0.8", "--system-prompt", reference.systemPrompt.text],
+    ]) {
+      const ran = await runCli(["run", ...common, ...flags]);
+      expect(ran.code, ran.stderr).toBe(0);
+      results.push(...JSON.parse(ran.stdout).results);
+    }
+
+    const wanted = [
+      ...reference.runs,
+      { ...reference.runs[0], everywhere: true, p: reference.ablatedEverywhere },
+      { alpha: null, positions: null, p: reference.systemPrompt.p },
+    ];
+    const keyOf = ({ operation = "add", alpha, positions, keepNorm = false, everywhere = false }) =>
+      [operation, alpha, positions, keepNorm, everywhere].join();
+    expect(results.map(keyOf).sort()).toEqual(wanted.map(keyOf).sort());
+    const gaps = wanted.flatMap((run) => {
+      const { task, base, steered } = results.find((result) => keyOf(result) === keyOf(run));
+      const lowers = ["ablate", "cap"].includes(run.operation);
+      expect(task.startsWith("less ")).toBe(lowers);
+      const gapsOf = (got, expected) => expected.map((p, i) => Math.abs(got.p[i] - (lowers ? 1 - p : p)));
+      return [...gapsOf(base, reference.base), ...gapsOf(steered, run.p)];
+    });
+    console.info("Largest gap:", Math.max(...gaps));
+    expect(Math.max(...gaps)).toBeLessThanOrEqual(tolerance);
+  });
+});
