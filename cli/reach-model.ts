@@ -29,8 +29,12 @@ export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise
   return { connect: { ...connect, ...pacing, retrySeconds: pacing.retrySeconds ?? 5 }, stop };
 }
 
-export function credentialsFrom(flags: ModelFlags): Pick<ConnectionOptions, "token" | "tls" | "allowCleartextToken"> {
-  const [ca, cert, key, token] = (["tls-ca", "tls-cert", "tls-key", "token-file"] as const).map((flag) =>
+/** `own` starts the names of the flags for our certificate. */
+export function credentialsFrom(
+  flags: ModelFlags & Partial<Record<"client-cert" | "client-key", string>>,
+  own: "tls" | "client" = "tls",
+): Pick<ConnectionOptions, "token" | "tls" | "allowCleartextToken"> {
+  const [ca, cert, key, token] = (["tls-ca", `${own}-cert`, `${own}-key`, "token-file"] as const).map((flag) =>
     readText(`--${flag}`, flags[flag]),
   );
   return {

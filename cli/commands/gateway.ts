@@ -1,4 +1,5 @@
 import { Flags } from "@oclif/core";
+import { FaithSteerError } from "../../client/entry/base.js";
 import { BaseCommand } from "../base-command.js";
 import { inGroup, splitList } from "../flag-values.js";
 import { exposure, listenFlags, listeningFrom, portBounds, stopOnSignals, vectorFlag } from "../listening.js";
@@ -42,7 +43,7 @@ export default class Gateway extends BaseCommand {
   async run(): Promise<void> {
     const { flags } = await this.parse(Gateway);
     const listening = listeningFrom(flags);
-    const credentials = credentialsFrom({ ...flags, "tls-cert": flags["client-cert"], "tls-key": flags["client-key"] });
+    const credentials = credentialsFrom(flags, "client");
     const connect = { servers: splitList(flags.server), ...credentials, retrySeconds: flags["retry-seconds"] };
     const whenServing = stopOnSignals(flags);
     const { loadServedVectors, startGateway } = await import("../../gateway/index.js");
@@ -53,6 +54,10 @@ export default class Gateway extends BaseCommand {
       queue: flags.queue,
       connect,
       vectors,
+    }).catch((error: Error) => {
+      // A failed connection's mend has the other commands' names for these flags.
+      const mended = error.message.replace("with --tls-cert and --tls-key", "with --client-cert and --client-key");
+      throw mended === error.message ? error : new FaithSteerError(mended);
     });
     whenServing(gateway);
     for (const warning of [...gateway.warnings, ...exposure(listening)]) this.logToStderr(`Warning: ${warning}`);
