@@ -1,4 +1,6 @@
+import { resolve } from "node:path";
 import { Flags, type Interfaces } from "@oclif/core";
+import { DEVICE_CHOICES } from "../server/gpu/gpu-builds.js";
 import { inGroup } from "./flag-values.js";
 
 export const DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
@@ -6,12 +8,23 @@ export const DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 export const engineFlags = inGroup("MODEL", {
   model: Flags.string({ summary: "A Hub id, a checkpoint folder or a GGUF file.", helpValue: "M" }),
   threads: Flags.integer({ summary: "CPU threads. Default: the physical cores within the quota.", min: 1, max: 512 }),
-  device: Flags.option({ summary: "Default: auto, a GPU if one works.", options: ["auto", "cpu"] as const })(),
+  device: Flags.option({
+    summary: "Default: auto, a GPU if one works. With cuda or vulkan, it must.",
+    options: DEVICE_CHOICES,
+  })(),
   precision: Flags.option({
     summary: "What a checkpoint is converted to. Default: bf16 where that is native, else f16.",
     options: ["f16", "bf16", "f32"] as const,
   })(),
   context: Flags.integer({ summary: "The most tokens in a prompt. Default: the model's, up to 8192.", min: 8 }),
+  "no-late-start": Flags.boolean({ summary: "Run every block for every steered row. Slower, and the same scores." }),
+});
+
+export const compilerFlag = Flags.string({
+  summary: "GCC's C++ compiler.",
+  default: "g++",
+  helpValue: "PROGRAM",
+  parse: async (program) => (program.includes("/") ? resolve(program) : program),
 });
 
 const withServer = { dependsOn: ["server"] };

@@ -22,8 +22,9 @@ export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise
   const { threads, device, precision, context, model = DEFAULT_MODEL } = flags;
   reporter.say(`Loading ${model}`);
   const onProgress = reporter.onModelProgress;
-  const { stop, ...connect } = await startLocalServer({ model, threads, device, precision, context, onProgress });
-  const tip = compileTip(device);
+  const options = { model, threads, device, precision, context, lateStart: !flags["no-late-start"], onProgress };
+  const { stop, device: used, ...connect } = await startLocalServer(options);
+  const tip = compileTip(used);
   if (tip) reporter.say(tip);
   // Nobody would start this server again, so there is nothing to wait for.
   return { connect: { ...connect, ...pacing, retrySeconds: pacing.retrySeconds ?? 5 }, stop };

@@ -1,22 +1,18 @@
-import { resolve } from "node:path";
-import { Flags } from "@oclif/core";
 import { printable } from "../../client/entry/base.js";
 import { compileCpu } from "../../server/native/compile-cpu.js";
 import { BaseCommand } from "../base-command.js";
+import { compilerFlag } from "../model-flags.js";
 
 export default class Compile extends BaseCommand {
   static override summary =
     "Compile llama.cpp's CPU code for this processor, which makes runs faster. For Linux on x64.";
   static override description = "It needs git and g++ 12 or later, and downloads 35 MB. Later commands use the result.";
   static override examples = ["<%= config.bin %> compile", "<%= config.bin %> compile --compiler g++-12"];
-  static override flags = {
-    compiler: Flags.string({ summary: "GCC's C++ compiler.", default: "g++", helpValue: "PROGRAM" }),
-  };
+  static override flags = { compiler: compilerFlag };
 
   async run(): Promise<void> {
     const { compiler } = (await this.parse(Compile)).flags;
-    const program = compiler.includes("/") ? resolve(compiler) : compiler;
-    const library = await compileCpu(program, (activity) => this.logToStderr(printable(activity)));
+    const library = await compileCpu(compiler, (activity) => this.logToStderr(printable(activity)));
     this.log(printable(`Wrote ${library}. Delete it to go back to the prebuilt code.`));
   }
 }

@@ -2,6 +2,7 @@ import { ClientError, Status } from "nice-grpc";
 import { printable, RELEASE } from "../../client/entry/base.js";
 import { Connection, type ConnectionOptions, proveSteering } from "../../client/entry/model.js";
 import { EngineProcess } from "../../server/engine/engine-process.js";
+import type { DeviceChoice } from "../../server/gpu/gpu-builds.js";
 import { BaseCommand } from "../base-command.js";
 import { modelFlags } from "../model-flags.js";
 import { reachModel } from "../reach-model.js";
@@ -39,16 +40,17 @@ export default class Doctor extends BaseCommand {
     await server.stop();
   }
 
-  private async checkLibraries(device: "auto" | "cpu"): Promise<boolean> {
+  private async checkLibraries(device: DeviceChoice): Promise<boolean> {
     const engine = new EngineProcess();
-    const hardware = await this.attempt("libraries", () => engine.call("open", device));
+    const hardware = await this.attempt(device === "auto" ? "libraries" : "device", () => engine.call("open", device));
     await engine.stop();
     if (hardware) this.report(true, "libraries", "llama.cpp loads, in the version that FaithSteer needs");
     return Boolean(hardware);
   }
 
   private async checkServer(connect: ConnectionOptions): Promise<boolean> {
-    const connection = await this.attempt("connection", () => Connection.open(connect));
+    const warn = (message: string): void => this.reporter.say(`Warning: ${message}`);
+    const connection = await this.attempt("connection", () => Connection.open(connect, warn));
     if (!connection) return false;
     const { model, precision, layerCount, device, warnings } = connection.info;
     this.report(true, "connection", `${connect.servers[0]}${connect.tls ? ", over TLS" : ""}`);

@@ -1,6 +1,7 @@
 import { Flags } from "@oclif/core";
 import type { RunningGateway } from "../../gateway/index.js";
 import { SPLIT_MODES } from "../../server/engine/load-model.js";
+import { DEFAULT_STALL_SECONDS } from "../../server/engine/watchdog.js";
 import { compileTip } from "../../server/native/compiled-cpu.js";
 import { type ServerOptions, startServer } from "../../server/startup/start-server.js";
 import { StartupError } from "../../server/startup-error.js";
@@ -23,6 +24,12 @@ export default class Serve extends BaseCommand {
     ...engineFlags,
     port: Flags.integer({ summary: "0 takes any free port.", default: 50051, ...portBounds }),
     queue: Flags.integer({ summary: "The most calls in progress. Default: 128.", min: 1, max: 65536, helpValue: "N" }),
+    "stall-seconds": Flags.integer({
+      summary: "How long the engine may be frozen before it is replaced.",
+      default: DEFAULT_STALL_SECONDS,
+      min: 1,
+      max: 86400,
+    }),
     ...listenFlags,
     ...inGroup("HTTP", {
       "http-port": Flags.integer({ summary: "Also answer OpenAI clients there.", ...portBounds }),
@@ -46,6 +53,8 @@ export default class Serve extends BaseCommand {
     const options: ServerOptions = {
       ...{ model, threads, device, precision, context, port, queue },
       ...listening,
+      lateStart: !flags["no-late-start"],
+      stallSeconds: flags["stall-seconds"],
       splitMode: flags["split-mode"],
       tensorSplit: shares === undefined ? shares : splitList(shares).map((one) => parseNumber("--tensor-split", one)),
       mainGpu: flags["main-gpu"],
@@ -73,7 +82,7 @@ export default class Serve extends BaseCommand {
     whenServing(server);
     for (const warning of [...server.model.warnings, ...(gateway?.warnings ?? []), ...exposure(options)])
       reporter.say(`Warning: ${warning}`);
-    const tip = compileTip(device);
+    const tip = compileTip(server.model.device);
     if (tip) reporter.say(tip);
     const served = server.model;
     if (gateway) reporter.say(`OpenAI clients: ${gateway.url}`);

@@ -39,7 +39,7 @@ export class Connection {
     const options = checkOptions(given);
     const headers: Record<string, string> = { [HEADERS.client]: randomUUID() };
     if (options.token !== undefined) headers.authorization = `Bearer ${options.token}`;
-    const replicas = options.addresses.map((address) => new Replica(address, options));
+    const replicas = options.addresses.map((address) => new Replica(address, options, warn));
     try {
       const info = await commonInfo(replicas, headers, options, warn);
       // Each call names the model, since a name or a balancer may lead to a server that was never asked.
@@ -89,7 +89,7 @@ export class Connection {
                 `The engine at ${address} died ${MOST_CRASHES} times on one call. See its log.`,
               );
             }
-            this.warn(`The engine at ${address} died, and is starting again. Its work is sent again.`);
+            this.warn(`The engine at ${address} died or froze, and is starting again. Its work is sent again.`);
             replica.rest();
           } else {
             setbacks.lostAt ??= Date.now();

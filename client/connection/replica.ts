@@ -1,6 +1,14 @@
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
-import { type Channel, ClientError, createChannel, createClientFactory, Metadata, Status } from "nice-grpc";
+import {
+  type Channel,
+  ClientError,
+  type ClientFactory,
+  createChannel,
+  createClientFactory,
+  Metadata,
+  Status,
+} from "nice-grpc";
 import { isLoopback, OLDEST_PROTOCOL, PROTOCOL } from "../../proto/conventions.js";
 import {
   type GetInfoResponse,
@@ -11,6 +19,7 @@ import {
 import { FaithSteerError } from "../base/errors.js";
 import type { Address, CheckedOptions } from "./options.js";
 import { protocolGuard } from "./protocol-guard.js";
+import { warnOfSilence } from "./silence.js";
 
 export interface ModelInfo extends GetInfoResponse {
   limits: Limits;
@@ -34,19 +43,22 @@ export class Replica {
   restsUntil = 0;
   private failures = 0;
   private line: Line;
+  private readonly clients: ClientFactory;
 
   constructor(
     readonly address: Address,
     private readonly options: CheckedOptions,
+    warn: (message: string) => void,
   ) {
-    this.line = openLine(address, options);
+    this.clients = createClientFactory().use(protocolGuard(address.text)).use(warnOfSilence(address.text, warn));
+    this.line = openLine(address, options, this.clients);
   }
 
   /** grpc-js reads DNS only when it connects, so a name gets a new line now and then, and with it any new servers. */
   async use<T>(work: (client: SteeringServiceClient) => Promise<T>): Promise<T> {
     if (!isIP(this.address.host) && Date.now() - this.line.openedAt > LINE_LIFE_MS) {
       if (this.line.calls === 0) this.line.channel.close();
-      this.line = openLine(this.address, this.options);
+      this.line = openLine(this.address, this.options, this.clients);
     }
     const { line } = this;
     line.calls++;
@@ -96,7 +108,7 @@ export class Replica {
   }
 }
 
-function openLine(address: Address, { credentials }: CheckedOptions): Line {
+function openLine(address: Address, { credentials }: CheckedOptions, clients: ClientFactory): Line {
   const channel = createChannel(`dns:///${address.text}`, credentials, {
     "grpc.max_receive_message_length": -1,
     // With HTTP/2's default of 64 KiB for each round trip, residuals would crawl over a long link.
@@ -112,6 +124,5 @@ function openLine(address: Address, { credentials }: CheckedOptions): Line {
     "grpc.dns_min_time_between_resolutions_ms": LONGEST_REST_MS,
     "grpc.use_local_subchannel_pool": 1,
   });
-  const client = createClientFactory().use(protocolGuard(address.text)).create(SteeringServiceDefinition, channel);
-  return { channel, client, openedAt: Date.now(), calls: 0 };
+  return { channel, client: clients.create(SteeringServiceDefinition, channel), openedAt: Date.now(), calls: 0 };
 }

@@ -10,11 +10,13 @@ import { PREFILL } from "./prompts.js";
 const PROMPT = { text: { user: "Is water wet?\n (A) Yes\n (B) No", prefill: PREFILL, labels: ["A", "B"] } };
 // Rounding differs between batches, most in a quantised model.
 const NOISE_SHARE = 0.2;
+const PATIENCE_SECONDS = 180;
 
 /** Sends a vector through the whole path, and says what it did, or throws if it did not act as it should. */
 export async function proveSteering(connection: Connection): Promise<string> {
   const { layerCount, width } = connection.info;
   const layer = layerCount >> 1;
+  const deadline = AbortSignal.timeout(1000 * PATIENCE_SECONDS);
   const score = (intervention: Intervention): Promise<ConditionScore> =>
     connection.call(async (client, options) => {
       const { vectors, steerings } = toWire([intervention], layerCount);
@@ -22,6 +24,9 @@ export async function proveSteering(connection: Connection): Promise<string> {
       const scores: ConditionScore[] = [];
       for await (const response of client.score(request, options)) scores.push(...response.scores);
       return scores[0];
+    }, deadline).catch((error) => {
+      if (!deadline.aborted) throw error;
+      throw new FaithSteerError(`No score came in ${PATIENCE_SECONDS} s. Start the server again, and see its log.`);
     });
   const plain = await score(UNSTEERED);
   const before = bytesToFloats(plain.residuals[0]);

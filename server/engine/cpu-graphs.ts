@@ -1,6 +1,6 @@
 import koffi from "koffi";
+import { CPU_TYPE, procAddress } from "../native/device-list.js";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
-import { CPU_TYPE, procAddress } from "./devices.js";
 
 const InitParameters = koffi.struct({ bytes: "size_t", memory: "void*", noAlloc: "bool" });
 const F32 = 0;

@@ -1,9 +1,14 @@
 // The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
+import { explainMisfit } from "../gpu/explain-misfit.js";
+import type { DeviceChoice } from "../gpu/gpu-builds.js";
+import { proveGpu } from "../gpu/prove-gpu.js";
+import { surveyMachine } from "../gpu/survey.js";
+import { freeBytes } from "../native/device-list.js";
 import { StartupError } from "../startup-error.js";
 import { adoptHead } from "./adopt-head.js";
 import { answerCalls, stepMethod } from "./answer-calls.js";
 import { createCpuMath } from "./cpu-math.js";
-import { type DeviceChoice, type Hardware, openDevices } from "./devices.js";
+import { type Hardware, type OpenDevices, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
 import { type GpuSplit, loadModel, type ModelFacts } from "./load-model.js";
 import { describeMemory } from "./model-memory.js";
@@ -34,13 +39,19 @@ const DEFAULT_CONTEXT = 8192;
 // Larger steps make the products faster, and attention slower.
 const STEP_ROWS = { cpu: 256, gpu: 1024 };
 
-let devices: ReturnType<typeof openDevices>;
+let devices: OpenDevices;
 let runner: StepRunner;
 
 const methods = {
+  survey: () => surveyMachine(true),
+
   open(choice: DeviceChoice): Hardware {
     devices = openDevices(choice);
     return devices.hardware;
+  },
+
+  prove(): void {
+    for (const device of devices.used) proveGpu(devices.libraries, device);
   },
 
   load(options: LoadOptions): LoadedModel {
@@ -65,6 +76,7 @@ const methods = {
     const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows, facts.architecture);
     const settings = { limits, threads, onNode: tap.callback, isOnGpu: hardware.gpus > 0 };
     const softmax = new Softmax(libraries, facts.vocabularySize, threads);
+    tap.widensSums = hardware.sumsInF16 && facts.precision === "f16";
     runner = new StepRunner(new LlamaContext(libraries, model, settings), tap, math, softmax, facts);
     adoptHead(runner, facts, () => traceOutputHead(libraries, tap.nodes, math, tap.lastNode));
     return { facts, context, limits, singleLogits: Boolean(runner.head) };
@@ -73,4 +85,14 @@ const methods = {
   step: stepMethod((step) => runner.run(step)),
 };
 
-answerCalls(methods);
+answerCalls({
+  ...methods,
+  load(options: LoadOptions): LoadedModel {
+    const free = devices.used.map((device) => ({ name: device.name, bytes: freeBytes(devices.libraries, device) }));
+    try {
+      return methods.load(options);
+    } catch (error) {
+      throw explainMisfit(error, options.ggufPath, free);
+    }
+  },
+});

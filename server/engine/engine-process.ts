@@ -1,6 +1,8 @@
 import type { StdioOptions } from "node:child_process";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { cacheFolder } from "../cache-folder.js";
 import { Child } from "./child.js";
 import type { EngineMethods } from "./engine-main.js";
 import { FloatReceiver } from "./float-receiver.js";
@@ -15,7 +17,9 @@ export class EngineProcess extends Child<EngineMethods> {
 
   constructor(stallSeconds?: number, main: string = createRequire(import.meta.url).resolve("#engine-main")) {
     const stdio: StdioOptions = ["ignore", 2, 2, "ipc", "pipe"];
-    super("engine", main, { env: withHugePages(process.env), stdio }, stallSeconds);
+    // For most cards the driver compiles CUDA's kernels at their first use, and a pod's home folder does not last.
+    const keptKernels = { CUDA_CACHE_PATH: join(cacheFolder(), "cuda"), CUDA_CACHE_MAXSIZE: `${2 ** 32}` };
+    super("engine", main, { env: { ...keptKernels, ...withHugePages(process.env) }, stdio }, stallSeconds);
     this.captures = new FloatReceiver(this.process.stdio[CAPTURE_PIPE] as Readable);
     void this.exited.then(() => this.process.stdio[CAPTURE_PIPE]?.destroy());
   }

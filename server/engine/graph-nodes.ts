@@ -16,7 +16,9 @@ const Tensor = koffi.struct({
   data: "void*",
   name: koffi.array("char", 64),
 });
-const [OP, FLAGS, NAME] = ["op", "flags", "name"].map((field) => koffi.offsetof(Tensor, field) / 4);
+const [TYPE, OP, PARAMETERS, FLAGS, SOURCES, NAME] = ["type", "op", "op_params", "flags", "src", "name"].map(
+  (field) => koffi.offsetof(Tensor, field) / 4,
+);
 const FLAG_COMPUTE = 16;
 const NORM_NAME_START = startOf("result_norm");
 // Where a block's output is not `l_out`. Nemotron-H has that name too, on what a block adds to the residual.
@@ -25,6 +27,8 @@ const OUTPUT_NAMES = new Map([
   ["nemotron_h_moe", "nemotron_h_block_out"],
   ["plamo2", "ffn_residual"],
 ]);
+const TYPE_F16 = 1;
+const PRECISION_F32 = 10;
 
 /** Stands for the final norm among the blocks. */
 export const FINAL_NORM = Infinity;
@@ -46,6 +50,7 @@ export class GraphNodes {
   private readonly switchedOff: Int32Array[] = [];
   private readonly output: { start: number; pattern: RegExp };
   private readonly copyOp: number;
+  private readonly productOps: number[];
   private readonly nameOf;
   private readonly opOf;
 
@@ -53,9 +58,13 @@ export class GraphNodes {
     const name = OUTPUT_NAMES.get(architecture) ?? "l_out";
     this.output = { start: startOf(name), pattern: new RegExp(`^${name}-(\\d+)$`) };
     const opName = base.func("const char* ggml_op_name(int)");
-    let op = 0;
-    while (opName(op) !== "CPY") op++;
-    this.copyOp = op;
+    const opCalled = (name: string): number => {
+      let op = 0;
+      while (opName(op) !== name) op++;
+      return op;
+    };
+    this.copyOp = opCalled("CPY");
+    this.productOps = ["MUL_MAT", "MUL_MAT_ID"].map(opCalled);
     this.nameOf = base.func("const char* ggml_get_name(uintptr_t)");
     this.opOf = base.func("const char* ggml_op_desc(uintptr_t)");
   }
@@ -85,6 +94,14 @@ export class GraphNodes {
     if (fields[OP] === this.copyOp || !(fields[FLAGS] & FLAG_COMPUTE)) return;
     fields[FLAGS] &= ~FLAG_COMPUTE;
     this.switchedOff.push(fields);
+  }
+
+  /** Has a product of f16 weights summed in f32. A GPU would sum a large batch in f16, which rounds and can overflow. */
+  widenSum(node: number): void {
+    const fields = this.fields(node);
+    if (!this.productOps.includes(fields[OP])) return;
+    const weights = (fields[SOURCES] >>> 0) + 2 ** 32 * fields[SOURCES + 1];
+    if (this.fields(weights)[TYPE] === TYPE_F16) fields[PARAMETERS] = PRECISION_F32;
   }
 
   /** llama.cpp reuses a graph for the next batch of the same shape. */

@@ -1,4 +1,5 @@
 import koffi from "koffi";
+import { listGpus } from "../native/device-list.js";
 import type { LlamaLibraries, Pointer, Struct } from "../native/llama.js";
 import { StartupError } from "../startup-error.js";
 import { chooseRopeFactors, type LongRope } from "./long-rope.js";
@@ -13,8 +14,8 @@ export interface ModelFacts {
   longRope?: LongRope;
 }
 
-/** In the order of llama.cpp's `llama_split_mode`. */
-export const SPLIT_MODES = ["none", "layer", "row"] as const;
+/** In the order of llama.cpp's `llama_split_mode`. No back end of this build has its "row". */
+export const SPLIT_MODES = ["none", "layer"] as const;
 
 /** llama.cpp's options of the same names. */
 export interface GpuSplit {
@@ -41,14 +42,13 @@ export function loadModel(
   const load = llama.func("void* llama_model_load_from_file(const char*, llama_model_params)");
   const model: Pointer | null = load(path, {
     ...defaults,
+    // Even with no layers there, llama.cpp would hand large products to any GPU that it finds, as Metal's.
+    devices: BigUint64Array.of(...(gpus > 0 ? listGpus(libraries) : []).map(({ handle }) => handle), 0n),
     n_gpu_layers: gpus > 0 ? -1 : 0,
     kv_overrides,
     ...splitParameters(llama, gpus, options),
   });
-  if (!model) {
-    const hint = gpus > 0 ? "\nIf the GPU's memory is too small, use --device cpu." : "";
-    throw new StartupError(`llama.cpp could not load ${path}:\n${takeErrors()}${hint}`);
-  }
+  if (!model) throw new StartupError(`llama.cpp could not load ${path}:\n${takeErrors()}`);
 
   const name = Buffer.alloc(256);
   const readMetadata = llama.func("int llama_model_meta_val_str(void*, const char*, void*, size_t)");

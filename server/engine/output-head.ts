@@ -1,7 +1,7 @@
 import koffi from "koffi";
+import { CPU_TYPE } from "../native/device-list.js";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
 import type { CpuMath } from "./cpu-math.js";
-import { CPU_TYPE } from "./devices.js";
 import { FINAL_NORM, type GraphNodes } from "./graph-nodes.js";
 
 /** A token's logit, from the output of the final norm. */

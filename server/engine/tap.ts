@@ -44,6 +44,7 @@ export class Tap {
   readonly nodes: GraphNodes;
   /** After a step that ran to the end, this holds the logits. */
   lastNode = 0;
+  widensSums = false;
   private readonly native;
   private readonly scratch: Float32Array;
   private plan: TapPlan = {
@@ -109,6 +110,7 @@ export class Tap {
     this.lastNode = tensor;
     // A stop ends only one device's part of the graph. The other parts would write garbage to the cache.
     if (this.skipping || this.stopped) this.nodes.switchOff(tensor);
+    else if (this.widensSums) this.nodes.widenSum(tensor);
     return this.plan.layers.has(this.nodes.outputOf(tensor) ?? -1);
   }
 

@@ -12,26 +12,19 @@ const system = ({ darwin: "mac", win32: "win" } as Record<string, string>)[proce
 /** For example `linux-x64`. Chosen by `process.arch`, since npm installs `linux-arm64` on x64 too. */
 export const PLATFORM = `${system}-${process.arch}`;
 
-/** The library folder of the build `PLATFORM + suffix`, if that package is installed. */
-export function findBuild(suffix: string): string | undefined {
-  let entry: string;
+/** The folder of the package `PLATFORM + suffix`, if it is installed. */
+export function findPackage(suffix: string): string | undefined {
   try {
-    entry = require.resolve(`@node-llama-cpp/${PLATFORM}${suffix}`);
+    return dirname(dirname(require.resolve(`@node-llama-cpp/${PLATFORM}${suffix}`)));
   } catch {
     return undefined;
   }
-  const bins = join(dirname(entry), "..", "bins");
-  return join(bins, readdirSync(bins)[0]);
 }
 
-export function findGpuBuild(): string | undefined {
-  return findBuild("-cuda") ?? findBuild("-vulkan");
-}
-
-/** The build that every install has: the CPU's, which on Apple silicon includes Metal. */
+/** The libraries that every install has: the CPU's, which on Apple silicon include Metal. */
 export function baseBuild(): string {
-  const folder = findBuild("") ?? findBuild("-metal");
-  if (folder) return folder;
+  const folder = findPackage("") ?? findPackage("-metal");
+  if (folder) return join(folder, "bins", readdirSync(join(folder, "bins"))[0]);
   throw new StartupError(
     `No prebuilt llama.cpp is installed for ${PLATFORM}. Install again without --omit=optional. ` +
       "Builds exist for Linux (glibc), macOS and Windows, on x64 and arm64.",

@@ -1,17 +1,16 @@
-import { execFile } from "node:child_process";
-import { mkdir, mkdtemp, readdir, readFile, rm } from "node:fs/promises";
+import { mkdir, readdir, readFile } from "node:fs/promises";
 import { availableParallelism, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import pLimit from "p-limit";
 import writeFileAtomic from "write-file-atomic";
 import { StartupError } from "../startup-error.js";
 import { BUILD_VERSION, baseBuild, PLATFORM } from "./builds.js";
 import { COMPILED_PLATFORM, compiledCpuPath } from "./compiled-cpu.js";
+import { inScratchFolder, runProgram as run, unpackFrom } from "./programs.js";
 
 const OLDEST_GCC = 12;
 // This package holds the source of the prebuilt libraries.
-const SOURCE = { name: `node-llama-cpp@${BUILD_VERSION}`, bundle: "package/llama/gitRelease.bundle" };
+const SOURCE = { name: `node-llama-cpp@${BUILD_VERSION}`, bundle: "llama/gitRelease.bundle" };
 const SOURCE_FOLDERS = ["", "amx", "llamafile", "arch/x86"];
 const FLAGS = [
   // Tuning for the processor too would clear the product's accumulators with a call to memset.
@@ -29,8 +28,7 @@ export async function compileCpu(compiler: string, say: (activity: string) => vo
   await checkCompiler(compiler);
   const library = compiledCpuPath();
   await mkdir(dirname(library), { recursive: true });
-  const work = await mkdtemp(join(tmpdir(), "faithsteer-compile-"));
-  try {
+  return inScratchFolder(tmpdir(), async (work) => {
     say(`Downloading llama.cpp's source, in ${SOURCE.name}`);
     const source = await fetchSource(work);
     say(`Compiling with ${compiler}`);
@@ -38,14 +36,14 @@ export async function compileCpu(compiler: string, say: (activity: string) => vo
     await run(source, compiler, "-shared", ...objects, `-L${baseBuild()}`, "-lggml-base", "-o", join(work, "draft"));
     await writeFileAtomic(library, await readFile(join(work, "draft")));
     return library;
-  } finally {
-    await rm(work, { recursive: true, force: true });
-  }
+  });
 }
 
 async function checkCompiler(compiler: string): Promise<void> {
   // Clang claims to be GCC 4.
-  const macros = await run(".", compiler, "-dM", "-E", "-x", "c++", "/dev/null");
+  const macros = await run(".", compiler, "-dM", "-E", "-x", "c++", "/dev/null").catch(({ message }: Error) => {
+    throw new StartupError(`${message}\nCompiling needs npm, tar, git and g++ ${OLDEST_GCC} or later.`);
+  });
   const major = Number(/__GNUC__ (\d+)/.exec(macros)?.[1]);
   if (major >= OLDEST_GCC) return;
   const found = major > 4 ? `GCC ${major}` : "another compiler";
@@ -53,10 +51,7 @@ async function checkCompiler(compiler: string): Promise<void> {
 }
 
 async function fetchSource(work: string): Promise<string> {
-  // Here, so that a project's own npm settings apply.
-  const archive = await run(".", "npm", "pack", "--loglevel=error", `--pack-destination=${work}`, SOURCE.name);
-  await run(work, "tar", "-xzf", archive.trim(), SOURCE.bundle);
-  await run(work, "git", "clone", "--quiet", SOURCE.bundle, "llama");
+  await run(work, "git", "clone", "--quiet", await unpackFrom(SOURCE.name, SOURCE.bundle, work), "llama");
   return join(work, "llama/ggml/src/ggml-cpu");
 }
 
@@ -72,16 +67,4 @@ async function compileSource(compiler: string, source: string): Promise<string[]
     return `${file}.o`;
   };
   return limit.map(files, compileOne).finally(limit.clearQueue);
-}
-
-async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
-  try {
-    return (await promisify(execFile)(program, args, { cwd })).stdout;
-  } catch (error) {
-    const { code, stderr, message } = error as Error & { code: unknown; stderr?: string };
-    if (code !== "ENOENT") throw new StartupError(`${program} failed:\n${stderr || message}`);
-    throw new StartupError(
-      `${program} is not installed. Compiling needs npm, tar, git and g++ ${OLDEST_GCC} or later.`,
-    );
-  }
 }

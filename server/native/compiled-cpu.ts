@@ -4,7 +4,7 @@ import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { cacheFolder } from "../cache-folder.js";
-import { BUILD_VERSION, findGpuBuild, PLATFORM } from "./builds.js";
+import { BUILD_VERSION, PLATFORM } from "./builds.js";
 
 export const COMPILED_PLATFORM = "linux-x64";
 
@@ -19,8 +19,8 @@ export function hasCompiledCpu(): boolean {
   return PLATFORM === COMPILED_PLATFORM && existsSync(compiledCpuPath());
 }
 
-/** Says so if compiling would speed up a server that starts on this machine. */
-export function compileTip(device: string | undefined): string | undefined {
-  if (PLATFORM !== COMPILED_PLATFORM || hasCompiledCpu() || (device !== "cpu" && findGpuBuild())) return undefined;
-  return 'Tip: run "faithsteer compile" once, and this CPU takes a third to a half less time.';
+/** Says so if compiling would speed up a server of this machine, which describes its device like this. */
+export function compileTip(device: string): string | undefined {
+  if (PLATFORM !== COMPILED_PLATFORM || hasCompiledCpu() || !device.startsWith("CPU")) return undefined;
+  return 'Tip: run "faithsteer setup" once, and this CPU takes a third to a half less time.';
 }

@@ -9,6 +9,11 @@ export type Struct = Record<string, unknown>;
 
 const LLAMA_VERSION = "0.4.0";
 const LOG_LEVEL_ERROR = 4;
+const SYSTEM_NEEDS: Record<string, string> = {
+  linux: "glibc 2.34 and GCC 12's libstdc++, as in Ubuntu 22.04 or Debian 12",
+  darwin: "macOS 14 or later",
+  win32: "Microsoft's Visual C++ runtime (vc_redist)",
+};
 
 const fields = (type: string, names: string): Record<string, string> =>
   Object.fromEntries(names.split(" ").map((name) => [name, type]));
@@ -59,7 +64,12 @@ function load(folder: string): LlamaLibraries {
   const open = (name: string): LibraryHandle => {
     const file = files.find((candidate) => new RegExp(`^(lib)?${name}\\.(.*\\.)?(so|dylib|dll)$`).test(candidate));
     if (!file) throw new StartupError(`${folder} has no ${name} library. Install FaithSteer again.`);
-    return koffi.load(join(folder, file));
+    try {
+      return koffi.load(join(folder, file));
+    } catch (error) {
+      const needs = SYSTEM_NEEDS[process.platform] ?? SYSTEM_NEEDS.linux;
+      throw new StartupError(`llama.cpp does not load (${(error as Error).message}). It needs ${needs}.`);
+    }
   };
   const [base, ggml, llama] = ["ggml-base", "ggml", "llama"].map(open);
   const version: string = llama.func("const char* llama_version()")();

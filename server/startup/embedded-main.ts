@@ -3,14 +3,14 @@ import type { ModelProgress } from "../models/prepare-model.js";
 import { StartupError } from "../startup-error.js";
 import { type ServerOptions, startServer } from "./start-server.js";
 
-export type LocalServerMessage = { progress: ModelProgress } | { address: string } | { error: string };
+export type LocalServerMessage = { progress: ModelProgress } | { address: string; device: string } | { error: string };
 
 const tell = (message: LocalServerMessage): unknown => process.send?.(message, () => {});
 
 process.once("message", async (options: ServerOptions) => {
   try {
-    const { address } = await startServer(options, (progress) => tell({ progress }));
-    tell({ address });
+    const { address, model } = await startServer(options, (progress) => tell({ progress }));
+    tell({ address, device: model.device });
   } catch (error) {
     tell({ error: error instanceof StartupError ? error.message : `${(error as Error).stack}` });
   }

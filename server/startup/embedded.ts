@@ -18,6 +18,8 @@ export interface LocalServer {
   servers: [address: string];
   /** Keeps the machine's other users out. */
   token: string;
+  /** What the model runs on. */
+  device: string;
   stop(): Promise<void>;
 }
 
@@ -38,7 +40,7 @@ export async function startLocalServer({ onProgress, ...options }: LocalServerOp
     return await new Promise((resolve, reject) => {
       child.on("message", (message: LocalServerMessage) => {
         if ("progress" in message) onProgress?.(message.progress);
-        else if ("address" in message) resolve({ servers: [message.address], token, stop });
+        else if ("address" in message) resolve({ servers: [message.address], token, device: message.device, stop });
         else reject(new StartupError(message.error));
       });
       exited.then(

@@ -54,7 +54,7 @@ describe.skipIf(PLATFORM !== "linux-x64")("compile", () => {
     const doctor = () => runCli(["doctor", "--model", model, "--threads", "1", "--device", "cpu"], { env });
     const prebuilt = await steeredScores();
     expect(Math.abs(prebuilt.p[1] - prebuilt.p[0])).toBeGreaterThan(0.02);
-    expect((await doctor()).stderr).toContain('Tip: run "faithsteer compile"');
+    expect((await doctor()).stderr).toContain('Tip: run "faithsteer setup"');
 
     const { code, stdout, stderr } = await runCli(["compile"], { env });
     expect(code, stderr).toBe(0);

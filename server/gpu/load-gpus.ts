@@ -1,0 +1,44 @@
+import { type Device, listGpus } from "../native/device-list.js";
+import type { LlamaLibraries, Pointer } from "../native/llama.js";
+import { chooseBuilds, type Machine } from "./choose-builds.js";
+import { type DeviceChoice, GPU_BUILDS, type GpuBuild, installedLibrary } from "./gpu-builds.js";
+
+const MENDS = {
+  cuda: "Check that nvidia-smi lists the GPU.",
+  vulkan:
+    "It needs the Vulkan loader and a driver: on Debian, libvulkan1 and mesa-vulkan-drivers or your card maker's.",
+};
+
+/** Loads the best installed build that finds a GPU. `problems` says why a GPU that is there, or wanted, has none. */
+export function loadGpus(
+  libraries: LlamaLibraries,
+  machine: Machine,
+  choice: DeviceChoice,
+): { gpus: Device[]; problems: string[] } {
+  // Metal is built in.
+  const builtIn = listGpus(libraries);
+  if (choice === "auto" && builtIn.length > 0) return { gpus: builtIn, problems: [] };
+  const { builds, obstacles } = chooseBuilds(machine, choice);
+  const problems = [...obstacles];
+  for (const build of new Set<GpuBuild>(choice === "auto" ? [...builds, "vulkan"] : builds)) {
+    const { title, backend } = GPU_BUILDS[build];
+    const library = installedLibrary(build);
+    const failure = library && plugIn(libraries, library);
+    if (library && !failure) return { gpus: listGpus(libraries), problems: [] };
+    if (!builds.includes(build)) continue;
+    if (library) problems.push(`The ${title} build cannot be used (${failure}). ${MENDS[backend]}`);
+    else problems.push(`The ${title} build is not installed. Run "faithsteer setup --backend ${backend}".`);
+  }
+  return { gpus: [], problems };
+}
+
+/** Gives the loader's words if it brings no GPU. */
+function plugIn(libraries: LlamaLibraries, path: string): string | undefined {
+  const { ggml, takeErrors } = libraries;
+  takeErrors();
+  // Unlike loading a whole folder, this logs the cause of a failure.
+  const backend: Pointer | null = ggml.func("void* ggml_backend_load(const char*)")(path);
+  if (backend && listGpus(libraries).length > 0) return undefined;
+  if (backend) ggml.func("void ggml_backend_unload(void*)")(backend);
+  return takeErrors().replace("load_backend: ", "").replace(/\s+/g, " ") || "it finds no GPU";
+}
