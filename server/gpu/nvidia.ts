@@ -29,7 +29,7 @@ export function surveyNvidia(): Nvidia | string | undefined {
   } catch (error) {
     return isExpected ? (error as Error).message : undefined;
   }
-  const status: number = driver.func("int cuInit(unsigned)")(0);
+  const status: number = driver.func("int cuInit(uint32_t)")(0);
   if (status !== 0) {
     if (!isExpected && [STUB_LIBRARY, NO_DEVICE].includes(status)) return undefined;
     const text: (string | null)[] = [null];

@@ -5,17 +5,18 @@ import { StartupError } from "../startup-error.js";
 
 const InitParameters = koffi.struct({ bytes: "size_t", memory: "void*", noAlloc: "bool" });
 const [F32, F16] = [0, 1];
-// As many rows as a real step has, so that the product takes the same kernel.
 const SIZE = 128;
+// Up to 16 rows take a kernel of their own, and a real step has more.
+const ROWS = 32;
 
 /** Runs a matrix product of small whole numbers, which is exact in any format. No model is needed. */
 export function proveGpu({ base }: LlamaLibraries, { handle, name }: Device): void {
   const backend: Pointer = base.func("void* ggml_backend_dev_init(void*, const char*)")(handle, null);
   const context = base.func("ggml_init", "void*", [InitParameters])({ bytes: 1 << 20, memory: null, noAlloc: true });
   const matrix = base.func("void* ggml_new_tensor_2d(void*, int, int64_t, int64_t)");
-  const [weights, rows] = [F16, F32].map((type): Pointer => matrix(context, type, SIZE, SIZE));
+  const [weights, rows]: Pointer[] = [matrix(context, F16, SIZE, SIZE), matrix(context, F32, SIZE, ROWS)];
   const product: Pointer = base.func("void* ggml_mul_mat(void*, void*, void*)")(context, weights, rows);
-  // cuBLAS is not ggml's own code, and this is.
+  // The product may be cuBLAS's, and only a kernel of ggml's own shows that the driver can load those.
   const doubled: Pointer = base.func("void* ggml_add(void*, void*, void*)")(context, product, product);
   const graph: Pointer = base.func("void* ggml_new_graph(void*)")(context);
   base.func("void ggml_build_forward_expand(void*, void*)")(graph, doubled);
@@ -28,9 +29,9 @@ export function proveGpu({ base }: LlamaLibraries, { handle, name }: Device): vo
   base.func("void ggml_fp32_to_fp16_row(void*, void*, int64_t)")(left, halves, left.length);
   const set = base.func("void ggml_backend_tensor_set(void*, void*, size_t, size_t)");
   set(weights, halves, 0, halves.byteLength);
-  set(rows, right, 0, right.byteLength);
+  set(rows, right, 0, 4 * SIZE * ROWS);
   base.func("int ggml_backend_graph_compute(void*, void*)")(backend, graph);
-  const got = new Float32Array(SIZE ** 2);
+  const got = new Float32Array(SIZE * ROWS);
   base.func("void ggml_backend_tensor_get(void*, void*, size_t, size_t)")(doubled, got, 0, got.byteLength);
 
   const wanted = (index: number): number => {

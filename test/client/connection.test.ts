@@ -60,6 +60,23 @@ test("a call that keeps crashing the engine is tried three times", async () => {
   expect(crash).toHaveBeenCalledTimes(3);
 });
 
+test("a server that answers nothing is named after a minute, and its call goes on", async () => {
+  const [held, warn] = [[], vi.fn()];
+  const address = await mockServer({}, () => new Promise((resolve) => held.push(resolve)));
+  const connection = await Connection.open({ servers: [address] }, warn);
+  onTestFinished(() => connection.close());
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const answer = connection.call(tokenize);
+  while (held.length === 0) await new Promise(setImmediate);
+  vi.advanceTimersByTime(59_000);
+  expect(warn).not.toHaveBeenCalled();
+  vi.advanceTimersByTime(1000);
+  expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringContaining(`${address} has answered nothing for 60 s`));
+  held[0]({});
+  expect(await answer).toEqual({ prompts: [] });
+});
+
 test("a server that stays lost is given up", async () => {
   const lost = vi.fn(() => {
     throw new ServerError(Status.UNAVAILABLE, "gone");

@@ -45,8 +45,8 @@ async function runOn(servers, out: string, upset = () => {}) {
   return { p: [base, steered, stress.role].flatMap(({ p }) => p), scores, warnings: warnings.join("\n") };
 }
 
-test("a run outlives a killed replica, and a killed engine, with no item lost or doubled", async () => {
-  const [first, second] = await Promise.all([serve(model), serve(model)]);
+test("a run outlives a killed replica, a killed engine and a frozen one, with no item lost or doubled", async () => {
+  const [first, second] = await Promise.all([serve(model, "--stall-seconds", "2"), serve(model)]);
   const unbroken = await runOn([first, second], "unbroken");
   for (const replica of [first, second]) expect((await replica.metrics()).decoded_tokens_total).toBeGreaterThan(500);
 
@@ -58,7 +58,14 @@ test("a run outlives a killed replica, and a killed engine, with no item lost or
   expect((await first.metrics()).engine_restarts_total).toBe(1);
   expect(first.logged("engine restarted")).toHaveLength(1);
 
-  for (const { p, scores } of [oneLost, restarted]) {
+  const [{ enginePid }] = first.logged("engine restarted");
+  const thawed = runOn([first], "frozen", () => process.kill(enginePid, "SIGSTOP"));
+  await eventually(async () => expect((await fetch(`http://127.0.0.1:${first.metricsPort}/healthz`)).status).toBe(503));
+  expect((await thawed).warnings).toContain("died or froze");
+  expect(first.logged("engine died")[1].cause).toContain("was frozen for 2 s");
+  await expectGone([enginePid]);
+
+  for (const { p, scores } of [oneLost, restarted, await thawed]) {
     expect(scores).toBe(unbroken.scores);
     expect(largestGap(p, unbroken.p)).toBeLessThan(TOLERANCE);
     show(`after a kill: ${scores} scores, largest gap in p ${largestGap(p, unbroken.p).toFixed(4)}`);

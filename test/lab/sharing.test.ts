@@ -10,7 +10,7 @@ import { asClient, generate, score, textPrompt } from "../support/calls.js";
 import { eventually } from "../support/processes.js";
 import { SMALL_MODEL } from "../support/test-server.js";
 import { tinyServer } from "../support/tiny-server.js";
-import { IS_FULL, labModel, largestGap, show, TOLERANCE } from "./scale.js";
+import { IS_FULL, labModel, overflowingModel, largestGap, show, TOLERANCE } from "./scale.js";
 
 const steer = (alpha: number, layer = 1, region = Region.REGION_RESPONSE) => ({
   steering: [{ vector: 0, layer, alpha, region }],
@@ -20,9 +20,9 @@ const isIdle = async (server) =>
   expect(await server.metrics()).toMatchObject({ calls_in_progress: 0, queued_prompts: 0, running_sequences: 0 });
 
 describe.each([false, true])("many clients, with planAhead %s", (planAhead) => {
-  const server = tinyServer({ planAhead }, labModel());
+  const server = tinyServer({ planAhead }, IS_FULL ? labModel() : overflowingModel());
 
-  test("32 with different vectors each get what they get alone, beside one whose vectors overflow", async () => {
+  test("32 with different vectors each get what they get alone, beside one whose vector overflows the tiny model", async () => {
     const { width, layerCount } = await server.client.getInfo({});
     const layer = layerCount >> 1;
     const [[{ residuals }]] = await score(server.client, [question(0)], [{ residualLayers: [layer] }]);
@@ -30,24 +30,23 @@ describe.each([false, true])("many clients, with planAhead %s", (planAhead) => {
       const conditions = [
         steer(0.3 * norm(residuals[0]), layer, index % 4 ? Region.REGION_RESPONSE : Region.REGION_ALL),
       ];
-      const vectors = [randomDirection(width, index)];
+      const vectors = [randomDirection(width, index).with(0, 0)];
       const [[{ p }]] = await score(server.client, [question(index % 8)], conditions, vectors, asClient(`${index}`));
       return p[0];
     };
     const alone = [];
     for (const index of range(32)) alone.push(await ask(index));
 
-    const vandal = (alpha: number, value: number) =>
-      score(
-        server.client,
-        [question(1)],
-        [steer(alpha, 0, Region.REGION_ALL)],
-        [new Float32Array(width).fill(value)],
-        asClient("vandal"),
-      );
-    const overflowing = Promise.allSettled([vandal(1, 3e38), vandal(1e300, 1), vandal(0.99e9, width ** -0.5)]);
-    const together = await Promise.all(range(32).map(ask));
-    expect((await overflowing).slice(0, 2)).toMatchObject(Array(2).fill({ reason: { code: Status.INVALID_ARGUMENT } }));
+    const overflow = () => {
+      const conditions = [steer(1e4, 0, Region.REGION_ALL)];
+      const vectors = [new Float32Array(width).with(0, 1)];
+      return score(server.client, [question(1)], conditions, vectors, asClient("other")).catch(({ details }) => details);
+    };
+    // In their midst, so that its rows share a step with theirs.
+    const asked = range(32).map((index) => (index % 8 === 4 ? [ask(index), overflow()] : [ask(index)]));
+    const together = await Promise.all(asked.map(([own]) => own));
+    const refusals = await Promise.all(asked.flatMap((calls) => calls.slice(1)));
+    if (!IS_FULL) expect(refusals).toEqual(Array(4).fill(expect.stringContaining("the model's output must be finite")));
     expect(new Set(alone).size).toBe(32);
     expect(largestGap(together, alone)).toBeLessThan(TOLERANCE);
     show(`32 clients: largest gap in p ${largestGap(together, alone).toFixed(4)}`);
@@ -64,7 +63,7 @@ describe.each([false, true])("many clients, with planAhead %s", (planAhead) => {
       const call =
         index % 4 < 2
           ? generate(server.client, { prompt: question(index), maxTokens: 300, temperature: 0 }, options)
-          : score(server.client, range(200).map(question), sweep, [randomDirection(width, index)], options);
+          : score(server.client, range(200).map(question), sweep, [randomDirection(width, index).with(0, 0)], options);
       return call.then(
         () => "finished",
         ({ code, name }) => Status[code] ?? name,

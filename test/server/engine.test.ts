@@ -1,6 +1,8 @@
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { difference, norm, randomDirection, scaled } from "../../client/base/algebra.js";
-import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { bytesToFloats, floatsToBytes } from "../../proto/float32.js";
+import { Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { capture, score, textPrompt } from "../support/calls.js";
 import { startTestServer } from "../support/test-server.js";
 
@@ -69,6 +71,16 @@ test("repeated steering adds up, and a first token counts from either end", asyn
   expectSameScores(others, [whole, whole, whole]);
 });
 
+test("a history is rendered turn by turn, and the response is still only the last answer", async () => {
+  const history = [
+    { role: Role.ROLE_USER, text: "Tea?" },
+    { role: Role.ROLE_ASSISTANT, text: "Yes." },
+  ];
+  const { prompts } = await server.client.tokenize({ prompts: [{ history, user: "Milk?", prefill: "No" }] });
+  expect(prompts[0].text).toMatch(/user\nTea\?<\|im_end.*assistant\nYes\.<\|im_end.*user\nMilk\?<\|im_end/s);
+  expect(prompts[0].responseText).toBe("\nNo");
+});
+
 test("a capture that stops early reads what a full pass reads at the label", async () => {
   const { prompts } = await server.client.tokenize({ prompts: [PROMPTS[1].text] });
   const { tokenized } = prompts[0];
@@ -111,15 +123,65 @@ describe("batching", () => {
     }
   });
 
-  test("a strongly steered or overflowing call changes nothing beside it or after it", async () => {
+  test("a strongly steered call changes nothing beside it or after it", async () => {
     const violent = [steer(0, 9e8, Region.REGION_ALL), steer(15, -9e8), steer(LAST, 9e8)];
-    const [, , beside] = await Promise.all([
+    const [, beside] = await Promise.all([
       score(server.client, PROMPTS.slice(0, 1), violent, VECTORS),
-      expect(score(server.client, PROMPTS, [steer(15, 1e39)], VECTORS)).rejects.toThrow(/INVALID_ARGUMENT.*alpha/),
       score(server.client, PROMPTS, MIXED.slice(0, 3), VECTORS),
     ]);
     const wanted = batched.map((scores) => scores.slice(0, 3));
     expectSameScores(beside, wanted);
     expectSameScores(await score(server.client, PROMPTS, MIXED.slice(0, 3), VECTORS), wanted);
+  });
+});
+
+describe("free text, against fp32 PyTorch", () => {
+  const reference = JSON.parse(readFileSync(new URL("../fixtures/text-reference.json", import.meta.url), "utf8"));
+  const vector = Float32Array.from(reference.vector);
+  const { layer, alpha } = reference;
+
+  test("the answers' means give its vector", async () => {
+    const prompts = reference.pairs.flatMap(({ prompt: user, chosen, rejected }) =>
+      [chosen, rejected].map((prefill) => ({ text: { user, prefill } })),
+    );
+    let total = new Float64Array(WIDTH);
+    let lengths = 0;
+    for await (const { promptIndex, activations } of server.client.capture({ prompts, layers: [layer], answerMean: true })) {
+      total = difference(total, scaled(bytesToFloats(activations[0].residuals[0]), promptIndex % 2 ? 1 : -1));
+      lengths += activations[0].meanNorms[0];
+    }
+    const found = scaled(total, lengths / prompts.length / norm(total));
+    console.log("FIG", norm(difference(found, vector)) / norm(vector), norm(found), norm(total) / reference.pairs.length);
+    expect(norm(difference(found, vector))).toBeLessThan(2 * tolerance * norm(vector));
+  });
+
+  test("an answer's tokens have its log-probabilities, unsteered and at either positions", async () => {
+    const prompts = reference.answerLogProbs.map(({ tokens, answerStart }) => ({
+      tokenized: { tokens, responseStart: answerStart - 1 },
+    }));
+    const conditions = [{}, steer(layer, alpha), steer(layer, alpha, Region.REGION_ALL)];
+    const request = { prompts, conditions, vectors: [floatsToBytes(vector)], continuation: {} };
+    const gaps = [];
+    for await (const { promptIndex, scores } of server.client.score(request)) {
+      const { base, response, all } = reference.answerLogProbs[promptIndex];
+      const got = scores.flatMap(({ tokens }) => tokens.map(({ logProb }) => logProb));
+      gaps.push(...[...base, ...response, ...all].map((wanted, i) => Math.abs(got[i] - wanted)));
+    }
+    console.log("FIG", Math.max(...gaps));
+    expect(gaps).toHaveLength(3 * (21 + 18));
+    expect(Math.max(...gaps)).toBeLessThan(tolerance > 0.01 ? 0.4 : 0.05);
+  });
+
+  test("an unsteered and a steered answer of one call start as its own do", async () => {
+    const [{ question, base, steered }] = reference.answers;
+    const request = { prompt: { text: { user: question } }, vectors: [floatsToBytes(vector)], maxTokens: 8 };
+    const texts = ["", ""];
+    for await (const { answerIndex, text } of server.client.generate({ ...request, answers: [{}, steer(layer, alpha)] })) {
+      texts[answerIndex] += text;
+    }
+    expect([texts[0].slice(0, base.certainStart.length), texts[1]]).toEqual([
+      base.certainStart,
+      steered.certainStart.slice(0, Math.max(30, texts[1].length)),
+    ]);
   });
 });

@@ -47,3 +47,29 @@ test("a model whose graph lacks a block's output is refused", async () => {
     "output of block 4 0 times",
   );
 });
+
+test.for([
+  ["ablate", { operation: "add" }, "what ablate gives"],
+  ["set", { operation: "add" }, "what set gives"],
+  ["cap", { alpha: Infinity }, "what cap gives"],
+  ["add", { keepNorm: false }, "with the norm kept"],
+])("an engine that gets %s wrong is refused", async ([operation, change, message]) => {
+  const spoil = (shift) => (shift.operation === operation ? { ...shift, ...change } : shift);
+  await expect(proveWith((run) => ({ ...run, shifts: run.shifts.map(spoil) }))).rejects.toThrow(message);
+});
+
+test("a fault that only a step of 64 rows has is found, in whole steps and in late ones", async () => {
+  const isLarge = (runs) => runs.flatMap(({ tokens }) => tokens).length >= 64;
+  await expect(proveWith((run, runs) => (isLarge(runs) ? { ...run, shifts: [] } : run))).rejects.toThrow("not α·v");
+  const spoilLate = (run, runs) => (isLarge(runs) && run.entry ? { ...run, shifts: [] } : run);
+  await expect(proveWith(spoilLate)).resolves.toEqual({ lateStart: false });
+});
+
+test("a late step that fails outright is switched off too", async () => {
+  await expect(proveWith((run) => ({ ...run, entry: run.entry && [] }))).resolves.toEqual({ lateStart: false });
+});
+
+test("an operation that the engine does not know is an error, not an addition", async () => {
+  const rename = (run) => ({ ...run, shifts: run.shifts.map((shift) => ({ ...shift, operation: "rotate" })) });
+  await expect(proveWith(rename)).rejects.toThrow('no operation "rotate"');
+});

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { range } from "../../client/base/numbers.js";
 import { FloatReceiver } from "../../server/engine/float-receiver.js";
-import { MOST_REMEMBERED_ROWS, StepPacker, StepUnpacker } from "../../server/engine/step-wire.js";
+import { MOST_REMEMBERED_ROWS, StepPacker, StepUnpacker, unpackResult } from "../../server/engine/step-wire.js";
 
 const stepWith = (vectors) => ({
   edits: [],
@@ -36,4 +36,13 @@ test("blocks of floats arrive whole and in order, however the stream is cut", as
     expect(taken).toEqual([...blocks, undefined]);
   });
   await fc.assert(property, { seed: 1 });
+});
+
+test("a field that the wire does not know crosses it, both ways", () => {
+  const shift = { vector: Float32Array.of(1), novel: 1 };
+  const step = { edits: [], novel: 2, runs: [{ shifts: [shift], read: { novel: 3 }, novel: 4 }] };
+  expect(new StepUnpacker().unpack(structuredClone(new StepPacker().pack(step)))).toEqual(step);
+  const readings = [{ residuals: [], novel: 5 }];
+  const result = { clean: true, readings, spans: [{ sums: [], novel: 6 }], kept: [], novel: 7 };
+  expect(unpackResult({ result, count: 0, width: 1 }, new Float32Array())).toEqual(result);
 });
