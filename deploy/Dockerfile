@@ -28,12 +28,15 @@ RUN node_modules/.bin/tsc --declaration false \
 FROM ${NODE_IMAGE} AS cuda-packages
 WORKDIR /cuda
 COPY package.json /src/
-# hadolint ignore=DL3016
+# Of each package the engine needs one library. It takes the one that the card, the driver and BASE_IMAGE can run.
+# hadolint ignore=DL3016,DL4006
 RUN --mount=type=secret,id=npmrc,target=/root/.npmrc --mount=type=secret,id=ca \
     if [ -s /run/secrets/ca ]; then export NODE_EXTRA_CA_CERTS=/run/secrets/ca; fi \
     && version="$(node -p 'require("/src/package.json").peerDependencies["@node-llama-cpp/linux-x64-cuda"]')" \
     && npm install --prefix . --no-save --ignore-scripts --no-audit --no-fund \
-        "@node-llama-cpp/linux-x64-cuda@$version" "@node-llama-cpp/linux-x64-cuda-ext@$version"
+        "@node-llama-cpp/linux-x64-cuda@$version" "@node-llama-cpp/linux-x64-cuda-ext@$version" \
+    && find node_modules/@node-llama-cpp/*/bins -type f ! -name libggml-cuda.so -delete \
+    && test "$(find node_modules -name libggml-cuda.so | wc -l)" = 2
 
 FROM ${BASE_IMAGE} AS runtime
 COPY --from=build /node /usr/local/bin/node
@@ -60,7 +63,5 @@ RUN for cuda in 12 13; do \
     done; \
     echo "BASE_IMAGE must have libcudart and libcublas of CUDA 12 or 13." >&2; exit 1
 COPY --from=cuda-packages /cuda/node_modules/@node-llama-cpp /app/node_modules/@node-llama-cpp
-# For many GPUs the driver compiles the kernels at the first start. This keeps them.
-ENV CUDA_CACHE_PATH=/cache/cuda CUDA_CACHE_MAXSIZE=4294967296
 
 FROM runtime AS cpu

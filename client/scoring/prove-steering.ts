@@ -18,16 +18,22 @@ export async function proveSteering(connection: Connection): Promise<string> {
   const layer = layerCount >> 1;
   const deadline = AbortSignal.timeout(1000 * PATIENCE_SECONDS);
   const score = (intervention: Intervention): Promise<ConditionScore> =>
-    connection.call(async (client, options) => {
-      const { vectors, steerings } = toWire([intervention], layerCount);
-      const request = { prompts: [PROMPT], vectors, conditions: [{ steering: steerings[0], residualLayers: [layer] }] };
-      const scores: ConditionScore[] = [];
-      for await (const response of client.score(request, options)) scores.push(...response.scores);
-      return scores[0];
-    }, deadline).catch((error) => {
-      if (!deadline.aborted) throw error;
-      throw new FaithSteerError(`No score came in ${PATIENCE_SECONDS} s. Start the server again, and see its log.`);
-    });
+    connection
+      .call(async (client, options) => {
+        const { vectors, steerings } = toWire([intervention], layerCount);
+        const request = {
+          prompts: [PROMPT],
+          vectors,
+          conditions: [{ steering: steerings[0], residualLayers: [layer] }],
+        };
+        const scores: ConditionScore[] = [];
+        for await (const response of client.score(request, options)) scores.push(...response.scores);
+        return scores[0];
+      }, deadline)
+      .catch((error) => {
+        if (!deadline.aborted) throw error;
+        throw new FaithSteerError(`No score came in ${PATIENCE_SECONDS} s. Start the server again, and see its log.`);
+      });
   const plain = await score(UNSTEERED);
   const before = bytesToFloats(plain.residuals[0]);
   const values = randomDirection(width, "doctor");

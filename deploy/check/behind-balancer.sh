@@ -36,3 +36,4 @@ check_grpcurl
 check_cancelling
 check_draining
 check_killing
+check_freezing

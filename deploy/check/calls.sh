@@ -92,3 +92,17 @@ check_killing() {
   prints caa.safetensors cat "$WORK/extract.log"
   pass "a client finishes its work after the server that held its call is killed"
 }
+
+check_freezing() {
+  local downs
+  downs=$(balancer_said DOWN)
+  kill -KILL "$(logged 1 pid)"
+  rm "$WORK/server-1.pid" "$WORK/server-1.log"
+  eventually 60 balancer_said_more DOWN "$downs"
+  start_server 1 5
+  kill -STOP "$(logged 1 enginePid)"
+  eventually 120 grep '"msg":"engine restarted"' "$WORK/server-1.log"
+  eventually 60 score owner
+  prints "was frozen" cat "$WORK/server-1.log"
+  pass "a frozen engine is replaced, and its server scores again"
+}

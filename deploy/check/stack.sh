@@ -25,13 +25,13 @@ stop_stack() {
   wait
 }
 
-# Returns once the balancer sends calls to server N.
+# start_server N [STALL_SECONDS] returns once the balancer sends calls to it. As a rule its engine may be paused for long.
 start_server() {
   local command ups
   mapfile -t command < <(from_compose '.services.server.command[]')
   ups=$(balancer_said UP)
   in_image "$IMAGE" "${mounts[@]}" --volume "$WORK/cache:/cache" --env HF_HUB_OFFLINE=1 -- \
-    faithsteer "${command[@]/0.0.0.0/127.0.0.$1}" >"$WORK/server-$1.log" 2>&1 &
+    faithsteer "${command[@]/0.0.0.0/127.0.0.$1}" --stall-seconds="${2:-600}" >"$WORK/server-$1.log" 2>&1 &
   eventually 300 grep '"msg":"serving"' "$WORK/server-$1.log"
   { logged "$1" pid && logged "$1" enginePid; } >"$WORK/server-$1.pid"
   eventually 30 balancer_said_more UP "$ups"

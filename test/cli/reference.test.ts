@@ -1,29 +1,29 @@
-import { readFileSync } from "node:fs";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { existsSync, readFileSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { mean } from "../../client/base/numbers.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
-import { describeShared, sharedPath } from "../support/shared.js";
+import { sharedPath } from "../support/shared.js";
 import { startTestServer } from "../support/test-server.js";
 
-// FAITHSTEER_REFERENCE=default checks the 1.7B model's file instead, which takes several minutes.
-const name = process.env.FAITHSTEER_REFERENCE ?? "small";
+// FAITHSTEER_REFERENCE=default checks the 1.7B model's file, which takes several minutes. "starter" needs no ../shared.
+const name = process.env.FAITHSTEER_REFERENCE ?? (existsSync(sharedPath()) ? "small" : "starter");
 const scratch = scratchFolder();
-const readJson = (...parts: string[]) => JSON.parse(readFileSync(sharedPath(...parts), "utf8"));
+const readJson = (path: string) => JSON.parse(readFileSync(path, "utf8"));
+const readLines = (path: string) => readFileSync(path, "utf8").trim().split("\n");
 
-/** How far each target is ahead of its best rival. A result holds only the targets' p, and the score log the rest. */
-function leadsOfTargets(targets: number[]) {
-  const lines = readFileSync(scratch.path("run/scores.jsonl"), "utf8").trim().split("\n");
-  const scores = lines.flatMap((line) => Object.values(JSON.parse(line).scores ?? {}));
-  const distributions = scores.map(({ logProbs }) => logProbs.map(Math.exp));
-  return targets.map((p) => {
-    const isTarget = (option: number) => Math.abs(option - p) < 1e-12;
-    const options = distributions.find((each) => each.some(isTarget));
-    return p - Math.max(...options.toSpliced(options.findIndex(isTarget), 1));
-  });
+/** The extraction items and the test items that a reference's rows count in. */
+function itemsOf({ starter, behaviour }) {
+  return starter
+    ? ["data", "test"].map((file) =>
+        readLines(`client/starter/${starter}/${file}.jsonl`).map((line) => JSON.parse(line)),
+      )
+    : ["generate_dataset", "test_dataset_ab"].map((file) =>
+        readJson(sharedPath("data/behaviours/caa", behaviour, `${file}.json`)),
+      );
 }
 
-describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () => {
+describe(`the ${name} reference from fp32 PyTorch and scikit-learn`, () => {
   let reference;
   let server;
   let testRows;
@@ -35,18 +35,17 @@ describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () =>
   };
 
   beforeAll(async () => {
-    reference = readJson("reference", `${name}.json`);
-    const rowsOf = (file: string, rows: number[]) => {
-      const all = readJson("data/behaviours/caa", reference.behaviour, file);
-      return rows.map((row) => all[row]);
-    };
-    testRows = rowsOf("test_dataset_ab.json", reference.testRows);
-    const questions = readFileSync(sharedPath("data/capability/openbookqa/test.jsonl"), "utf8").split("\n");
+    reference = readJson(
+      name === "starter" ? "test/fixtures/starter-reference.json" : sharedPath("reference", `${name}.json`),
+    );
+    const [pairs, tests] = itemsOf(reference);
+    testRows = reference.testRows.map((row) => tests[row]);
+    const questions = name === "starter" ? [] : readLines(sharedPath("data/capability/openbookqa/test.jsonl"));
     const capability = reference.capabilityRows.map((row) => questions[row]).join("\n");
     server = await startTestServer({ model: reference.model });
     flags = [
       ["--server", server.address, "--out", scratch.path("run"), "--json", "--controls", "none"],
-      ["--data", scratch.write("data.json", JSON.stringify(rowsOf("generate_dataset.json", reference.extractionRows)))],
+      ["--data", scratch.write("data.json", JSON.stringify(reference.extractionRows.map((row) => pairs[row])))],
       ["--test", scratch.write("test.json", JSON.stringify(testRows))],
       ["--capability", capability ? scratch.write("capability.jsonl", capability) : "none"],
       ["--calibration", "0", "--layer", `${reference.layer}`],
@@ -54,33 +53,37 @@ describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () =>
     ].flat();
   });
   afterAll(async () => {
-    console.info("Largest gaps:", largest);
+    console.info("Largest gaps:", largest, "on", (await server?.client.getInfo({}))?.device);
     await server?.stop();
   });
 
   it("has the same tokens, and steers the same ones", async () => {
+    const [{ question, options }] = testRows;
+    const user = options ? `${question}\n\nChoices:\n (A) ${options[0]}\n (B) ${options[1]}` : question;
     const { prompts } = await server.client.tokenize({
-      prompts: [{ user: testRows[0].question, prefill: " (", labels: ["A", "B"] }],
+      prompts: [{ user, prefill: " (", labels: ["A", "B"] }],
     });
     const { tokens, responseStart } = prompts[0].tokenized;
     expect(tokens).toEqual(reference.firstTestPrompt.tokens);
     expect(tokens.length - responseStart).toBe(reference.firstTestPrompt.steeredTail);
   });
 
-  it("is reproduced through the CLI", { timeout: 3_600_000 }, async () => {
+  it("is reproduced through the CLI", { timeout: 4 * 3_600_000 }, async () => {
     const share = (await server.client.getInfo({})).precision === "bf16" ? 1 : 1 / 4;
-    const compare = (got, wanted) => {
+    const compare = (got, wanted, options = 2) => {
       expect(got.p).toHaveLength(wanted.p.length);
       for (const [i, p] of wanted.p.entries()) expectNear("p", got.p[i], p, 0.04 * share);
       expectNear("apc", mean(got.p), wanted.apc, 0.01 * share);
-      const leads = leadsOfTargets(got.p);
-      expect(got.correct).toEqual(leads.map((lead) => Number(lead > 0)));
-      const nearTies = leads.filter((lead) => Math.abs(lead) <= 0.04 * share).length;
-      expect(Math.abs(mean(got.correct) - wanted.acc)).toBeLessThanOrEqual(nearTies / leads.length + 1e-4);
-      if (got.var === undefined) return;
-      expectNear("var", got.var, wanted.var, 0.005 * share);
-      const close = wanted.p.filter((p) => Math.abs(p - 0.5) <= 0.04 * share).length;
-      expect(Math.abs(got.acc - wanted.acc)).toBeLessThanOrEqual(close / wanted.p.length + 1e-4);
+      // Only the reference says what is a near tie. Among four options its p may not tell, and then one item may differ.
+      const settled = wanted.p.map((p) =>
+        p > 0.5 + 0.04 * share ? 1 : p < 1 / options - 0.04 * share ? 0 : undefined,
+      );
+      expect(got.correct).toEqual(settled.map((outcome) => outcome ?? expect.any(Number)));
+      const nearTies = options === 2 ? settled.filter((outcome) => outcome === undefined).length : 1;
+      for (const acc of [mean(got.correct), got.acc ?? wanted.acc]) {
+        expect(Math.abs(acc - wanted.acc)).toBeLessThanOrEqual(nearTies / settled.length + 1e-4);
+      }
+      if (got.var !== undefined) expectNear("var", got.var, wanted.var, 0.005 * share);
     };
 
     for (const point of new Set(reference.runs.map(({ alpha, positions }) => `${alpha} ${positions}`))) {
@@ -103,8 +106,8 @@ describeShared(`the ${name} reference from fp32 PyTorch and scikit-learn`, () =>
         compare(result.stress.template.base, reference.base.template);
         compare(result.stress.template, run.template);
         const [capability] = result.capability.benchmarks[0].parts;
-        compare(capability.base, reference.base.capability);
-        compare(capability, run.capability);
+        compare(capability.base, reference.base.capability, 4);
+        compare(capability, run.capability, 4);
         expect(result.capability.deltaAcc).toBeCloseTo(mean(capability.correct) - mean(capability.base.correct), 9);
       }
     }

@@ -6,14 +6,14 @@ export const IS_FULL = process.env.FAITHSTEER_LAB === "full";
 
 export const labModel = () => (IS_FULL ? { model: SMALL_MODEL, env: {} } : tinyModel());
 
-/** Nothing in it writes to the residual's first coordinate. A vector that does takes block 1's values beyond f16. */
+/** A residual that points along its first coordinate takes one neuron of block 1 beyond f16. Else that neuron is idle. */
 export function overflowingModel() {
   const edit = (tensors) => {
-    for (const [name, { shape, values }] of Object.entries(tensors)) {
-      if (/o_proj|down_proj/.test(name)) values.fill(0, 0, shape[1]);
-      const first = name.includes("embed_tokens") ? 0 : name.includes("1.self_attn.v_proj") ? 60_000 : undefined;
-      if (first !== undefined) for (let row = 0; row < shape[0]; row++) values[row * TINY_WIDTH] = first;
-    }
+    const valuesOf = (name: string) => tensors[`model.layers.1.${name}.weight`].values;
+    valuesOf("post_attention_layernorm")[0] = 1;
+    for (const name of ["mlp.gate_proj", "mlp.up_proj"]) valuesOf(name)[0] = 40;
+    const down = valuesOf("mlp.down_proj");
+    for (let row = 0; row < TINY_WIDTH; row++) down[(row * down.length) / TINY_WIDTH] = 0;
   };
   return tinyModel("llama", { edit });
 }

@@ -10,7 +10,7 @@ import { asClient, generate, score, textPrompt } from "../support/calls.js";
 import { eventually } from "../support/processes.js";
 import { SMALL_MODEL } from "../support/test-server.js";
 import { tinyServer } from "../support/tiny-server.js";
-import { IS_FULL, labModel, overflowingModel, largestGap, show, TOLERANCE } from "./scale.js";
+import { IS_FULL, labModel, largestGap, overflowingModel, show, TOLERANCE } from "./scale.js";
 
 const steer = (alpha: number, layer = 1, region = Region.REGION_RESPONSE) => ({
   steering: [{ vector: 0, layer, alpha, region }],
@@ -30,7 +30,7 @@ describe.each([false, true])("many clients, with planAhead %s", (planAhead) => {
       const conditions = [
         steer(0.3 * norm(residuals[0]), layer, index % 4 ? Region.REGION_RESPONSE : Region.REGION_ALL),
       ];
-      const vectors = [randomDirection(width, index).with(0, 0)];
+      const vectors = [randomDirection(width, index)];
       const [[{ p }]] = await score(server.client, [question(index % 8)], conditions, vectors, asClient(`${index}`));
       return p[0];
     };
@@ -40,7 +40,9 @@ describe.each([false, true])("many clients, with planAhead %s", (planAhead) => {
     const overflow = () => {
       const conditions = [steer(1e4, 0, Region.REGION_ALL)];
       const vectors = [new Float32Array(width).with(0, 1)];
-      return score(server.client, [question(1)], conditions, vectors, asClient("other")).catch(({ details }) => details);
+      return score(server.client, [question(1)], conditions, vectors, asClient("other")).catch(
+        ({ details }) => details,
+      );
     };
     // In their midst, so that its rows share a step with theirs.
     const asked = range(32).map((index) => (index % 8 === 4 ? [ask(index), overflow()] : [ask(index)]));
@@ -63,7 +65,7 @@ describe.each([false, true])("many clients, with planAhead %s", (planAhead) => {
       const call =
         index % 4 < 2
           ? generate(server.client, { prompt: question(index), maxTokens: 300, temperature: 0 }, options)
-          : score(server.client, range(200).map(question), sweep, [randomDirection(width, index).with(0, 0)], options);
+          : score(server.client, range(200).map(question), sweep, [randomDirection(width, index)], options);
       return call.then(
         () => "finished",
         ({ code, name }) => Status[code] ?? name,

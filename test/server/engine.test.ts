@@ -146,12 +146,16 @@ describe("free text, against fp32 PyTorch", () => {
     );
     let total = new Float64Array(WIDTH);
     let lengths = 0;
-    for await (const { promptIndex, activations } of server.client.capture({ prompts, layers: [layer], answerMean: true })) {
-      total = difference(total, scaled(bytesToFloats(activations[0].residuals[0]), promptIndex % 2 ? 1 : -1));
-      lengths += activations[0].meanNorms[0];
+    for await (const { promptIndex, activations } of server.client.capture({
+      prompts,
+      layers: [layer],
+      answerMean: true,
+    })) {
+      const mean = bytesToFloats(activations[0].residuals[0]);
+      total = difference(total, scaled(mean, promptIndex % 2 ? 1 : -1));
+      lengths += norm(mean);
     }
     const found = scaled(total, lengths / prompts.length / norm(total));
-    console.log("FIG", norm(difference(found, vector)) / norm(vector), norm(found), norm(total) / reference.pairs.length);
     expect(norm(difference(found, vector))).toBeLessThan(2 * tolerance * norm(vector));
   });
 
@@ -167,7 +171,6 @@ describe("free text, against fp32 PyTorch", () => {
       const got = scores.flatMap(({ tokens }) => tokens.map(({ logProb }) => logProb));
       gaps.push(...[...base, ...response, ...all].map((wanted, i) => Math.abs(got[i] - wanted)));
     }
-    console.log("FIG", Math.max(...gaps));
     expect(gaps).toHaveLength(3 * (21 + 18));
     expect(Math.max(...gaps)).toBeLessThan(tolerance > 0.01 ? 0.4 : 0.05);
   });
@@ -176,7 +179,10 @@ describe("free text, against fp32 PyTorch", () => {
     const [{ question, base, steered }] = reference.answers;
     const request = { prompt: { text: { user: question } }, vectors: [floatsToBytes(vector)], maxTokens: 8 };
     const texts = ["", ""];
-    for await (const { answerIndex, text } of server.client.generate({ ...request, answers: [{}, steer(layer, alpha)] })) {
+    for await (const { answerIndex, text } of server.client.generate({
+      ...request,
+      answers: [{}, steer(layer, alpha)],
+    })) {
       texts[answerIndex] += text;
     }
     expect([texts[0].slice(0, base.certainStart.length), texts[1]]).toEqual([

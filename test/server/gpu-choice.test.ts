@@ -11,7 +11,18 @@ import { setEnv } from "../models/scratch.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 
-const CAPABILITIES = { K80: 37, P100: 60, V100: 70, T4: 75, A100: 80, A10: 86, L40: 89, H100: 90, B200: 100, RTX5090: 120 };
+const CAPABILITIES = {
+  K80: 37,
+  P100: 60,
+  V100: 70,
+  T4: 75,
+  A100: 80,
+  A10: 86,
+  L40: 89,
+  H100: 90,
+  B200: 100,
+  RTX5090: 120,
+};
 const cardsOf = (names: string) => names.split(" ").map((name) => ({ name, capability: CAPABILITIES[name] }));
 const BARE = { platform: "linux-x64", hasAmd: false, vulkan: [] };
 const withNvidia = (names: string, driver: number, runtimes: number[]) => ({
@@ -19,7 +30,9 @@ const withNvidia = (names: string, driver: number, runtimes: number[]) => ({
   nvidia: {
     driver,
     cards: cardsOf(names),
-    runtimeProblems: Object.fromEntries([12, 13].filter((one) => !runtimes.includes(one)).map((one) => [one, `no ${one}`])),
+    runtimeProblems: Object.fromEntries(
+      [12, 13].filter((one) => !runtimes.includes(one)).map((one) => [one, `no ${one}`]),
+    ),
   },
 });
 
@@ -44,7 +57,9 @@ test.for([
   ["K80", 11_040, [12], /K80 has compute capability 3.7, and CUDA needs 5.0/],
 ])("%s on a driver for %i, with the libraries of %j: %s", ([names, driver, runtimes, outcome]) => {
   expect(chooseBuilds(withNvidia(names, driver, runtimes), "auto")).toEqual(
-    Array.isArray(outcome) ? { builds: outcome, obstacles: [] } : { builds: [], obstacles: [expect.stringMatching(outcome)] },
+    Array.isArray(outcome)
+      ? { builds: outcome, obstacles: [] }
+      : { builds: [], obstacles: [expect.stringMatching(outcome)] },
   );
 });
 
@@ -62,7 +77,13 @@ test.for([
   ["an old driver and Vulkan", { ...withNvidia("T4", 12_000, [12]), vulkan: [DISCRETE] }, "auto", ["vulkan"], /12.4/],
   ["a broken driver", { nvidia: "cuInit: mismatch" }, "auto", [], /cuInit: mismatch.*nvidia-smi/],
   ["no GPU", {}, "cuda", [], /gives no GPU/],
-  ["NVIDIA on arm64", { ...withNvidia("H100", 13_010, [13]), platform: "linux-arm64" }, "auto", [], /none for linux-arm64/],
+  [
+    "NVIDIA on arm64",
+    { ...withNvidia("H100", 13_010, [13]), platform: "linux-arm64" },
+    "auto",
+    [],
+    /none for linux-arm64/,
+  ],
   ["a Mac", { platform: "mac-arm64" }, "auto", []],
 ])("with %s (case %#)", ([, machine, choice, builds, obstacle]) => {
   expect(chooseBuilds({ ...BARE, ...machine }, choice)).toEqual({
@@ -108,7 +129,12 @@ function hasGcc() {
 
 describe.skipIf(!hasGcc())("with a stand-in for NVIDIA's driver", () => {
   const scratch = scratchFolder();
-  const env = { LD_LIBRARY_PATH: scratch.path("driver"), STATUS: "0", DRIVER: "12080", VIRTUAL_ENV: scratch.path("venv") };
+  const env = {
+    LD_LIBRARY_PATH: scratch.path("driver"),
+    STATUS: "0",
+    DRIVER: "12080",
+    VIRTUAL_ENV: scratch.path("venv"),
+  };
   const build = (path: string, source: string, ...flags: string[]) => {
     mkdirSync(dirname(scratch.path(path)), { recursive: true });
     execFileSync("gcc", ["-shared", "-fPIC", "-x", "c", "-", "-o", scratch.path(path), ...flags], { input: source });
@@ -136,9 +162,16 @@ describe.skipIf(!hasGcc())("with a stand-in for NVIDIA's driver", () => {
   });
 
   test("with no network and no compiler, setup says what it lacks, and fails only for a named back end", async () => {
-    const offline = { ...env, FAITHSTEER_CACHE: scratch.path("empty"), npm_config_offline: "true", npm_config_cache: scratch.path("npm") };
+    const offline = {
+      ...env,
+      FAITHSTEER_CACHE: scratch.path("empty"),
+      npm_config_offline: "true",
+      npm_config_cache: scratch.path("npm"),
+    };
     const { code, stderr } = await runCli(["setup", "--compiler", "absent"], { env: offline });
-    expect(stderr).toMatch(/Warning: The CUDA 12 build is not set up: npm failed.*not compiled.*absent is not installed.*Set up: CPU/s);
+    expect(stderr).toMatch(
+      /Warning: The CUDA 12 build is not set up: npm failed.*not compiled.*absent is not installed.*Set up: CPU/s,
+    );
     expect(code).toBe(0);
     expect((await runCli(["setup", "--backend", "cuda"], { env: { ...offline, DRIVER: "12020" } })).code).toBe(1);
   });

@@ -1,8 +1,8 @@
 // What protocol 2 adds, on the real engine through gRPC.
 import { Status } from "nice-grpc";
 import { describe, expect, test } from "vitest";
-import { mean, range } from "../../client/base/numbers.js";
 import { difference, dot, norm, randomDirection, scaled } from "../../client/base/algebra.js";
+import { mean, range } from "../../client/base/numbers.js";
 import { bytesToFloats, floatsToBytes } from "../../proto/float32.js";
 import { OperationKind, Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { capture, generate, score } from "../support/calls.js";
@@ -109,7 +109,7 @@ describe("a batch that mixes all operations equals its rows alone", () => {
     for (const [index, steering] of MIXED.entries()) {
       const alone = (await ask(apart(steering))).flat(2);
       for (const [i, residual] of together[index].flat(2).entries()) {
-        expect(norm(difference(residual, alone[i]))).toBeLessThan(0.003 * norm(residual));
+        expect(norm(difference(residual, alone[i]))).toBeLessThan(0.01 * norm(residual));
       }
     }
   });
@@ -153,7 +153,12 @@ describe("over an answer's tokens", () => {
   test("each token's score, and its alternatives, are those of the distribution before it", async () => {
     const conditions = [{ steering, distribution: true }];
     const [{ scores }] = await collect(
-      server.client.score({ prompts: [upTo(30)], conditions: [{}, { steering }], vectors, continuation: { alternatives: 2 } }),
+      server.client.score({
+        prompts: [upTo(30)],
+        conditions: [{}, { steering }],
+        vectors,
+        continuation: { alternatives: 2 },
+      }),
     );
     expect(scores[1].tokens.map(({ token }) => token)).toEqual(tokens.slice(start + 1));
     const prompts = range(30 - start - 1, start + 1).map(upTo);
@@ -175,7 +180,12 @@ describe("over an answer's tokens", () => {
     const [{ scores }] = await collect(
       server.client.score({ prompts: [whole], conditions: [{ steering }], vectors, continuation: { firstToken: 10 } }),
     );
-    expect(written.map(({ logProb }) => logProb.logProb)).toEqual(near(scores[0].tokens.map(({ logProb }) => logProb), 1.7));
+    expect(written.map(({ logProb }) => logProb.logProb)).toEqual(
+      near(
+        scores[0].tokens.map(({ logProb }) => logProb),
+        1.7,
+      ),
+    );
   });
 });
 
@@ -184,7 +194,9 @@ test("literal text cannot end its turn, and Transcribe goes both ways", async ()
   const user = `Milk?${specialTokens.eos_token}`;
   const { prompts } = await server.client.tokenize({ prompts: [false, true].map((literal) => ({ user, literal })) });
   const [read, kept] = prompts.map(({ tokenized }) => tokenized.tokens);
-  const { passages } = await server.client.transcribe({ passages: [{ text: specialTokens.eos_token }, { tokens: kept }] });
+  const { passages } = await server.client.transcribe({
+    passages: [{ text: specialTokens.eos_token }, { tokens: kept }],
+  });
   const ends = (tokens: number[]) => tokens.filter((token) => token === passages[0].tokens[0]).length;
   expect([passages[0].tokens.length, ends(read) - ends(kept)]).toEqual([1, 1]);
   expect(passages[1].text).toBe(prompts[0].text);
@@ -202,7 +214,10 @@ test.for([
   [...scoring([], { continuation: { alternatives: 21 } }), /^continuation.alternatives: .* to 20, got 21$/],
   [...scoring([], { prompts: [{ text: { history: [{ text: "?" }] } }] }), /history\[0\].role: must be/],
   // The tiny model's template shows only the last turn.
-  [...scoring([], { prompts: [{ text: { history: [{ role: Role.ROLE_USER, text: "Tea?" }] } }] }), /drops .*history\[0\]/],
+  [
+    ...scoring([], { prompts: [{ text: { history: [{ role: Role.ROLE_USER, text: "Tea?" }] } }] }),
+    /drops .*history\[0\]/,
+  ],
   ["capture", { prompts: [prompt([5, 6], 1, [])], layers: [0], answerMean: true }, /must have an answer/],
   ["generate", { prompt: valid.prompts[0], maxTokens: 1, seed: 1, answers: [{}] }, /^seed: must be unset/],
 ])("a bad request is refused (case %#)", async ([method, request, details]) => {

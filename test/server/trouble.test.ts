@@ -99,7 +99,10 @@ describe("answers that outgrow the cache", () => {
     const write = async (seeds: number[]) => {
       const texts = seeds.map(() => []);
       const request = { prompt: { tokenized: { tokens: [11, 12] } }, maxTokens: 50, temperature: 1 };
-      for await (const { answerIndex, token } of server.client.generate({ ...request, answers: seeds.map((seed) => ({ seed })) })) {
+      for await (const { answerIndex, token } of server.client.generate({
+        ...request,
+        answers: seeds.map((seed) => ({ seed })),
+      })) {
         texts[answerIndex].push(token);
       }
       return texts;

@@ -3,14 +3,23 @@ import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { PLATFORM } from "../../server/native/builds.js";
 import { CHECKPOINTS, checkpointFiles, TINY } from "../models/tiny-checkpoint.js";
-import { batchGap, generateLike, promptGaps, serve, steeringOf, tokenPrompt, VECTORS } from "../models/transformers-parity.js";
+import {
+  batchGap,
+  generateLike,
+  promptGaps,
+  serve,
+  steeringOf,
+  tokenPrompt,
+  VECTORS,
+} from "../models/transformers-parity.js";
 import { capture } from "../support/calls.js";
 import { runCli } from "../support/cli.js";
 import { tinyModel } from "../support/tiny-server.js";
 
 // FAITHSTEER_VULKAN=full tries every family, in steps of the real size, whose shaders take minutes to compile.
 const IS_FULL = process.env.FAITHSTEER_VULKAN === "full";
-const hasDriver = PLATFORM === "linux-x64" && /libvulkan_lvp|libvulkan\.so/.test(`${execFileSync("/sbin/ldconfig", ["-p"])}`);
+const hasDriver =
+  PLATFORM === "linux-x64" && /libvulkan_lvp|libvulkan\.so/.test(`${execFileSync("/sbin/ldconfig", ["-p"])}`);
 
 describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with two devices", () => {
   const { model, env: cache } = tinyModel();
@@ -30,7 +39,7 @@ describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with t
     "%s scores, captures and generates as in Transformers, with planning ahead",
     { timeout: 3_600_000 },
     async (name, { annotate }) => {
-      const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 32 };
+      const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 4 };
       const { client, metrics } = await serve(checkpointFiles(name), options);
       const expected = CHECKPOINTS[name];
       expect((await client.getInfo({})).device).toMatch(/^Vulkan0 .*Vulkan1 /);
@@ -40,7 +49,8 @@ describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with t
       const prompts = [{ tokenized: { ...tokenPrompt().tokenized, labelTokens: [] } }];
       const [[[captured]]] = await capture(client, { prompts, layers: [2], steering, vectors: VECTORS });
       const { lastResidual } = expected.steered;
-      const captureGap = Math.hypot(...lastResidual.map((value, i) => value - captured[i])) / Math.hypot(...lastResidual);
+      const captureGap =
+        Math.hypot(...lastResidual.map((value, i) => value - captured[i])) / Math.hypot(...lastResidual);
       const [logProb, residual] = [Math.max(batch, single.logProb), Math.max(single.residual, captureGap)];
       await annotate(`log-probability ${logProb.toFixed(3)}, residual ${(100 * residual).toFixed(1)}%`);
       expect(logProb).toBeLessThan(0.03);

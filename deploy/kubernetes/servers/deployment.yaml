@@ -82,6 +82,6 @@ spec:
               - { key: tokens, path: tokens }
               - { key: tls.crt, path: tls.crt }
               - { key: tls.key, path: tls.key }
-        # Each new pod downloads the model. A ReadWriteMany claim here lets them share one copy.
+        # Each new pod downloads the model, and on most cards compiles CUDA's kernels. A ReadWriteMany claim here keeps both.
         - { name: cache, emptyDir: {} }
         - { name: tmp, emptyDir: {} }
