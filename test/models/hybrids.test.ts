@@ -56,6 +56,19 @@ test.each(["qwen3.5", "lfm2", "mamba"])(
   },
 );
 
+test("a capture at a low block leaves the states in the cache as they were", async () => {
+  const { client } = await serve(checkpointFiles("qwen3.5"));
+  const conditions = [-4, 4].map((alpha) => ({ steering: steered(1, alpha) }));
+  // The middle one has no trunk to keep. It leaves a gap between the others' states, which llama.cpp later closes.
+  const prompts = [otherPrompt(6), { tokenized: { ...otherPrompt(5).tokenized, responseStart: 0 } }, otherPrompt(10)];
+  const sweep = async () => (await score(client, prompts, conditions, VECTORS)).flat().flatMap(({ p }) => p);
+  const before = await sweep();
+  const others = [1, 2, 3, 4, 5, 6, 7, 8].map((token) => ({ tokenized: { tokens: [token, 9, 9], responseStart: 0 } }));
+  await capture(client, { prompts: others, layers: [0] });
+  const after = await sweep();
+  expect(after).toEqual(before.map((value) => expect.closeTo(value, 3)));
+});
+
 /** A narrow model with the 24 recurrent blocks of Qwen3.5-9B, and their state of 50 MB. */
 function withRealState() {
   const [depth, keys, values] = [32, 2048, 4096];

@@ -133,9 +133,9 @@ test("so do prompts with several answers each", async () => {
   expect(engine.rows).toBe(20 * (10 + 5 * (2 + 3)));
 });
 
-test("a system text is decoded twice: in the first prompt, and then as a stem for all the others", async () => {
-  const engine = recurrentEngine(LIMITS);
+test.each([256, 24])("in steps of %d rows a system text is decoded twice, the second time as a stem", async (rows) => {
+  const engine = recurrentEngine({ ...LIMITS, rows });
   const scheduler = new Scheduler(engine);
-  await Promise.all(range(20, 1).map((item) => scheduler.submit(sweep([...range(40), ...range(12, 100 * item)], 3))));
-  expect(engine.rows).toBe(2 * 40 + 20 * (10 + 3 * 2));
+  await Promise.all(range(20, 1).map((item) => scheduler.submit(sweep([...range(40), ...range(12, 100 * item)], 13))));
+  expect(engine.rows).toBe(2 * 40 + 20 * (10 + 13 * 2));
 });
