@@ -44,7 +44,7 @@ export async function loadServedVectors(entries: string[] = []): Promise<ServedV
   for (const entry of entries) {
     const [, given, file = entry] = (!existsSync(entry) && /^([^=/\\]+)=(.+)$/s.exec(entry)) || [];
     const name = given ?? parse(file).name;
-    const vector = await loadVector(file);
+    const vector = await loadVector(file).catch(withOwnMend);
     const twin = all.find((other) => other.name === name);
     if (twin || name === BASE || /[@:]/.test(name)) {
       const problem = twin ? `is also that of ${twin.file}` : `must not be "${BASE}" or hold @ or :`;
@@ -59,6 +59,12 @@ export async function loadServedVectors(entries: string[] = []): Promise<ServedV
     });
   }
   return all;
+}
+
+/** The flags that pick a vector out of another tool's file are those of `run`. */
+function withOwnMend(error: Error): never {
+  if (!/ --(layer|tensor|row)/.test(error.message)) throw error;
+  throw new FaithSteerError(`${error.message} Do that with "faithsteer run --vector", and serve the run's copy.`);
 }
 
 /** A run keeps its vectors at vectors/TASK/METHOD.safetensors. */

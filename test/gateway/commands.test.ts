@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { cpSync, readdirSync } from "node:fs";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { loadVector, readDataset, run, Study, saveVector } from "../../client/index.js";
 import { loadServedVectors } from "../../gateway/index.js";
@@ -13,12 +13,13 @@ const scratch = scratchFolder();
 const tiny = tinyChatModel();
 const server = tinyServer({}, tiny);
 const JUDGED = scratch.path("run/vectors/tea/caa.safetensors");
+const ROWS = pairRows(10);
 let result;
 
 async function judge(folder: string, settings = {}) {
   const study = await Study.open({
     servers: [server.address],
-    tasks: [{ name: "tea", data: await readDataset(scratch.writeLines("tea.jsonl", pairRows(10))) }],
+    tasks: [{ name: "tea", data: await readDataset(scratch.writeLines("tea.jsonl", ROWS)) }],
     settings: { methods: ["caa"], stressors: [], controls: "none", calibration: 0, layer: 1, alpha: 0.5, ...settings },
     out: scratch.path(folder),
   });
@@ -54,6 +55,42 @@ test("a model has its run's verdict, but not at another strength, nor once its f
   expect(warnings).toEqual([]);
 });
 
+test.each([
+  ["ablating", { operation: "ablate", everywhere: true, keepNorm: true, alpha: 1 }],
+  ["setting", { operation: "set", alpha: 0 }],
+])("a served %s vector gives the probabilities that it was judged by", async (folder, settings) => {
+  const judged = await judge(folder, settings);
+  const file = readdirSync(scratch.path(folder, "vectors"), { recursive: true }).find((name) => name.includes("."));
+  const { openai, post } = await open(`own=${scratch.path(folder, "vectors", file)}`);
+  const p = [];
+  for (const { row, target } of judged.items) {
+    const prompt = [];
+    for (const label of ["A", "B"]) {
+      const messages = [
+        { role: "user", content: ROWS[row - 1].question },
+        { role: "assistant", content: ` (${label}` },
+      ];
+      prompt.push((await (await post("/tokenize", { messages, continue_final_message: true })).json()).tokens);
+    }
+    const { choices } = await openai.completions.create({
+      model: "own",
+      prompt,
+      echo: true,
+      logprobs: 0,
+      max_tokens: 0,
+    });
+    const [a, b] = choices.map(({ logprobs }) => Math.exp(logprobs.token_logprobs.at(-1)));
+    p.push((target === "A" ? a : b) / (a + b));
+  }
+  const near = (values: number[]) => values.map((value) => expect.closeTo(value, 2));
+  expect(p).toEqual(near(judged.steered.p));
+  expect(p).not.toEqual(near(judged.base.p));
+  expect(await openai.models.retrieve("own")).toMatchObject({
+    vector: { operation: settings.operation, positions: judged.positions },
+    verdict: { gates: judged.gates },
+  });
+});
+
 test("a run of release 0.1.0, which has no hashes, gives its verdict too", async () => {
   const [served] = await loadServedVectors(["test/released/0.1.0/run/vectors/pairs/caa.safetensors"]);
   expect(served.judged.result).toMatchObject({ method: "caa", gates: { controllability: expect.any(String) } });
@@ -65,6 +102,7 @@ test("a vector for another model, or with a name that cannot be served, is refus
   await expect(open(await saved("foreign.safetensors", foreign))).rejects.toThrow(/foreign.safetensors: was made for/);
   const narrow = tinyVector("narrow", { values: new Float32Array(8).fill(1) });
   await expect(open(await saved("narrow.safetensors", narrow))).rejects.toThrow("must have 64 values");
+  await expect(open("test/vectors/files/f16.npy")).rejects.toThrow('"faithsteer run --vector"');
   await expect(open(JUDGED, JUDGED)).rejects.toThrow("--vector NAME=FILE");
   await expect(open(`base=${JUDGED}`)).rejects.toThrow('must not be "base"');
 });
