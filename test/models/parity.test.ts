@@ -7,7 +7,7 @@ import { score, textPrompt } from "../support/calls.js";
 import { ggufWithVocabulary, withVocabulary } from "../text/gguf-with-vocabulary.js";
 import { folderWith, useEmptyCache } from "./scratch.js";
 import { adapterFiles, CHECKPOINTS, checkpointFiles, TINY } from "./tiny-checkpoint.js";
-import { batchGap, bothAnswers, promptGaps, serve, tokenPrompt, VECTORS } from "./transformers-parity.js";
+import { batchGap, generateLike, promptGaps, serve, tokenPrompt, VECTORS } from "./transformers-parity.js";
 
 beforeEach(() => void useEmptyCache());
 
@@ -17,8 +17,7 @@ async function expectParity({ client, metrics }, expected, annotate, startsLate 
   await annotate(`log-probability ${Math.max(batch, logProb).toFixed(3)}, residual ${(100 * residual).toFixed(1)}%`);
   expect(Math.max(batch, logProb)).toBeLessThan(0.03);
   expect(residual).toBeLessThan(0.01);
-  const [ours, theirs] = await bothAnswers(client, expected);
-  expect(ours).toEqual(theirs);
+  expect(await generateLike(client, expected)).toEqual(expected.generated);
   expect((await metrics()).late_tokens_total > 0).toBe(startsLate);
 }
 

@@ -8,7 +8,6 @@ import { seeded, TINY } from "./tiny-checkpoint.js";
 const { layer, alpha, tail } = TINY.steering;
 const VECTOR_NAMES = ["vector", "other"];
 const RESIDUAL_LAYER = 2;
-const END_OF_TURN = 333;
 
 export const VECTORS = VECTOR_NAMES.map((name) => seeded(name, [64]));
 
@@ -57,17 +56,16 @@ export async function batchGap(client, { batch }) {
   return logProbGap(scores.flat(), batch.flat());
 }
 
-/** Greedy answers under several conditions, and Transformers', each up to its first near-tie or the end of the turn. */
-export async function bothAnswers(client, { generated }) {
+/** Greedy answers under several conditions, side by side, each as long as Transformers' was before a near-tie. */
+export function generateLike(client, { generated }) {
   const { length, conditions, tokens: maxTokens } = TINY.generation;
-  const ours = await Promise.all(
+  return Promise.all(
     conditions.map(async (condition, index) => {
       const steering = steeringOf(TINY.conditions[condition]);
       const { tokens } = await generate(client, { prompt: tokenPrompt(length), steering, vectors: VECTORS, maxTokens });
       return tokens.slice(0, generated[index].length);
     }),
   );
-  return [ours, generated.map((tokens) => tokens.slice(0, tokens.indexOf(END_OF_TURN) + 1 || undefined))];
 }
 
 function logProbGap(scores, expected: number[][]) {

@@ -22,6 +22,7 @@ torch.set_num_threads(1)
 
 TOKENS = [(index * index * 7 + index * 13 + 5) % 384 for index in range(40)]
 LABELS = [11, 57, 130, 301]
+END_OF_TURN = 333
 STEERING = {"layer": 1, "alpha": 6, "tail": 3}
 
 # A batch of prompts of these lengths is scored under each list of interventions, whose vectors are seeded by name.
@@ -238,9 +239,9 @@ def score(model, condition, length=len(TOKENS)):
 
 
 def generate(model, condition):
-    """The greedy tokens, up to the first near-tie."""
+    """The greedy tokens, up to the first near-tie or the end of the turn."""
     length, new = GENERATION["length"], []
-    while len(new) < GENERATION["tokens"]:
+    while len(new) < GENERATION["tokens"] and END_OF_TURN not in new:
         best = forward(model, TOKENS[:length] + new, condition, length)[0].topk(2)
         if best.values[0] - best.values[1] < GENERATION["nearTie"]:
             break
