@@ -2,10 +2,10 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-/** The CLI's tests are the longest, so they must not be left to run alone at the end. */
+/** The CLI's tests and Vulkan's are the longest, so they must not be left to run alone at the end. */
 class CliFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const isCli = ({ moduleId }: TestSpecification): number => Number(moduleId.includes("/test/cli/"));
+    const isCli = ({ moduleId }: TestSpecification): number => Number(/\/test\/(cli\/|server\/vulkan)/.test(moduleId));
     return (await super.sort(files)).sort((a, b) => isCli(b) - isCli(a));
   }
 }

@@ -38,6 +38,8 @@ export type EngineMethods = typeof methods;
 const DEFAULT_CONTEXT = 8192;
 // Larger steps make the products faster, and attention slower.
 const STEP_ROWS = { cpu: 256, gpu: 1024 };
+// On Mesa's Vulkan in software, the rows of a step beyond these come out wrong, and the proof would refuse it.
+const LLVMPIPE_ROWS = 64;
 
 let devices: OpenDevices;
 let runner: StepRunner;
@@ -61,7 +63,9 @@ const methods = {
     if (context > facts.trainedContext) {
       throw new StartupError(`--context must be at most ${facts.trainedContext} for this model, got ${context}.`);
     }
-    const rows = options.stepRows ?? STEP_ROWS[hardware.gpus > 0 ? "gpu" : "cpu"];
+    const rows =
+      options.stepRows ??
+      (hardware.description.includes("llvmpipe") ? LLVMPIPE_ROWS : STEP_ROWS[hardware.gpus > 0 ? "gpu" : "cpu"]);
     const { threads } = options;
     const memory = describeMemory(libraries, model, threads);
     const limits: StepLimits = {

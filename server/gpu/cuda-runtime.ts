@@ -15,7 +15,7 @@ export function loadCudaRuntime(major: number): string | undefined {
     const file = process.platform === "win32" ? `${name}64_${major}.dll` : `lib${name}.so.${major}`;
     let problem = load(file);
     for (const path of problem ? likelyPaths(file) : []) problem &&= load(path);
-    if (problem) return problem;
+    if (problem) return `${file}: ${problem}`;
   }
   return undefined;
 }

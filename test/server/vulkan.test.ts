@@ -1,5 +1,5 @@
 // A real GPU back end, with device memory, transfers and a split graph: Mesa's software driver, taken twice.
-import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { PLATFORM } from "../../server/native/builds.js";
 import { CHECKPOINTS, checkpointFiles, TINY } from "../models/tiny-checkpoint.js";
@@ -16,14 +16,14 @@ import { capture } from "../support/calls.js";
 import { runCli } from "../support/cli.js";
 import { tinyModel } from "../support/tiny-server.js";
 
-// FAITHSTEER_VULKAN=full tries every family, in steps of the real size, whose shaders take minutes to compile.
+// FAITHSTEER_VULKAN=full tries every family, in steps of the real size, whose shaders take minutes to compile. With any
+// value, a missing driver is a failure.
 const IS_FULL = process.env.FAITHSTEER_VULKAN === "full";
-const hasDriver =
-  PLATFORM === "linux-x64" && /libvulkan_lvp|libvulkan\.so/.test(`${execFileSync("/sbin/ldconfig", ["-p"])}`);
+const hasDriver = PLATFORM === "linux-x64" && existsSync("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json");
 
 describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with two devices", () => {
   const { model, env: cache } = tinyModel();
-  const env = { ...cache, GGML_VK_VISIBLE_DEVICES: "0,0" };
+  const env = { ...cache, GGML_VK_VISIBLE_DEVICES: "0,0", LP_NUM_THREADS: "1" };
   let setup;
   beforeAll(async () => {
     setup = await runCli(["setup"], { env });
@@ -39,7 +39,7 @@ describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with t
     "%s scores, captures and generates as in Transformers, with planning ahead",
     { timeout: 3_600_000 },
     async (name, { annotate }) => {
-      const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 4 };
+      const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 3 };
       const { client, metrics } = await serve(checkpointFiles(name), options);
       const expected = CHECKPOINTS[name];
       expect((await client.getInfo({})).device).toMatch(/^Vulkan0 .*Vulkan1 /);

@@ -31,6 +31,7 @@ spec:
           args:
             - serve
             - --model=HuggingFaceTB/SmolLM2-1.7B-Instruct
+            - --device=cuda
             - --threads=2
             - --host=0.0.0.0
             - --metrics-port=9090
