@@ -39,7 +39,7 @@ describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with t
     "%s scores, captures and generates as in Transformers, with planning ahead",
     { timeout: 3_600_000 },
     async (name, { annotate }) => {
-      const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 3 };
+      const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 4 };
       const { client, metrics } = await serve(checkpointFiles(name), options);
       const expected = CHECKPOINTS[name];
       expect((await client.getInfo({})).device).toMatch(/^Vulkan0 .*Vulkan1 /);
