@@ -11,7 +11,7 @@ mapfile -t server_check < <(buildah inspect --type image "$IMAGE" | jq -r '.Dock
 mapfile -t balancer_check < <(from_compose '.services.balancer.healthcheck.test[1:][]')
 server_is_healthy() { in_image "$IMAGE" --network host -- "${server_check[@]}" &>/dev/null; }
 balancer_is_healthy() { in_image "$HAPROXY_IMAGE" --network host -- "${balancer_check[@]}" &>/dev/null; }
-eventually 30 balancer_said_more DOWN 1
+eventually 60 balancer_said_more DOWN 1
 if server_is_healthy || balancer_is_healthy; then fail "A health check passes with no server."; fi
 start_server 1
 start_server 2

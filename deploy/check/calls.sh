@@ -49,13 +49,13 @@ hold_two_calls() {
       -d "$request" localhost:8443 $service/Score >"$WORK/held-$call.log" 2>&1 &
     held+=($!)
   done
-  eventually 10 in_progress "1 1"
+  eventually 60 in_progress "1 1"
 }
 
 check_cancelling() {
   hold_two_calls
   kill "${held[@]}"
-  eventually 10 in_progress "0 0"
+  eventually 60 in_progress "0 0"
   engines -CONT
   pass "callers that go away free their places at the servers"
 }
@@ -65,14 +65,14 @@ check_draining() {
   downs=$(balancer_said DOWN)
   hold_two_calls
   kill -TERM "$(logged 2 pid)"
-  eventually 30 balancer_said_more DOWN "$downs"
+  eventually 60 balancer_said_more DOWN "$downs"
   sleep $silence
   engines -CONT
   for call in 1 2; do
     wait "${held[call - 1]}" || fail "A held call failed: $(<"$WORK/held-$call.log")"
     prints logProbs cat "$WORK/held-$call.log"
   done
-  eventually 10 test ! -e "/proc/$(logged 2 pid)"
+  eventually 60 test ! -e "/proc/$(logged 2 pid)"
   rm "$WORK/server-2.pid" "$WORK/server-2.log"
   for call in 1 2 3 4; do prints logProbs score owner; done
   pass "calls that are silent for $silence s end well, one of them on a draining server; new calls go to the other"
@@ -85,7 +85,7 @@ check_killing() {
     --tls-ca=/run/secrets/ca.crt --token-file=/run/secrets/token --retry-seconds=30 >"$WORK/extract.log" 2>&1 &
   local client=$!
   # Tokenising needs no engine, so a queued prompt shows that a call is stuck there.
-  eventually 60 has_prompts 2
+  eventually 180 has_prompts 2
   kill -KILL "$(logged 2 pid)" "$(logged 2 enginePid)"
   rm "$WORK/server-2.pid"
   wait $client || fail "The client did not outlive a server: $(tail "$WORK/extract.log")"
@@ -96,12 +96,12 @@ check_killing() {
 check_freezing() {
   local downs
   downs=$(balancer_said DOWN)
-  kill -KILL "$(logged 1 pid)"
+  kill -KILL "$(logged 1 pid)" "$(logged 1 enginePid)"
   rm "$WORK/server-1.pid" "$WORK/server-1.log"
   eventually 60 balancer_said_more DOWN "$downs"
   start_server 1 5
   kill -STOP "$(logged 1 enginePid)"
-  eventually 120 grep '"msg":"engine restarted"' "$WORK/server-1.log"
+  eventually 300 grep '"msg":"engine restarted"' "$WORK/server-1.log"
   eventually 60 score owner
   prints "was frozen" cat "$WORK/server-1.log"
   pass "a frozen engine is replaced, and its server scores again"

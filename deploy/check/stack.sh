@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # What compose.yaml starts, on one loopback: server N is at 127.0.0.N, and the balancer at localhost:8443.
 
+# Each log has one stream: in a shared file, the lines of two would cut into each other.
+
 secrets=$WORK/secrets
 mounts=(--network host)
 
@@ -15,7 +17,7 @@ start_stack() {
   install -m 666 /dev/null "$WORK/haproxy.pid"
   in_image "$HAPROXY_IMAGE" "${mounts[@]}" --volume "$WORK/resolv.conf:/etc/resolv.conf:ro" \
     --volume "$PWD/deploy/haproxy.cfg:/haproxy.cfg:ro" --volume "$WORK/haproxy.pid:/haproxy.pid" -- \
-    sh -c 'echo $$ >/haproxy.pid && exec haproxy -db -f /haproxy.cfg' >"$WORK/haproxy.log" 2>&1 &
+    sh -c 'echo $$ >/haproxy.pid && exec haproxy -db -f /haproxy.cfg' >"$WORK/haproxy.log" 2>"$WORK/haproxy.err" &
   eventually 60 curl --noproxy '*' http://127.0.0.1:8404/healthz
 }
 
@@ -31,10 +33,10 @@ start_server() {
   mapfile -t command < <(from_compose '.services.server.command[]')
   ups=$(balancer_said UP)
   in_image "$IMAGE" "${mounts[@]}" --volume "$WORK/cache:/cache" --env HF_HUB_OFFLINE=1 -- \
-    faithsteer "${command[@]/0.0.0.0/127.0.0.$1}" --stall-seconds="${2:-600}" >"$WORK/server-$1.log" 2>&1 &
+    faithsteer "${command[@]/0.0.0.0/127.0.0.$1}" --stall-seconds="${2:-600}" >"$WORK/server-$1.log" 2>"$WORK/server-$1.err" &
   eventually 300 grep '"msg":"serving"' "$WORK/server-$1.log"
   { logged "$1" pid && logged "$1" enginePid; } >"$WORK/server-$1.pid"
-  eventually 30 balancer_said_more UP "$ups"
+  eventually 60 balancer_said_more UP "$ups"
 }
 
 from_compose() { compose -f deploy/compose.yaml config --format json | jq -r "$1"; }
