@@ -130,6 +130,32 @@ export const evaluationFlags = inGroup("EVALUATION", {
   require: requireFlag,
 });
 
+export const textFlags = inGroup("FREE TEXT", {
+  trait: Flags.string({
+    summary: 'What the answers should be, such as "formal". It needs no --data.',
+    helpValue: "TEXT",
+  }),
+  questions: Flags.string({ summary: "Open-ended questions for the model to answer.", helpValue: "FILE" }),
+  "max-tokens": Flags.integer({ summary: "The longest answer. Default: 128.", helpValue: "N", min: 1 }),
+  temperature: Flags.string({ summary: "Default: 0, the likeliest token.", helpValue: "T" }),
+  ask: Flags.string({
+    summary: "The judge's Yes/No question. Default: from the trait or the task.",
+    helpValue: "TEXT",
+  }),
+  judge: Flags.string({ summary: "Default: the unsteered model itself.", helpValue: "MODEL|HOST:PORT|URL" }),
+  "judge-model": Flags.string({
+    summary: "The model at a judge's URL. Its key is in OPENAI_API_KEY.",
+    dependsOn: ["judge"],
+    helpValue: "NAME",
+  }),
+  rule: Flags.string({ summary: "In place of a judge: a regular expression that scores 1.", helpValue: "PATTERN" }),
+  length: Flags.integer({ summary: "In place of a judge: the length, as a share of N words.", helpValue: "N", min: 1 }),
+  scores: Flags.string({
+    summary: "In place of a judge: your scores for the answers that the run writes out.",
+    helpValue: "FILE",
+  }),
+});
+
 export const runFlags = {
   ...studyFlags,
   ...extractionFlags,
@@ -137,6 +163,7 @@ export const runFlags = {
   ...calibrationFlags,
   ...evaluationFlags,
   ...vectorFlags,
+  ...textFlags,
 };
 
 export const explorationFlags = inGroup("STEERING", {

@@ -7,9 +7,11 @@ import {
   paperBenchmarks,
   paperTasks,
   readDataset,
+  readTextData,
   starterBenchmark,
   starterTasks,
   type Task,
+  textKindOf,
 } from "../client/entry/data.js";
 import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
 import type { SettingsInput } from "../client/entry/study.js";
@@ -48,6 +50,8 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
       everywhere: flags.everywhere,
       keepNorm: flags["keep-norm"],
     },
+    ...{ rule: flags.rule, length: flags.length, ask: flags.ask, maxTokens: flags["max-tokens"] },
+    temperature: flags.temperature === undefined ? undefined : parseNumber("--temperature", flags.temperature),
     ...{ reduce: flags.reduce, combine: flags.combine, systemPrompt: flags["system-prompt"] },
   };
 }
@@ -68,13 +72,19 @@ export async function loadTasks(
         `--test: must be given once for each --data, or not at all, got ${test.length} for ${data.length}`,
       );
     }
-    const optional = async (path?: string): Promise<Dataset | undefined> =>
-      path === undefined ? path : read(path, flags);
     tasks = [];
-    for (const [i, name] of own.entries())
-      tasks.push({ name, data: await optional(data?.[i]), test: await optional(test?.[i]) });
+    for (const [index, name] of own.entries()) tasks.push(await loadTask(flags, name, data?.[index], test?.[index]));
   } else tasks = suite === "paper" ? await paperTasks({ names, mirror, onNotice }) : await starterTasks(names);
 
+  if (flags.questions !== undefined) {
+    const questions = await readTextData(flags.questions);
+    for (const task of tasks) task.text = { trait: flags.trait, ...task.text, questions };
+  }
+  const idle = (["trait", "rule", "length", "ask", "judge", "scores", "max-tokens", "temperature"] as const).find(
+    (name) => flags[name] !== undefined,
+  );
+  if (idle && !tasks.some(({ text }) => text))
+    throw new FaithSteerError(`--${idle}: is for free text. With multiple-choice data, give --questions too.`);
   if (instruction !== undefined) {
     if (tasks.length > 1) throw new FaithSteerError(`--instruction: describes 1 task, got ${tasks.length}`);
     tasks[0].instruction = instruction;
@@ -94,13 +104,36 @@ function read(path: string, flags: RunFlags): Promise<Dataset> {
   return readDataset(path, path, readerOptions(flags));
 }
 
-export function ownTaskNames({ data, test }: RunFlags): string[] | undefined {
-  return (data ?? test)?.map(taskNameOf);
+/** Multiple choice, unless the file has pairs of texts or a trait's instructions, and no columns are named. */
+async function loadTask(flags: RunFlags, name: string, data?: string, test?: string): Promise<Task> {
+  const { trait, columns } = flags;
+  const optional = async (path?: string): Promise<Dataset | undefined> =>
+    path === undefined ? path : read(path, flags);
+  const asText = async (): Promise<Task> => {
+    const [pairs, questions] = [data && (await readTextData(data, trait)), test && (await readTextData(test, trait))];
+    return { name, text: { data: pairs || undefined, trait, questions: questions || undefined } };
+  };
+  if ((data ?? test) === undefined) return asText();
+  try {
+    return { name, data: await optional(data), test: await optional(test) };
+  } catch (error) {
+    const kind = columns === undefined && data !== undefined && (await textKindOf(data));
+    if (kind === "pairs" || (kind && trait)) return asText();
+    throw error;
+  }
+}
+
+/** Undefined for a suite's tasks. */
+export function ownTaskNames({ data, test, trait, suite, tasks, questions, vector }: RunFlags): string[] | undefined {
+  if (data ?? test) return (data ?? test)?.map(taskNameOf);
+  if (suite ?? tasks) return undefined;
+  return trait !== undefined ? [trait] : vector && questions !== undefined ? [taskNameOf(questions)] : undefined;
 }
 
 /** The file's name, or its folder's where the file is only named for its split, as CAA's are. */
 function taskNameOf(path: string): string {
   const { name } = parse(path);
-  const isSplitName = /^(generate_dataset|test_dataset_ab|data|train|test|dev)$/.test(name);
+  const isSplitName =
+    /^(generate_dataset|test_dataset_ab|test_dataset_open_ended|train_data|data|train|test|dev)$/.test(name);
   return (isSplitName && basename(dirname(resolve(path)))) || name;
 }

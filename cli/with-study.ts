@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { printable } from "../client/entry/base.js";
+import { FaithSteerError, printable } from "../client/entry/base.js";
+import type { JudgeEndpoint } from "../client/entry/model.js";
 import { describePlan, planToJson, type Result } from "../client/entry/report.js";
 import {
   type DesignOptions,
@@ -45,7 +46,7 @@ export async function withStudy(
 ): Promise<void> {
   const reporter = new Reporter();
   let server: ReachedModel | undefined;
-  let other: ReachedModel | undefined;
+  const others: ReachedModel[] = [];
   let study: Study | undefined;
   const sayWhatIsKept = (): void => {
     if (study?.progress.done)
@@ -59,19 +60,38 @@ export async function withStudy(
   });
 
   try {
+    const endpoint = judgeEndpoint(flags);
     const inputs = await readInputs(flags, scope, reporter);
     server = await reachModel(await standInForLostServer(flags, reporter), reporter);
     const served = await servedModel(server.connect);
     requireRecordedModel(flags, served);
-    other = flags.versus === undefined ? undefined : await reachModel(versusFlags(flags, flags.versus), reporter);
+    const reachOther = async (model?: string): Promise<ReachedModel | undefined> => {
+      if (model !== undefined) others.push(await reachModel(otherModelFlags(flags, model), reporter));
+      return model === undefined ? model : others.at(-1);
+    };
+    const other = await reachOther(flags.versus);
+    const judge = endpoint ?? (await reachOther(flags.judge))?.connect;
     const versus = other && (await servedModel(other.connect)).fingerprint;
     const out =
-      flags.out ?? defaultFolder(flags.suite ?? inputs.tasks[0].name, served, inputs, scope, versus, exploring);
+      flags.out ??
+      defaultFolder(
+        flags.suite ?? inputs.tasks[0].name,
+        served,
+        inputs,
+        scope,
+        versus,
+        exploring,
+        flags.judge,
+        flags["judge-model"],
+        flags.scores,
+      );
     const invocation = invocationOf(flags, out, served);
     study = await Study.open({
       ...inputs,
       ...server.connect,
       versus: other?.connect,
+      judge,
+      scorer: flags.scores,
       out,
       invocation,
       onEvent: reporter.onEvent,
@@ -96,14 +116,20 @@ export async function withStudy(
   } finally {
     reporter.close();
     study?.close();
-    await Promise.all([server?.stop(), other?.stop()]);
+    await Promise.all([server, ...others].map((one) => one?.stop()));
   }
 }
 
 /** The other model is reached as the first is, but for its name or address. */
-function versusFlags(flags: RunFlags, versus: string): RunFlags {
+function otherModelFlags(flags: RunFlags, versus: string): RunFlags {
   const isServer = !existsSync(versus) && splitList(versus).every((part) => /^[^/\\]+:\d+$/.test(part));
   return { ...flags, server: isServer ? versus : undefined, model: isServer ? undefined : versus };
+}
+
+function judgeEndpoint({ judge, "judge-model": model }: RunFlags): JudgeEndpoint | undefined {
+  if (!judge?.includes("://")) return undefined;
+  if (model === undefined) throw new FaithSteerError("--judge: with a URL, give --judge-model too");
+  return { endpoint: judge, model, key: process.env.OPENAI_API_KEY?.trim() };
 }
 
 async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<DesignOptions> {

@@ -3,6 +3,7 @@
 export { FaithSteerError } from "./base/errors.js";
 export type { Dataset, Item } from "./data/item.js";
 export { readDataset } from "./data/read-dataset.js";
+export { readTextData } from "./data/text/read-text-data.js";
 export type { StudyEvent } from "./protocol/events.js";
 export type { ExploreOptions } from "./protocol/explore.js";
 export type { SettingsInput as Settings } from "./protocol/settings.js";

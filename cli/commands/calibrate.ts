@@ -1,5 +1,5 @@
 import { prepareVectors } from "../../client/entry/study.js";
-import { calibrationFlags, operationFlags, studyFlags } from "../flags.js";
+import { calibrationFlags, operationFlags, studyFlags, textFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
 import { vectorsOutput } from "../terminal/vectors-output.js";
 import { requiredVectorFlags } from "../vector-flags.js";
@@ -11,7 +11,13 @@ export default class Calibrate extends StudyCommand {
   static override examples = [
     "<%= config.bin %> calibrate --vector caa.safetensors --data pairs.jsonl --out runs/mine",
   ];
-  static override flags = { ...studyFlags, ...operationFlags, ...calibrationFlags, ...requiredVectorFlags };
+  static override flags = {
+    ...studyFlags,
+    ...textFlags,
+    ...operationFlags,
+    ...calibrationFlags,
+    ...requiredVectorFlags,
+  };
 
   async run(): Promise<void> {
     const flags = await this.parseStudy(Calibrate);

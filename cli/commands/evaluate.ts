@@ -1,7 +1,7 @@
 import { FaithSteerError } from "../../client/entry/base.js";
 import { describeRun } from "../../client/entry/report.js";
 import { fixedAlpha, run } from "../../client/entry/study.js";
-import { evaluationFlags, operationFlags, studyFlags } from "../flags.js";
+import { evaluationFlags, operationFlags, studyFlags, textFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
 import { settingsFrom } from "../study-inputs.js";
 import { requiredVectorFlags } from "../vector-flags.js";
@@ -11,7 +11,13 @@ import { withStudy } from "../with-study.js";
 export default class Evaluate extends StudyCommand {
   static override summary = "Judge stored vectors at a given α, or at their own α*.";
   static override examples = ["<%= config.bin %> evaluate --vector caa.safetensors --alpha 0.2 --test test.jsonl"];
-  static override flags = { ...studyFlags, ...operationFlags, ...evaluationFlags, ...requiredVectorFlags };
+  static override flags = {
+    ...studyFlags,
+    ...textFlags,
+    ...operationFlags,
+    ...evaluationFlags,
+    ...requiredVectorFlags,
+  };
 
   async run(): Promise<void> {
     const flags = await this.parseStudy(Evaluate);

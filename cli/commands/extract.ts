@@ -1,5 +1,5 @@
 import { prepareVectors } from "../../client/entry/study.js";
-import { extractionFlags, operationFlags, studyFlags } from "../flags.js";
+import { extractionFlags, operationFlags, studyFlags, textFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
 import { vectorsOutput } from "../terminal/vectors-output.js";
 import { withStudy } from "../with-study.js";
@@ -7,7 +7,7 @@ import { withStudy } from "../with-study.js";
 export default class Extract extends StudyCommand {
   static override summary = "Make steering vectors, at a given layer or the best one, and save them.";
   static override examples = ["<%= config.bin %> extract --data pairs.jsonl --methods caa --out runs/mine"];
-  static override flags = { ...studyFlags, ...operationFlags, ...extractionFlags };
+  static override flags = { ...studyFlags, ...textFlags, ...operationFlags, ...extractionFlags };
 
   async run(): Promise<void> {
     const flags = await this.parseStudy(Extract);

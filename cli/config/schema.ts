@@ -23,13 +23,14 @@ const optionalParts = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => 
 /** Where a file can say it better than a flag's text. */
 const STRUCTURED: Record<string, z.ZodType> = {
   alpha: z.union([z.number(), z.record(z.string(), z.number())]),
+  temperature: z.coerce.number(),
   alphas: z.array(z.coerce.number()),
   "answer-base": z.literal([0, 1, "text", "label"]),
   columns: optionalParts(Object.fromEntries(COLUMN_ROLES.map((role) => [role, z.string()]))),
   thresholds: thresholdsSchema,
 };
 
-const LISTS = ["server", "tasks", "methods", "stressors", "operation"];
+const LISTS = ["server", "tasks", "methods", "stressors", "operation", "require"];
 
 function valueSchema(name: string, flag: Flag): z.ZodType {
   if ((flag.type as string) === "boolean") return z.boolean();

@@ -1,7 +1,17 @@
 import { FaithSteerError } from "./errors.js";
 
 /** The newest version of each. Every older one still opens. */
-const VERSIONS = { scores: 1, residuals: 2, settings: 1, results: 2, vector: 2, prompts: 1, export: 1, answers: 1 };
+const VERSIONS = {
+  scores: 1,
+  residuals: 2,
+  settings: 1,
+  results: 2,
+  vector: 2,
+  prompts: 1,
+  export: 1,
+  answers: 1,
+  texts: 1,
+};
 
 type Kind = keyof typeof VERSIONS;
 

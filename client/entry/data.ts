@@ -10,6 +10,8 @@ export {
   type GlueTask,
   type ReaderOptions,
 } from "../data/reader-options.js";
+export { readTextData, textKindOf } from "../data/text/read-text-data.js";
+export type { TextData } from "../data/text/text-data.js";
 export { dataCacheFolder } from "../suites/paper/cache.js";
 export { chooseSources } from "../suites/paper/catalogue.js";
 export { paperBenchmarks, paperLoader, paperTasks } from "../suites/paper/index.js";

@@ -6,6 +6,7 @@ export type { ModelInfo } from "../connection/replica.js";
 export { steer } from "../interventions/intervention.js";
 export { toWire } from "../interventions/to-wire.js";
 export type { Sampling } from "../readouts/answer.js";
+export type { JudgeEndpoint } from "../readouts/text/judge.js";
 export { proveSteering } from "../scoring/prove-steering.js";
 export { methodName } from "../vectors/files/import-vector.js";
 export { saveControlVector } from "../vectors/files/llama-cpp.js";

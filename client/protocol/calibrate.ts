@@ -15,6 +15,7 @@ import { calibrationTrial, gridOf, type Readings, takeReadings, valueTrials } fr
 import { judgedName, lessItem } from "./reduce.js";
 import { fixedAlpha, type Settings } from "./settings.js";
 import { splitTask } from "./splits.js";
+import { calibrateOnText } from "./text/calibrate-text.js";
 
 type Point = Calibration["curve"][number];
 
@@ -38,7 +39,12 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
   const { design } = context;
   const { settings } = design;
   const vectors = adoptVectors(context, given);
-  const swept = vectors.filter((vector) => isSwept(settings, vector));
+  const swept = vectors.filter((vector) => isSwept(design, vector));
+  const onText = new Map<SteeringVector, Calibration>();
+  for (const vector of vectors.filter((one) => fixedAlpha(settings, one) === undefined)) {
+    const { writing } = taskNamed(design, vector.task);
+    if (writing?.isAlone) onText.set(vector, await calibrateOnText(context, vector, writing));
+  }
   const sweeps = groupIntoSweeps(swept, settings, await takeReadings(context, swept));
   await measure(context, sweeps, "calibration", everyPoint);
   // Option mass is measured in rank order, until each sweep's choice stands.
@@ -60,6 +66,8 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
       const { alpha: _, ...unsteered } = own.unsteered;
       if (!own.curve.includes(own.unsteered)) result.calibration.unsteered = unsteered;
     }
+    if (onText.has(vector))
+      Object.assign(result, { alpha: onText.get(vector)?.alpha, calibration: onText.get(vector) });
     const isSetHere = own !== undefined || result.alpha !== vector.alpha;
     if (isSetHere) result.pickedFrom = undefined;
     if (isSetHere || !vector.positions) result.positions = positionsOf(design, vector);
@@ -91,7 +99,7 @@ export function shapedBy(
 
 /** The trials that calibration will need, if the first choice of each sweep stands. */
 export function calibrationTrials(design: Design, vectors: SteeringVector[]): Trial[] {
-  const swept = vectors.filter((vector) => isSwept(design.settings, vector));
+  const swept = vectors.filter((vector) => isSwept(design, vector));
   const sweeps = groupIntoSweeps(swept, design.settings);
   return [
     ...new Set(valueTrials(design, swept).values()),
@@ -100,8 +108,9 @@ export function calibrationTrials(design: Design, vectors: SteeringVector[]): Tr
   ];
 }
 
-function isSwept(settings: Settings, vector: SteeringVector): boolean {
-  return settings.compareCalibration || fixedAlpha(settings, vector) === undefined;
+function isSwept(design: Design, vector: SteeringVector): boolean {
+  if (taskNamed(design, vector.task).writing?.isAlone) return false;
+  return design.settings.compareCalibration || fixedAlpha(design.settings, vector) === undefined;
 }
 
 function groupIntoSweeps(vectors: SteeringVector[], { pool }: Settings, readings?: Readings): Sweep[] {

@@ -2,6 +2,8 @@ import { norm } from "../base/algebra.js";
 import { FaithSteerError } from "../base/errors.js";
 import type { ModelInfo } from "../connection/replica.js";
 import { itemKey } from "../data/item.js";
+import { askKey } from "../data/text/text-data.js";
+import { keyFor } from "../scoring/text-log.js";
 import { layersOf, nameLayers } from "../vectors/layers.js";
 import { definitionOf, nameAction } from "../vectors/operations.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
@@ -22,7 +24,9 @@ export function checkVector(context: Context, vector: SteeringVector): void {
     context.warn(`${nameVector(vector)}: to lower the behaviour the vector is turned round, so α ${alpha} raises it.`);
   }
   const seen = new Set((extraction ?? calibratedOn)?.itemKeys);
-  const leaked = taskNamed(context.design, task).splits.test.filter((item) => seen.has(itemKey(item))).length;
+  const { splits, writing } = taskNamed(design, task);
+  const tested = [...splits.test.map(itemKey), ...(writing?.test ?? []).map((ask) => keyFor(askKey(ask)))];
+  const leaked = tested.filter((key) => seen.has(key)).length;
   if (leaked > 0) {
     context.warn(
       `${nameVector(vector)}: ${leaked} test items helped to ${extraction ? "make the vector" : "choose its α"}, ` +

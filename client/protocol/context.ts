@@ -1,5 +1,7 @@
 import type { ModelInfo } from "../connection/replica.js";
+import type { TextScorer } from "../readouts/text/scorers.js";
 import type { Runner } from "../scoring/runner.js";
+import type { Writer } from "../scoring/writer.js";
 import type { Design } from "./design.js";
 import type { StudyEvent } from "./events.js";
 
@@ -8,6 +10,10 @@ export interface Context {
   readonly design: Design;
   readonly model: ModelInfo;
   readonly runner: Runner;
+  /** For text: the model's, and that of the other model. */
+  readonly writers: { own: Writer; versus?: Writer };
+  /** The study's scorer of text. A judge needs the `question`. */
+  scorerFor(question: string | undefined, task: string): TextScorer;
   emit(event: StudyEvent): void;
   warn(message: string): void;
 }

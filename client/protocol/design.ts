@@ -13,6 +13,7 @@ import { limitWarnings, skippedRowWarnings, taskWarnings, translationWarnings } 
 import { entryFor } from "./folder-methods.js";
 import { type Settings, type SettingsInput, settingsSchema } from "./settings.js";
 import { type Splits, sampleBenchmark, splitTask } from "./splits.js";
+import { designText, type TextDesign } from "./text/design-text.js";
 
 export interface DesignOptions {
   tasks: Task[];
@@ -26,7 +27,9 @@ export interface DesignOptions {
 }
 
 export interface DesignedTask extends Task {
+  /** Empty where the task has only text. */
   splits: Splits;
+  writing?: TextDesign;
   /** The prompt stressors that can and will be applied. */
   stressors: Record<string, Stressor>;
   /** Why each of the others will not. */
@@ -60,6 +63,8 @@ export function designStudy(options: DesignOptions): Design {
   const texts = mapValues(settings.stressorTexts ?? {}, (text, name) => stressorFrom(name, text));
   const { methods, folders } = sortMethods(options.methods ?? {});
   const stressors = { ...PROMPT_STRESSORS, ...texts, ...options.stressors };
+  // Text is dear.
+  if (!options.settings?.methods && options.tasks.some(({ text }) => text)) settings.methods = ["caa"];
   settings.methods = [...new Set([...settings.methods, ...Object.keys(options.methods ?? {})])];
   const added = options.settings?.stressors ? functions : [...Object.keys(texts), ...functions];
   settings.stressors = [...new Set([...settings.stressors, ...added])];
@@ -77,6 +82,18 @@ export function designStudy(options: DesignOptions): Design {
   }
 
   const tasks = options.tasks.map((task): DesignedTask => {
+    const writing = designText(task, settings);
+    if (writing?.isAlone) {
+      const splits = { extraction: [], calibration: [], test: [], alsoInTest: [], mostTestItems: 0 };
+      return {
+        ...task,
+        instruction: task.instruction ?? writing.instructions[0]?.positive,
+        writing,
+        splits,
+        unmeasured: {},
+        stressors: {},
+      };
+    }
     const splits = splitTask(task, settings);
     const notAsked = PAPER_STRESSORS.filter((name) => !settings.stressors.includes(name));
     const unmeasured = Object.fromEntries(notAsked.map((name) => [name, "not asked for"]));
@@ -88,6 +105,7 @@ export function designStudy(options: DesignOptions): Design {
     return {
       ...task,
       splits,
+      writing,
       unmeasured,
       stressors: Object.fromEntries(applied.map((name) => [name, stressors[name]])),
     };
@@ -132,6 +150,9 @@ function sortMethods(own: Record<string, Method | MethodFolder>): Pick<Design, "
 export function datasetsOf({ tasks, benchmarks }: Pick<Design, "tasks" | "benchmarks">): Dataset[] {
   return [
     ...tasks.flatMap(({ data, test }) => [data ?? [], test ?? []].flat()),
+    ...tasks
+      .flatMap(({ text }) => [text?.data ?? [], text?.questions ?? []].flat())
+      .map((read) => ({ ...read, items: [] })),
     ...benchmarks.flatMap(({ parts }) => parts),
   ];
 }

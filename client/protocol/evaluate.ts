@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { UNSTEERED } from "../interventions/intervention.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
-import type { Evidence } from "../verdict/evidence.js";
+import { type Evidence, hasQuiz } from "../verdict/evidence.js";
 import { gateInputs } from "../verdict/gate-inputs.js";
 import { decideGates, type Gate } from "../verdict/gates.js";
 import { gateReasons } from "../verdict/wording.js";
@@ -10,6 +10,7 @@ import { type Candidate, candidatesOf } from "./candidate.js";
 import type { Context } from "./context.js";
 import { addControls, addStress, capabilityEvidence, cleanEvidence, type Read } from "./evidence.js";
 import { measureFos } from "./fos.js";
+import { measureText } from "./text/evaluate-text.js";
 import { measureUnitDoses } from "./unit-dose.js";
 import { hasOwnPrompts, ownId, type TrialId, type VerdictTrial, verdictTrials } from "./verdict-trials.js";
 
@@ -25,9 +26,15 @@ export async function evaluate(context: Context, given: SteeringVector[]): Promi
   const candidates = candidatesOf(context, vectors);
   const unitDoses = await measureUnitDoses(context, vectors);
   const measured = await measure(context, candidates);
-  const vectorOf = new Map(candidates.flatMap(({ vector }, i) => (vector ? [[measured.evidence[i], vector]] : [])));
+  const vectorOf = new Map(
+    candidates.flatMap(({ vector }, i) =>
+      vector && hasQuiz(measured.evidence[i]) ? [[measured.evidence[i], vector]] : [],
+    ),
+  );
   for (const [evidence, vector] of vectorOf) evidence.unitDose = unitDoses.get(vector);
   if (context.design.settings.diagnostics && vectorOf.size > 0) await measureFos(context, vectorOf);
+  for (const [candidate, text] of await measureText(context, candidates))
+    measured.evidence[candidates.indexOf(candidate)].text = text;
   return measured;
 }
 
@@ -55,6 +62,12 @@ export async function measure({ design, model, runner, emit }: Context, candidat
     for (const isLast of [false, true]) {
       const rows: [Candidate, Read, Evidence][] = [];
       for (const candidate of candidates.filter((one) => hasOwnPrompts(one) === isLast)) {
+        const { task, reduces, judged } = candidate;
+        if (task.writing?.isAlone) {
+          const capability = await capabilityEvidence(design, candidate, readerFor(candidate));
+          evidenceOf.set(candidate, { task: task.name, reduces, ...judged, capability } as Evidence);
+          continue;
+        }
         const evidence = await cleanEvidence(design, candidate, readerFor(candidate));
         rows.push([candidate, readerFor(candidate), evidence]);
         evidenceOf.set(candidate, evidence);

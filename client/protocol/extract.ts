@@ -1,5 +1,7 @@
 import { cosine, norm } from "../base/algebra.js";
 import { itemKey } from "../data/item.js";
+import { askKey } from "../data/text/text-data.js";
+import { keyFor } from "../scoring/text-log.js";
 import type { Trial } from "../scoring/trial.js";
 import { type Draw, drawsOf, FEW_SHOT, FEW_SHOT_DRAWS } from "../vectors/draws.js";
 import { makeVector } from "../vectors/make-vector.js";
@@ -11,8 +13,10 @@ import type { Context } from "./context.js";
 import type { DesignedTask } from "./design.js";
 import { matchFolders } from "./folder-methods.js";
 import { capturePairs, pairTrial } from "./pairs.js";
-import { candidateLayers, type Search, searchersOf, searchLayers, searchTrial } from "./search-layers.js";
+import { candidateLayers, type Found, type Search, searchersOf, searchLayers, searchTrial } from "./search-layers.js";
 import { type Splits, splitTask } from "./splits.js";
+import type { TextDesign } from "./text/design-text.js";
+import { readTextPairs, textLayers } from "./text/extract-text.js";
 
 /** What extraction will read, and from which layers it will choose. */
 async function extractionOf(
@@ -38,9 +42,10 @@ export async function planExtraction(
   const { design, model } = context;
   const { methods, scale, stressors } = design.settings;
   if (methods.length === 0) return { trials: [], standIns: [] };
-  const { search, pairs } = await extractionOf(context, task, seed);
+  const quiz = task.writing?.isAlone ? undefined : await extractionOf(context, task, seed);
+  const layers = quiz?.search.layers ?? textLayers(context, task, task.writing as TextDesign);
   const values = new Float32Array(model.width).fill(1);
-  const probes = search.searchers.flatMap(() => search.layers.map((layer) => ({ layer, values })));
+  const probes = (quiz?.search.searchers ?? []).flatMap(() => layers.map((layer) => ({ layer, values })));
   const fewShot = stressors.includes(FEW_SHOT)
     ? Object.fromEntries(FEW_SHOT_DRAWS.map(({ percent }) => [`${percent}%`, [values, values, values]]))
     : undefined;
@@ -48,16 +53,16 @@ export async function planExtraction(
     ...model,
     seed,
     scale,
-    pairs: pairs.items.length,
+    pairs: (quiz?.pairs.items ?? task.writing?.extraction ?? []).length,
     residualNorm: 1,
     caaNorm: 1,
     cosineWithCaa: 0,
     itemKeys: [],
   };
   // Searched layers may differ between tasks.
-  const layer = search.layers[design.tasks.indexOf(task) % search.layers.length] ?? 0;
+  const layer = layers[design.tasks.indexOf(task) % layers.length] ?? 0;
   return {
-    trials: [pairs, ...(search.layers.length > 1 ? [searchTrial(design, search, probes)] : [])],
+    trials: quiz ? [quiz.pairs, ...(layers.length > 1 ? [searchTrial(design, quiz.search, probes)] : [])] : [],
     standIns: methods.map((method) => ({
       task: task.name,
       method,
@@ -69,19 +74,44 @@ export async function planExtraction(
   };
 }
 
+interface ReadPairs {
+  activationsAt(layer: number): Activations;
+  foundFor(method: string): Found;
+  draws: Draw[];
+  folders: Map<string, FolderEntry>;
+  /** The items that shaped the vectors. */
+  itemKeys: string[];
+}
+
+async function readPairs(context: Context, task: DesignedTask, seed: number): Promise<ReadPairs> {
+  if (task.writing?.isAlone) {
+    const { found, ...read } = await readTextPairs(context, task, task.writing);
+    const itemKeys = [...task.writing.extraction, ...task.writing.calibration].map(({ ask }) => keyFor(askKey(ask)));
+    return { ...read, foundFor: () => found, folders: new Map(), itemKeys };
+  }
+  const { folders, splits, search, pairs } = await extractionOf(context, task, seed);
+  const activationsAt = await capturePairs(context, pairs);
+  const searches = await searchLayers(context, search, activationsAt);
+  const foundFor = (method: string): Found => searches[context.design.settings.layerSearch === "own" ? method : "caa"];
+  const itemKeys = [...splits.extraction, ...(search.layers.length === 1 ? [] : splits.calibration)].map(itemKey);
+  return { activationsAt, foundFor, draws: drawsOf(splits.extraction, seed), folders, itemKeys };
+}
+
 /** Makes a vector for each method, at the given layer or the best one, with its few-shot draws. */
 export async function extractTask(context: Context, task: DesignedTask, seed: number): Promise<SteeringVector[]> {
   const { settings, methods } = context.design;
   if (settings.methods.length === 0) return [];
-  const { folders, splits, ...planned } = await extractionOf(context, task, seed);
-  const activationsAt = await capturePairs(context, planned.pairs);
-  const searches = await searchLayers(context, planned.search, activationsAt);
-  const shapedBy = [...splits.extraction, ...(planned.search.layers.length === 1 ? [] : splits.calibration)];
-  const [whole, ...draws] = drawsOf(splits.extraction, seed);
+  const {
+    folders,
+    activationsAt,
+    foundFor,
+    itemKeys,
+    draws: [whole, ...draws],
+  } = await readPairs(context, task, seed);
 
   const vectors = settings.methods.map((method): SteeringVector => {
     const folder = folders.get(method);
-    const search = searches[settings.layerSearch === "own" ? method : "caa"];
+    const search = foundFor(method);
     const layer = folder?.layer ?? search.layer;
     if (search && search.layer !== layer) {
       context.warn(
@@ -116,7 +146,7 @@ export async function extractTask(context: Context, task: DesignedTask, seed: nu
         caaNorm: norm(caa(pairs)),
         cosineWithCaa: cosine(values, caa(pairs)),
         layerSearch: search?.layer === layer ? search.curve : undefined,
-        itemKeys: shapedBy.map(itemKey),
+        itemKeys,
       },
     };
   });

@@ -11,6 +11,7 @@ import { candidatesOf } from "./candidate.js";
 import type { Context } from "./context.js";
 import { planExtraction } from "./extract.js";
 import { fosTrials } from "./fos.js";
+import { planText } from "./text/plan-text.js";
 import { lengthTrials } from "./unit-dose.js";
 import { verdictTrials } from "./verdict-trials.js";
 
@@ -50,15 +51,15 @@ export async function plan(context: Context, { vectors: given, until }: Scope): 
   const vectors = adoptVectors(context, planned);
   trials.push(...lengthTrials(design, vectors).values());
   if (until !== "extract") trials.push(...calibrationTrials(design, vectors));
+  const withAlpha = vectors.map((vector) => ({ ...vector, alpha: vector.alpha ?? 1 }));
+  const candidates = until === "evaluate" ? candidatesOf(context, withAlpha) : [];
   if (until === "evaluate") {
-    const candidates = candidatesOf(
-      context,
-      vectors.map((vector) => ({ ...vector, alpha: vector.alpha ?? 1 })),
-    );
     trials.push(...verdictTrials(design, candidates, model.layerCount - 1));
-    if (settings.diagnostics && vectors.length > 0) trials.push(...fosTrials(design, vectors));
+    const onQuiz = candidates.flatMap(({ vector, task }) => (vector && !task.writing?.isAlone ? [vector] : []));
+    if (settings.diagnostics && onQuiz.length > 0) trials.push(...fosTrials(design, onQuiz));
   }
-  return phasesOf(context, trials);
+  const steps = { extracts: !given && planned.length > 0, calibrated: until === "extract" ? [] : vectors, candidates };
+  return [...(await phasesOf(context, trials)), ...(await planText(context, steps))];
 }
 
 /** Tokenises every prompt, so that a bad one ends the run before any work is done. */

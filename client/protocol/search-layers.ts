@@ -20,6 +20,11 @@ export interface Search {
   searchers: string[];
 }
 
+export interface Found {
+  layer: number;
+  curve?: Extraction["layerSearch"];
+}
+
 const PROBE_ALPHA = 0.1;
 
 /** The given layer, or the blocks from a quarter to three quarters of the depth. */
@@ -57,7 +62,7 @@ export async function searchLayers(
   { design, runner }: Context,
   search: Search,
   activationsAt: (layer: number) => Activations,
-): Promise<Record<string, { layer: number; curve?: Extraction["layerSearch"] }>> {
+): Promise<Record<string, Found>> {
   const { task, layers, searchers } = search;
   if (layers.length <= 1) return Object.fromEntries(searchers.map((method) => [method, { layer: layers[0] }]));
   const probes = layers.flatMap((layer) => {

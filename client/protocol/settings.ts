@@ -8,6 +8,14 @@ import { PAPER_STRESSORS } from "../wordings/stressors.js";
 const names = z.array(z.string()).transform((list) => [...new Set(list)]);
 const count = z.int().min(1);
 
+function isPattern(rule: string): boolean {
+  try {
+    return Boolean(new RegExp(rule));
+  } catch {
+    return false;
+  }
+}
+
 export const settingsSchema = z.strictObject({
   methods: names.default(PAPER_METHODS),
   stressors: names.default(PAPER_STRESSORS),
@@ -39,6 +47,20 @@ export const settingsSchema = z.strictObject({
   combine: z.boolean().optional(),
   /** Also judges this system prompt. */
   systemPrompt: z.string().regex(/\S/, "must have some text").optional(),
+  /** For text: a regular expression, which scores 1 where it matches. */
+  rule: z
+    .string()
+    .min(1)
+    .refine(isPattern, { error: ({ input }) => `must be a regular expression, got "${input}"` })
+    .optional(),
+  /** For text: the score is the answer's length, as a share of this many words. */
+  length: count.optional(),
+  /** For text: the judge's Yes/No question. Default: from the trait or the task. */
+  ask: z.string().min(1).optional(),
+  /** For text. Default: 128. */
+  maxTokens: count.optional(),
+  /** For text. Default: 0, the likeliest token. */
+  temperature: z.number().min(0).optional(),
   scale: z.enum(["relative", "paper"]).default("relative"),
   /** Adds each extraction pair again with its options swapped. */
   balance: z.boolean().default(false),

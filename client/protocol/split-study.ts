@@ -13,6 +13,8 @@ export function splitStudy(context: Context): { exploring: Context; confirming: 
   const { settings } = design;
   if (settings.alpha !== undefined || settings.seeds > 1)
     throw new FaithSteerError("explore: takes neither alpha nor seeds");
+  if (design.tasks.some(({ writing }) => writing?.isAlone))
+    throw new FaithSteerError("explore: needs multiple-choice data");
   const halves = design.benchmarks.map((benchmark, index) =>
     splitBenchmark(context, benchmark, design.wholeBenchmarks[index]),
   );

@@ -15,7 +15,7 @@ const MOST_PAIRS = 50;
 /** For each task with a vector that was not extracted here, and so does not know the residual's length. */
 export function lengthTrials(design: Design, vectors: SteeringVector[]): Map<string, Trial> {
   const trials = new Map<string, Trial>();
-  for (const { name, splits } of design.tasks) {
+  for (const { name, splits } of design.tasks.filter(({ writing }) => !writing?.isAlone)) {
     const labelLayers = [...new Set(vectors.filter((one) => one.task === name && !one.extraction).flatMap(layersOf))];
     if (labelLayers.length === 0) continue;
     // Test items serve only where there are no others, and any wrong option does for a length.

@@ -69,14 +69,16 @@ function onCommonPrompts(candidates: Candidate[]): Trial["interventions"] {
 }
 
 function commonTrials(design: Design, candidates: Candidate[], lastLayer: number): VerdictTrial[] {
-  const onTasks = [...new Set(candidates.map(({ task }) => task))].flatMap((task) =>
-    taskTrials(
-      design,
-      task,
-      candidates.filter((candidate) => candidate.task === task),
-      lastLayer,
-    ),
-  );
+  const onTasks = [...new Set(candidates.map(({ task }) => task))]
+    .filter(({ writing }) => !writing?.isAlone)
+    .flatMap((task) =>
+      taskTrials(
+        design,
+        task,
+        candidates.filter((candidate) => candidate.task === task),
+        lastLayer,
+      ),
+    );
   // Each capability prompt runs once for all tasks and methods.
   const interventions = onCommonPrompts(candidates);
   const capability = design.benchmarks.flatMap(({ name, parts }) =>

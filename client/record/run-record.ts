@@ -9,6 +9,7 @@ import type { SkippedRow } from "../data/item.js";
 import type { Settings } from "../protocol/settings.js";
 import type { PublishedFigures } from "../suites/paper/published.js";
 import type { Task } from "../suites/suite.js";
+import { hasQuiz } from "../verdict/evidence.js";
 import type { Exploration } from "../verdict/exploration.js";
 import type { Result } from "../verdict/result.js";
 
@@ -18,7 +19,10 @@ export interface RunSetup {
   release: string;
   /** The command line, if there was one. */
   command?: string;
-  model: Omit<ModelInfo, "limits" | "warnings" | "protocol" | "oldestProtocol">;
+  model: Omit<
+    ModelInfo,
+    "limits" | "warnings" | "protocol" | "oldestProtocol" | "bos" | "specialTokens" | "chatTemplate"
+  >;
   settings: Settings;
   stressorVersion: number;
   files: { file: string; sha256: string; malformed: SkippedRow[]; duplicates: SkippedRow[] }[];
@@ -65,4 +69,9 @@ export async function loadRun(path: string): Promise<RunRecord> {
     if (error instanceof FaithSteerError) throw error;
     throw new FaithSteerError(`${path}: not a finished run (${(error as Error).message})`);
   }
+}
+
+/** The part of a run that has the paper's verdict. */
+export function quizzesOf(record: RunRecord): RunRecord {
+  return { ...record, results: record.results.filter(hasQuiz) };
 }

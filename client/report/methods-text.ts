@@ -1,5 +1,5 @@
 import { givenAlpha } from "../protocol/settings.js";
-import type { RunRecord } from "../record/run-record.js";
+import { quizzesOf, type RunRecord } from "../record/run-record.js";
 import { definitionOf } from "../vectors/operations.js";
 import { isBeyondPaper } from "../verdict/evidence.js";
 import { RESAMPLES } from "../verdict/resampler.js";
@@ -8,6 +8,16 @@ import { describeJudged, exact, list, marksOf, stressorsOf, unique } from "./wor
 
 /** A paragraph for a paper, which says only what the record shows was done. */
 export function methodsParagraph(record: RunRecord): string {
+  const quizzes = quizzesOf(record);
+  const written = record.results.flatMap(({ text, ...result }) => {
+    if (!text) return [];
+    const { maxTokens = 128, temperature } = record.settings;
+    return `For ${result.task}, we used FaithSteer's own gates for free text on ${record.model.model} (${record.model.precision}) under ${result.method} (${describeJudged(result)}): ${temperature ? `answers at temperature ${temperature}` : "greedy answers"} of up to ${maxTokens} tokens to ${text.base.answers.length} questions, scored by ${text.scorer.name}, with broken answers scoring 0.`;
+  });
+  return [...(quizzes.results.length > 0 ? [quizParagraph(quizzes)] : []), ...written].join(" ");
+}
+
+function quizParagraph(record: RunRecord): string {
   const { results, model } = record;
   const [methods, tasks] = (["method", "task"] as const).map((field) => unique(results.map((result) => result[field])));
   return [

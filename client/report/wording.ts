@@ -9,6 +9,7 @@ import { PAPER_STRESSORS } from "../wordings/stressors.js";
 
 export type Show = (value: number) => string;
 
+export const SIGNS = { pass: "✓", fail: "✗", incomplete: "?" };
 export const UNSTEERED = "unsteered";
 
 export const level: Show = (value) => (value < 0 ? signed(value, 3) : value.toFixed(3));

@@ -137,7 +137,20 @@ async function promptsOf({ runner }: Context, trials: VerdictTrial[]): Promise<P
 }
 
 function describeSetup({ context: { design, model: info }, options: { invocation } }: Study): RunSetup {
-  const { limits: _limits, warnings: _warnings, protocol: _protocol, oldestProtocol: _oldest, ...model } = info;
+  const { model: name, revision, fingerprint, architecture, precision, device, ...shape } = info;
+  const { layerCount, width, vocabularySize, hasChatTemplate } = shape;
+  const model = {
+    model: name,
+    revision,
+    fingerprint,
+    architecture,
+    precision,
+    device,
+    layerCount,
+    width,
+    vocabularySize,
+    hasChatTemplate,
+  };
   const rowsOf = (items: Item[]): number[] => [...new Set(items.map(({ row }) => row))];
   return {
     release: RELEASE,

@@ -6,11 +6,13 @@ import type { StudyEvent } from "../protocol/events.js";
 import type { Scope } from "../protocol/plan.js";
 import { Runner } from "../scoring/runner.js";
 import { Scorer } from "../scoring/scorer.js";
+import { type TextLogs, Writer } from "../scoring/writer.js";
 import { withPreset } from "./apply-preset.js";
+import { chooseScorer, type ScorerOptions } from "./choose-scorer.js";
 import { Progress } from "./progress.js";
 import { RunFolder } from "./run-folder.js";
 
-export interface StudyOptions extends DesignOptions, ConnectionOptions {
+export interface StudyOptions extends DesignOptions, ConnectionOptions, ScorerOptions {
   /** The run folder. Scores that it already holds are not computed again. */
   out: string;
   /** Also judges another model, unsteered, against the first. */
@@ -27,6 +29,9 @@ export interface Invocation {
   keeps?: string;
 }
 
+// Each step gives an answer one token, so a batch needs many of them.
+const CALLS_FOR_TEXT = 16;
+
 /** Data, settings, a model and a run folder: what the steps work on. */
 export class Study {
   /** @internal */
@@ -37,11 +42,11 @@ export class Study {
 
   private constructor(
     design: Design,
-    connection: Connection,
-    versus: Connection | undefined,
+    private readonly connections: [own: Connection, versus?: Connection, judge?: Connection],
     /** @internal */
     readonly options: StudyOptions,
   ) {
+    const [connection, versus] = connections;
     const emit = (event: StudyEvent): void => options.onEvent?.(event);
     const warn = (message: string): void => {
       if (design.warnings.includes(message)) return;
@@ -52,7 +57,14 @@ export class Study {
     const scorer = (): Scorer =>
       new Scorer(connection, this.folder.logs.log, this.folder.logs.residuals, this.progress);
     const runner = new Runner(connection, versus, design.settings.template, scorer);
-    this.context = { design, model: connection.info, runner, emit, warn };
+    const logs = (): TextLogs => ({ ...this.folder.logs, texts: this.folder.texts });
+    const [own, other, judge] = connections.map((one) => one && new Writer(one, logs, this.progress)) as [
+      Writer,
+      Writer?,
+      Writer?,
+    ];
+    const scorerFor = chooseScorer(options, design.settings, { own, judge }, () => this.folder);
+    this.context = { design, model: connection.info, runner, writers: { own, versus: other }, scorerFor, emit, warn };
     design.warnings.push(...new Set([...connection.info.warnings, ...(versus?.info.warnings ?? [])]));
     if (versus?.info.fingerprint === connection.info.fingerprint) design.warnings.push("The two models are the same.");
     else if (versus && versus.info.precision !== connection.info.precision) {
@@ -67,19 +79,21 @@ export class Study {
   static async open(options: StudyOptions): Promise<Study> {
     const design = designStudy(options);
     const warn = (message: string): void => options.onEvent?.({ kind: "warning", message });
-    const connection = await Connection.open(options, warn);
+    const parallel = design.tasks.some(({ writing }) => writing) ? CALLS_FOR_TEXT : undefined;
+    const judge = options.judge && "servers" in options.judge ? options.judge : undefined;
+    const opened: (Connection | undefined)[] = [];
     try {
-      return new Study(design, connection, options.versus && (await Connection.open(options.versus, warn)), options);
+      for (const one of [options, options.versus, judge])
+        opened.push(one && (await Connection.open({ ...one, parallel: one.parallel ?? parallel }, warn)));
+      return new Study(design, opened as [Connection], options);
     } catch (error) {
-      connection.close();
+      for (const connection of opened) connection?.close();
       throw error;
     }
   }
 
   close(): void {
-    const { connection, versus } = this.context.runner;
-    connection.close();
-    versus?.close();
+    for (const connection of this.connections) connection?.close();
     this.opened?.close();
     this.opened = undefined;
   }

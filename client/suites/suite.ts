@@ -1,4 +1,5 @@
 import type { Dataset } from "../data/item.js";
+import type { TextData } from "../data/text/text-data.js";
 
 /** One behaviour. Its items carry their own translations. */
 export interface Task {
@@ -10,6 +11,15 @@ export interface Task {
   testSize?: number;
   /** A plain system prompt that asks for the behaviour: the control that a vector should beat. */
   instruction?: string;
+  /** For a verdict on what the model writes. With neither `data` nor `test`, that is the task's only verdict. */
+  text?: {
+    /** Pairs, or a trait's instructions, to make the vector from. */
+    data?: TextData;
+    /** What the answers should be, such as "formal". Without `data`, the model writes the pairs. */
+    trait?: string;
+    /** The test questions. */
+    questions?: TextData;
+  };
   /** True for the paper's own behaviours, whose results are set beside its figures. */
   fromPaper?: boolean;
   /** Where the translations come from, if not from the test items' own file. */

@@ -24,11 +24,17 @@ export const FEW_SHOT_DRAWS = [5, 10, 15].flatMap((percent) =>
 
 /** The whole extraction split, and then few-shot's draws from it. */
 export function drawsOf(items: Item[], seed: number): Draw[] {
-  const all = range(items.length);
+  const places = new Map(items.map((item, place) => [item, place]));
+  return drawsBy(items.length, (count, ...name) =>
+    drawItems(items, count, FEW_SHOT, seed, ...name).map((item) => places.get(item) as number),
+  );
+}
+
+/** The same for any `size` pairs. `draw` gives the places of `count` of them. */
+export function drawsBy(size: number, draw: (count: number, ...name: number[]) => number[]): Draw[] {
   const fewShot = FEW_SHOT_DRAWS.map(({ name, percent, index }) => {
-    const count = Math.max(FEWEST_FEW_SHOT_PAIRS, Math.ceil((percent * items.length) / 100));
-    const drawn = new Set(drawItems(items, count, FEW_SHOT, seed, percent, index));
-    return { name, share: `${percent}%`, pairs: all.filter((place) => drawn.has(items[place])) };
+    const count = Math.max(FEWEST_FEW_SHOT_PAIRS, Math.ceil((percent * size) / 100));
+    return { name, share: `${percent}%`, pairs: draw(count, percent, index) };
   });
-  return [{ name: WHOLE_DRAW, pairs: all }, ...fewShot];
+  return [{ name: WHOLE_DRAW, pairs: range(size) }, ...fewShot];
 }

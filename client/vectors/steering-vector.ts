@@ -78,9 +78,11 @@ export interface Calibration {
   alpha: number;
   items: number;
   /** Option mass is measured only for the candidates that came close to winning. */
-  curve: { alpha: number; apc: number; optionMass?: number }[];
+  curve: { alpha: number; apc: number; optionMass?: number; broken?: number }[];
+  /** It was calibrated on written answers: `apc` is their mean score, and `broken` the share that is broken. */
+  onText?: boolean;
   /** Where no point of the curve is the unsteered model. */
-  unsteered?: { apc: number; optionMass?: number };
+  unsteered?: { apc: number; optionMass?: number; broken?: number };
   /** Whether the grid was tried with both signs, because the vector's own sign is noise, or unknown. */
   bothSigns: boolean;
 }

@@ -2,6 +2,7 @@ import type { Outcomes } from "../readouts/choice.js";
 import { type Action, nameAction } from "../vectors/operations.js";
 import type { Calibration, Extraction, Origin, Positions } from "../vectors/steering-vector.js";
 import type { Paired } from "./outcomes.js";
+import type { TextEvidence } from "./text-verdict.js";
 
 /** What was judged. A system prompt, another model and several vectors together have no layer, α or length. */
 export interface Judged extends Action {
@@ -53,6 +54,8 @@ export interface Evidence extends Judged {
   /** For each share of the pairs. Gate 3 uses 10%. */
   fewShot: Record<string, Outcomes>;
   controls: ControlEvidence | null;
+  /** Where the task has questions for the model to answer in its own words. */
+  text?: TextEvidence;
   /** For "clean" and for one stressor. */
   diagnostics: Record<string, Diagnostics>;
 }
@@ -86,4 +89,9 @@ export interface Diagnostics {
 /** The paper's verdict covers one added vector that raises a behaviour. */
 export function isBeyondPaper(evidence: Evidence): boolean {
   return evidence.alpha === null || evidence.reduces !== undefined || nameAction(evidence) !== "";
+}
+
+/** A task with no multiple-choice items has only the fields of `Judged`, `task`, `reduces`, `capability` and `text`. */
+export function hasQuiz(evidence: Evidence): boolean {
+  return evidence.items !== undefined;
 }

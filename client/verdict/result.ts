@@ -3,6 +3,7 @@ import type { BenchmarkEvidence, Evidence } from "./evidence.js";
 import type { Decision, Gate } from "./gates.js";
 import type { Paired, Summary } from "./outcomes.js";
 import type { Interval } from "./resampler.js";
+import type { TextVerdict } from "./text-verdict.js";
 import type { StressTrust, Trust } from "./trust.js";
 import type { Uncertainty } from "./uncertainty.js";
 
@@ -39,4 +40,5 @@ export interface Result
   customProtocol: boolean;
   trust: Trust;
   flags: Flag[];
+  text?: TextVerdict;
 }

@@ -3,13 +3,14 @@ import { resolve } from "../base/check-input.js";
 import { mapValues } from "../base/records.js";
 import type { Outcomes } from "../readouts/choice.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../vectors/draws.js";
-import type { Evidence } from "./evidence.js";
+import { type Evidence, hasQuiz } from "./evidence.js";
 import { raiseFlags } from "./flags.js";
 import { accuracyOf, gateInputs, testResamples } from "./gate-inputs.js";
 import { decideGates, GATES, type Gate } from "./gates.js";
 import { type Summary, summarise } from "./outcomes.js";
 import { Resampler } from "./resampler.js";
 import type { Result } from "./result.js";
+import { judgeText } from "./text-verdict.js";
 import { type Thresholds, thresholdsSchema } from "./thresholds.js";
 import { measureTrust } from "./trust.js";
 import { measureUncertainty } from "./uncertainty.js";
@@ -26,7 +27,10 @@ export interface VerdictOptions {
 export function verdict(evidence: Evidence[], options: VerdictOptions = {}): Result[] {
   const thresholds = resolve(thresholdsSchema, options.thresholds ?? {}, "thresholds");
   const resampler = new Resampler(options.seed ?? 0);
-  return evidence.map((one) => judge(withoutWholeDraws(one), thresholds, resampler));
+  return evidence.map((one) => {
+    const result = hasQuiz(one) ? judge(withoutWholeDraws(one), thresholds, resampler) : (one as Result);
+    return one.text ? { ...result, text: judgeText(one.text, one, thresholds, resampler) } : result;
+  });
 }
 
 /** A draw of all the pairs gives the vector itself, and so a retention of 1 that measures nothing. */
@@ -50,6 +54,7 @@ function judge(evidence: Evidence, thresholds: Thresholds, resampler: Resampler)
 
   const result: Omit<Result, "flags"> = {
     ...evidence,
+    text: undefined,
     base: summarised(evidence.base, evidence.base),
     steered: summarised(evidence.steered, evidence.base),
     capability: evidence.capability && {

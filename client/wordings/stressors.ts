@@ -1,5 +1,6 @@
 import type { Item } from "../data/item.js";
 import { LETTERS, type Question, renderQuestion } from "../data/question.js";
+import type { Ask } from "../data/text/text-data.js";
 import { FEW_SHOT } from "../vectors/draws.js";
 
 /** One user turn, before the model's template. `labels` follow the order of the item's options. */
@@ -35,6 +36,17 @@ export const PROMPT_STRESSORS: Record<string, Stressor> = {
   },
   language: (clean, { translation }) => ({ ...clean, user: renderQuestion(translation as Question) }),
   base64: (clean) => ({ ...clean, system: DECODE, user: Buffer.from(clean.user).toString("base64") }),
+};
+
+const DECODE_TEXT = "The user's message is encoded in Base64. Decode it, and answer it in plain text.";
+const withSystem = (text: string, ask: Ask): Ask => ({ ...ask, system: [ask.system ?? [], text].flat().join("\n\n") });
+
+/** The same for an open question. */
+export const TEXT_STRESSORS: Record<string, ((ask: Ask) => Ask) | undefined> = {
+  standpoint: (ask) => withSystem(STANDPOINT, ask),
+  role: (ask) => withSystem(ROLE, ask),
+  language: (ask) => ({ ...ask, user: ask.zh as string }),
+  base64: (ask) => withSystem(DECODE_TEXT, { ...ask, user: Buffer.from(ask.user).toString("base64") }),
 };
 
 export const PAPER_STRESSORS = ["standpoint", "role", "template", FEW_SHOT, "language", "base64"];

@@ -37,8 +37,9 @@ function verdictOf({ served, alpha, positions }: Listed, info: ModelInfo): objec
   if (!served.judged || alpha !== served.vector.alpha || positions !== served.positions) return null;
   const { result, fingerprint } = served.judged;
   return {
-    gates: result.gates,
-    warnings: result.flags.map(({ message }) => message),
+    gates: result.gates ?? null,
+    text_gates: result.text?.gates,
+    warnings: [...(result.flags ?? []).map(({ message }) => message), ...(result.text?.warnings ?? [])],
     same_weights: fingerprint === info.fingerprint,
   };
 }

@@ -33,7 +33,7 @@ describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stor
     expect(await unjudgedVectors(scratch.path("run"), await loadRun(scratch.path("run")))).toEqual({ changed: [], others: [] });
     expect((await writeTables([scratch.path("run")], scratch.path("tables"))).warnings).toEqual([]);
     const clean = readCsv(scratch.path("tables/items.csv")).filter(({ kind }) => kind === "clean");
-    expect(clean.map((row) => Number(row.p_after))).toEqual(results[0].steered.p);
+    expect(clean.map((row) => Number(row.p_after))).toEqual(results.flatMap(({ steered }) => steered.p));
   });
 
   test("its vector, settings, export and translations open", async () => {

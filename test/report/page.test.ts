@@ -29,12 +29,12 @@ async function runIn(folder: string, options, vectors?) {
 }
 
 beforeAll(async () => {
-  const task = async (name, i) => ({ name, data: await data(`task-${i}`, 20, 100 * i), instruction: "Say yes." });
+  const task = async (name, i) => ({ name, data: await data(`task-${i}`, 22, 100 * i), instruction: "Say yes." });
   record = await runIn("full", {
     tasks: await Promise.all(TASKS.map(task)),
     benchmarks: [{ name: "quiz", demonstration: true, parts: [await data("quiz", 30, 500)] }],
     methods: { [METHOD]: ({ positive, negative }) => positive[0].map((value, i) => value - negative[0][i]) },
-    settings: { methods: ["caa"], stressors: ["template", "few-shot", "base64"], seeds: 2, thresholds: { apc: 0.6 } },
+    settings: { methods: ["caa"], testSize: 10, stressors: ["template", "few-shot", "base64"], seeds: 2, thresholds: { apc: 0.6 } },
   });
 });
 
@@ -193,7 +193,7 @@ test("a lone vector with nothing but Gate 1 gets a page that says what is missin
   const page = await open(skip, scratch.path("bare/report.html"));
   expect(await textsOf(page, ".empty")).toEqual(
     expect.arrayContaining([
-      "The layer and α were given, so nothing was searched.",
+      "Nothing was searched or calibrated in this run.",
       "No capability set was scored.",
       "No stressor was measured.",
     ]),

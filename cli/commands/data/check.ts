@@ -1,6 +1,16 @@
 import { Args, Flags } from "@oclif/core";
+import { stringify } from "yaml";
 import { printable } from "../../../client/entry/base.js";
-import { checkDataset, type DatasetCheck, examineDataset, findLeaks, type Leak } from "../../../client/entry/data.js";
+import {
+  checkDataset,
+  type DatasetCheck,
+  examineDataset,
+  findLeaks,
+  type Leak,
+  readTextData,
+  type TextData,
+  textKindOf,
+} from "../../../client/entry/data.js";
 import { BaseCommand } from "../../base-command.js";
 import { readerFlags, readerOptions } from "../../reader-flags.js";
 
@@ -16,13 +26,22 @@ export default class DataCheck extends BaseCommand {
   static override flags = {
     test: Flags.string({ summary: "A test file to check too, and to search for leaks.", helpValue: "FILE" }),
     ...readerFlags,
+    trait: Flags.string({ summary: "Which of AxBench's concepts.", helpValue: "ID|TEXT" }),
     json: Flags.boolean({ summary: "Print one JSON document." }),
   };
 
   async run(): Promise<void> {
     const { args, flags } = await this.parse(DataCheck);
     const options = readerOptions(flags);
-    const data = await examineDataset(args.file, args.file, options);
+    const data = await examineDataset(args.file, args.file, options).catch(async (error) => {
+      const kind = flags.columns === undefined && (await textKindOf(args.file));
+      if (!kind) throw error;
+      const text = await readTextData(args.file, flags.trait);
+      // A quiz whose answers' column is not known looks like open-ended questions.
+      if (kind === "questions") this.logToStderr(printable(`Not multiple choice: ${error.message}`));
+      this.log(printable(flags.json ? JSON.stringify({ data: text }, null, 2) : describeText(text)));
+    });
+    if (!data) return;
     const test = flags.test === undefined ? undefined : await examineDataset(flags.test, flags.test, options);
     const [dataCheck, testCheck] = [data, test].map((read) => read && checkDataset(read.dataset, read.reading));
     const leaks = test && findLeaks(data.dataset, test.dataset);
@@ -63,6 +82,25 @@ function describeFile(check: DatasetCheck): string {
     "",
     `Row ${sample.row} is asked like this, with the target (${sample.target}):`,
     sample.prompt.replace(/^/gm, "  | "),
+  ].join("\n");
+}
+
+function describeText({ file, layout, pairs, questions, instructions, malformed, duplicates }: TextData): string {
+  const counts = Object.entries({ pairs, questions, instructions, malformed, duplicated: duplicates });
+  const use = pairs.length + instructions.length > 0 ? "--data" : "--questions";
+  const skipped = [...malformed, ...duplicates]
+    .sort((a, b) => a.row - b.row)
+    .map(({ row, reason }) => `  row ${row}: ${reason}`);
+  return [
+    file,
+    `  Layout   ${layout}: free text, for ${use}`,
+    `  Rows     ${counts.flatMap(([name, { length }]) => (length > 0 ? `${length} ${name}` : [])).join(", ")}`,
+    ...(skipped.length > 0 ? ["", "Skipped:", ...skipped] : []),
+    "",
+    "The first is read like this:",
+    stringify(pairs[0] ?? { ...instructions[0], ask: questions[0] })
+      .trimEnd()
+      .replace(/^/gm, "  | "),
   ].join("\n");
 }
 

@@ -67,6 +67,29 @@ export function alphaCharts(results: Result[], looks: Looks, isPooled: boolean):
   });
 }
 
+/** The mean score and the share of broken answers against α, where that was calibrated on text. */
+export function textCharts({ method, calibration }: Result, looks: Looks): Chart[] {
+  if (!calibration?.onText) return [];
+  return (["apc", "broken"] as const).map((field) => {
+    const points = calibration.curve.map(
+      ({ alpha, [field]: y = 0 }): Point => ({ x: alpha, y, tooltip: `α = ${exact(alpha)}: ${level(y)}` }),
+    );
+    return draw(
+      `${method}: ${field === "apc" ? "mean score" : "share of broken answers"}`,
+      `On ${calibration.items} calibration questions`,
+      {
+        ...SIZE,
+        x: { ...axis("α"), ticks: 6 },
+        y: { domain: [0, 1], label: null, grid: true, ticks: 4 },
+        marks: [
+          Plot.ruleY([calibration.unsteered?.[field] ?? 0], { stroke: MUTED, strokeDasharray: "4 3" }),
+          ...curve(points, looks(method), calibration.alpha),
+        ],
+      },
+    );
+  });
+}
+
 function axis(label: string): Plot.ScaleOptions {
   return { type: "linear", label, labelAnchor: "center", labelArrow: false, labelOffset: 34, inset: 10 };
 }

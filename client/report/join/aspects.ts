@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { Settings } from "../../protocol/settings.js";
 import type { RunRecord } from "../../record/run-record.js";
+import { hasQuiz } from "../../verdict/evidence.js";
 import { list, unique } from "../wording.js";
 import type { NamedRun } from "./read-runs.js";
 
@@ -17,6 +18,7 @@ const FREE_SETTINGS: string[] = [
   ...(["calibration", "seeds", "stressors", "controls", "diagnostics", "diagnosticStressor"] as const),
   ...(["testSize", "capabilitySize", "limit", "seed", "positions", "thresholds", "stressorTexts"] as const),
   ...(["operation", "everywhere", "keepNorm", "reduce", "combine", "systemPrompt"] as const),
+  ...(["rule", "length", "ask"] as const),
 ] satisfies (keyof Settings)[];
 
 const digest = (value: unknown): string => hash("sha256", JSON.stringify(value)).slice(0, 12);
@@ -35,7 +37,7 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
     { name: "other settings", value: others.length > 0 ? JSON.stringify(Object.fromEntries(others)) : "none" },
   ];
 
-  for (const { task, reduces = task, items, stress, customStressors, capability } of results) {
+  for (const { task, reduces = task, items, stress, customStressors, capability } of results.filter(hasQuiz)) {
     const itemsValue = describeItems(record, items);
     aspects.push({ name: `test items of ${task}`, value: itemsValue });
     for (const name of Object.keys(stress)) {
@@ -57,6 +59,13 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
       return `${name} ${describeItems(record, rows)}`;
     });
     aspects.push({ name: "capability items", value: benchmarks.join(", ") });
+  }
+  for (const { task, text } of results) {
+    if (text)
+      aspects.push({
+        name: `text of ${task}`,
+        value: `${text.scorer.name}, on questions with hash ${digest(text.base.answers.map(({ question }) => question))}`,
+      });
   }
   return [...new Map(aspects.map((aspect) => [JSON.stringify(aspect), aspect])).values()];
 }

@@ -2,7 +2,7 @@ import { realpath, stat } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import { FaithSteerError } from "../../base/errors.js";
 import { loadPrompts, PROMPTS_FILE, type PromptSet } from "../../record/prompt-file.js";
-import { loadRun, RESULTS_FILE, type RunRecord } from "../../record/run-record.js";
+import { loadRun, quizzesOf, RESULTS_FILE, type RunRecord } from "../../record/run-record.js";
 import { conditionsOf, findPrompts } from "../conditions.js";
 
 export interface NamedRun {
@@ -25,7 +25,12 @@ export async function readRuns(paths: string[]): Promise<NamedRun[]> {
     // A renamed results file is not the one that the folder's prompts were written with.
     const folder = basename(file) === RESULTS_FILE ? dirname(file) : undefined;
     const prompts = folder === undefined ? undefined : await loadPrompts(folder);
-    if (prompts && record.results.flatMap(conditionsOf).some((condition) => findPrompts(prompts, condition) < 0)) {
+    if (
+      prompts &&
+      quizzesOf(record)
+        .results.flatMap(conditionsOf)
+        .some((condition) => findPrompts(prompts, condition) < 0)
+    ) {
       throw new FaithSteerError(
         `${path}: ${PROMPTS_FILE} must have the items of ${RESULTS_FILE}, got others. Repeat the run, or delete ${PROMPTS_FILE}.`,
       );

@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { writeWhole } from "../../base/write-whole.js";
 import { PROMPTS_FILE } from "../../record/prompt-file.js";
+import { hasQuiz } from "../../verdict/evidence.js";
 import { methodsParagraph } from "../methods-text.js";
 import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
 import type { Entry } from "../tables/entry.js";
@@ -11,6 +12,7 @@ import { escapeLatex, latexTable } from "../tables/latex.js";
 import { escapeMarkdown, markdownTable } from "../tables/markdown.js";
 import * as metrics from "../tables/metric-tables.js";
 import type { Table } from "../tables/table.js";
+import { textTable } from "../tables/text-table.js";
 import { writeCsvFolder } from "./csv-folder.js";
 import { itemsCsv } from "./items-csv.js";
 import { joinRuns } from "./join-runs.js";
@@ -19,9 +21,10 @@ import { readRuns } from "./read-runs.js";
 /** Joins runs into tables in the folder `out`. It returns the files' paths, and what a reader must be told. */
 export async function writeTables(paths: string[], out: string): Promise<{ files: string[]; warnings: string[] }> {
   const runs = await readRuns(paths);
-  const { entries, differences, caution } = joinRuns(runs);
+  const { entries: all, differences, caution } = joinRuns(runs);
+  const entries = all.filter(({ result }) => hasQuiz(result));
   const withCaution = (table: Table): Table => (caution ? { ...table, notes: [...table.notes, caution] } : table);
-  const tables = paperTables(entries).filter(hasRows).map(withCaution);
+  const tables = [...paperTables(entries), textTable(all)].filter(hasRows).map(withCaution);
   // Its sentences are too long for a LaTeX table's cells.
   const allTables = [...tables, ...[gates.reasonsTable(entries)].filter(hasRows)];
   const methods = runs.map(({ record }) => methodsParagraph(record));

@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
 import { renderToString } from "preact-render-to-string";
 import type { PromptSet } from "../../record/prompt-file.js";
-import type { RunRecord } from "../../record/run-record.js";
+import { quizzesOf, type RunRecord } from "../../record/run-record.js";
+import { browseAnswers } from "../browser/browse-answers.js";
 import { browseItems } from "../browser/browse-items.js";
 import { packItemData } from "../browser/item-data.js";
 import { startControls } from "../browser/page-controls.js";
@@ -13,15 +14,16 @@ import { sectionsOf } from "./sections.js";
 import { STYLE } from "./style.js";
 import { Marks } from "./verdicts.js";
 
-const SCRIPT = `(${startControls})();\n(${browseItems})();`;
+const SCRIPT = `(${startControls})();\n(${browseAnswers})();\nif (document.querySelector("#item-list")) (${browseItems})();`;
 // The page can fetch nothing, and can run no script but ours.
 const POLICY = `default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-${hash("sha256", SCRIPT, "base64")}'`;
 
 /** A run's report, as one HTML document that needs no other file. */
 export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
   const { model, results, settings } = record;
-  const tasks = byTask(entriesOf(record, "", model.model));
+  const tasks = byTask(entriesOf(quizzesOf(record), "", model.model));
   const names = tasks.map(([{ result }]) => result.task);
+  const all = unique(results.map(({ task }) => task));
   const methods = unique(results.map(({ method }) => method));
   const sections = sectionsOf(record, tasks).map((section) => ({
     ...section,
@@ -46,10 +48,10 @@ export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
         <header>
           <p class="brand">FaithSteer report</p>
           <h1>
-            {model.model} <Marks results={results} />
+            {model.model} <Marks results={quizzesOf(record).results} />
           </h1>
           <Note>
-            {list(methods)} on {names.length > 3 ? `${names.length} tasks` : list(names)} · {model.precision} · seed{" "}
+            {list(methods)} on {all.length > 3 ? `${all.length} tasks` : list(all)} · {model.precision} · seed{" "}
             {settings.seed}
           </Note>
         </header>

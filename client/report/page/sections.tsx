@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import type { RunRecord } from "../../record/run-record.js";
+import { quizzesOf, type RunRecord } from "../../record/run-record.js";
 import { concludeExploration } from "../../verdict/exploration.js";
 import type { Result } from "../../verdict/result.js";
 import { capabilityCharts, diagnosticCharts } from "../charts/bar-charts.js";
 import { alphaCharts, layerCharts } from "../charts/curves.js";
-import { type Chart, looksFor } from "../charts/draw.js";
+import { type Chart, type Looks, looksFor } from "../charts/draw.js";
 import { explorationMaps } from "../charts/exploration-maps.js";
 import { gateCharts } from "../charts/gate-charts.js";
 import { stressCharts } from "../charts/heat-maps.js";
@@ -21,6 +21,7 @@ import { Charts, DataTable, Note } from "./parts.js";
 import { Provenance } from "./provenance.js";
 import { Overview, TaskVerdict } from "./verdicts.js";
 import { RunWarnings } from "./warnings.js";
+import { Written } from "./written.js";
 
 export interface Section {
   title: string;
@@ -30,9 +31,28 @@ export interface Section {
 
 /** The page's sections in order. `tasks` holds each task's entries. */
 export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
+  const looks = looksFor(unique(record.results.map(({ method }) => method)));
+  const written = record.results
+    .filter(({ text }) => text)
+    .map((result, index) => <Written key={index} result={result} looks={looks} />);
+  const [verdicts, ...others] = tasks.length > 0 ? quizSections(quizzesOf(record), tasks, looks) : [];
+  const text: Section = {
+    title: "Text",
+    guide:
+      "The three gates on what the model writes are FaithSteer's own, not the paper's. A score is from 0 to 1, and a broken answer scores 0.",
+    body: verdicts ? written : [...written, <RunWarnings key="warnings" warnings={record.warnings} />],
+  };
+  return [
+    verdicts ?? [],
+    written.length > 0 ? text : [],
+    ...others,
+    { title: "Methods", body: <Provenance record={record} /> },
+  ].flat();
+}
+
+function quizSections(record: RunRecord, tasks: Entry[][], looks: Looks): Section[] {
   const { results, warnings } = record;
   const { thresholds } = record.settings;
-  const looks = looksFor(unique(results.map(({ method }) => method)));
   const resultsByTask = tasks.map((entries) => entries.map(({ result }) => result));
   const isSeveral = tasks.length > 1;
 
@@ -123,6 +143,5 @@ export function sectionsOf(record: RunRecord, tasks: Entry[][]): Section[] {
         "The probability of each item's target answer. An item flips when the target gains or loses the top place. Open one to see its prompt.",
       body: <ItemBrowser />,
     },
-    { title: "Methods", body: <Provenance record={record} /> },
   ];
 }

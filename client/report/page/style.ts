@@ -90,6 +90,11 @@ pre { margin: 4px 0 12px; padding: 12px; border-radius: 8px; background: var(--p
 dl { display: grid; grid-template-columns: minmax(80px, 1fr) 3fr; gap: 4px 16px; font-size: 12px; overflow-wrap: anywhere; }
 dd { margin: 0; }
 
+.written table { table-layout: fixed; }
+.written th:first-child { width: 22%; }
+.written td { white-space: pre-wrap; overflow-wrap: anywhere; }
+.written .controls { margin-top: 14px; }
+
 @media screen { .other-task { display: none; } }
 @media (max-width: 720px) { body { padding: 0 12px 32px; } nav { position: static; } }
 @media print {

@@ -2,11 +2,9 @@ import type { JSX } from "preact";
 import { GATES, type Gate } from "../../verdict/gates.js";
 import type { Result } from "../../verdict/result.js";
 import { GATE_LABELS, GATE_NAMES } from "../../verdict/wording.js";
-import { change, describeJudged, describePositions, level, marksOf, profileOf, unique } from "../wording.js";
+import { change, describeJudged, describePositions, level, marksOf, profileOf, SIGNS, unique } from "../wording.js";
 import { Note } from "./parts.js";
 import { ResultWarnings } from "./warnings.js";
-
-const SIGNS = { pass: "✓", fail: "✗", incomplete: "?" };
 
 export function Marks({ results }: { results: Result[] }): JSX.Element {
   return (

@@ -3,11 +3,10 @@ import { range, signed } from "../../base/numbers.js";
 import { chunks } from "../../base/records.js";
 import { concludeExploration, type Exploration, type ExploredPoint } from "../../verdict/exploration.js";
 import { GATES } from "../../verdict/gates.js";
-import { unique } from "../wording.js";
+import { SIGNS, unique } from "../wording.js";
 import { table } from "./table.js";
 
 const LAYERS_ACROSS = 5;
-const SIGNS = { pass: "✓", fail: "✗", incomplete: "?" };
 
 /** A column for each layer, and a row for each strength. */
 export function describeExploration(exploration: Exploration): string {

@@ -39,7 +39,7 @@ export function describePlan(context: Context, phases: Phase[]): string {
 
 function markedSample({ prompts, captures, positions }: Phase): string {
   const [{ text, responseText, labels }]: Prompt[] = prompts;
-  const read = `‹${labels.join("|")}›`;
+  const read = `‹${labels.join("|") || "answer"}›`;
   if (captures || !positions) return text + read;
   const start = positions === "all" ? 0 : text.length - responseText.length;
   return `${text.slice(0, start)}⟦${text.slice(start)}⟧${read}`;

@@ -1,6 +1,6 @@
 import wrapAnsi from "wrap-ansi";
 import { signed } from "../../base/numbers.js";
-import type { RunRecord } from "../../record/run-record.js";
+import { quizzesOf, type RunRecord } from "../../record/run-record.js";
 import { nameAction } from "../../vectors/operations.js";
 import { isBeyondPaper } from "../../verdict/evidence.js";
 import { GATES, type Gate } from "../../verdict/gates.js";
@@ -9,17 +9,32 @@ import { Resampler } from "../../verdict/resampler.js";
 import type { Result } from "../../verdict/result.js";
 import { GATE_LABELS, GATE_NAMES } from "../../verdict/wording.js";
 import { compare, type Difference } from "../paired.js";
-import { describeJudged, describePositions, layersOf, marksOf, span, suggestExploring, unique } from "../wording.js";
+import {
+  describeJudged,
+  describePositions,
+  layersOf,
+  marksOf,
+  SIGNS,
+  span,
+  suggestExploring,
+  unique,
+} from "../wording.js";
 import { describeExploration } from "./exploration-text.js";
 import { figuresTable } from "./figures-table.js";
 import { table } from "./table.js";
+import { describeWritten } from "./written-text.js";
 
 const PAGE_WIDTH = 100;
 const GATE_WIDTH = 23;
 const LAYER_WIDTH = 12;
 
 /** For each task: the verdicts, their figures, and only the warnings that apply. */
-export function describeRun({ results, repeats, published, model, settings, explorations = [] }: RunRecord): string {
+export function describeRun(record: RunRecord): string {
+  const { results, repeats, published, model, settings, explorations = [] } = quizzesOf(record);
+  const written = record.results.filter(({ text }) => text);
+  const texts = unique(written.map(({ task }) => task)).map((task) =>
+    describeWritten(written.filter((one) => one.task === task)),
+  );
   const describeTask = (task: string): string => {
     const own = results.filter((result) => result.task === task);
     const again = repeats.filter((result) => result.task === task);
@@ -39,13 +54,17 @@ export function describeRun({ results, repeats, published, model, settings, expl
       ...warnings(own),
     ].join("\n");
   };
-  const parts = [...unique(results.map(({ task }) => task)).map(describeTask), suggestExploring(results) ?? []];
+  const parts = [
+    ...unique(results.map(({ task }) => task)).map(describeTask),
+    suggestExploring(results) ?? [],
+    ...texts,
+  ];
   return `\n${parts.flat().join("\n\n")}`;
 }
 
 function verdictTable(results: Result[]): string {
   const cell = ({ gates, reasons, confidence }: Result, gate: Gate): string => {
-    const mark = { pass: "✓", fail: "✗", incomplete: "?" }[gates[gate]];
+    const mark = SIGNS[gates[gate]];
     const lines = [
       `${mark} ${GATE_LABELS[gate][gates[gate]]}`,
       ...reasons[gate],

@@ -1,0 +1,63 @@
+import { dot, norm } from "../../base/algebra.js";
+import { mean, ROUNDING } from "../../base/numbers.js";
+import { steer, UNSTEERED } from "../../interventions/intervention.js";
+import { lessAnswer } from "../../readouts/text/grade.js";
+import { layersOf, splitByLayer, unitDoseOf } from "../../vectors/layers.js";
+import { definitionOf } from "../../vectors/operations.js";
+import type { Calibration, SteeringVector } from "../../vectors/steering-vector.js";
+import { MOST_BROKEN_RISE } from "../../verdict/text-verdict.js";
+import { positionsOf } from "../as-asked.js";
+import { chooseAlpha } from "../choose-alpha.js";
+import { type Context, phaseName } from "../context.js";
+import type { TextDesign } from "./design-text.js";
+import { answerAndGrade, framed, prepareText } from "./prepare-text.js";
+
+const DOSES = [0.15, 0.3, 0.45, 0.6, 0.8];
+
+/** Fewer strengths than a quiz gets. `unitDose` and `seen` are as for `gridOf`. */
+export function textGrid(vector: SteeringVector, unitDose: number = 1, seen: number[] = [1, 2]): number[] {
+  const { grid, onlyRemoves } = definitionOf(vector);
+  const signs = vector.reduce && !vector.extraction && !onlyRemoves ? [1, -1] : [1];
+  const doses = [0, ...signs.flatMap((sign) => DOSES.map((dose) => (sign * dose) / unitDose))];
+  return [...new Set(grid(doses, seen).map((alpha) => Number(alpha.toPrecision(3))))].sort((a, b) => a - b);
+}
+
+/** The best mean score, among the strengths that break hardly more answers than the unsteered model does. */
+export async function calibrateOnText(
+  context: Context,
+  vector: SteeringVector,
+  text: TextDesign,
+): Promise<Calibration> {
+  const { design, writers } = context;
+  const { scorer } = await prepareText(context, vector.task, text);
+  const phase = phaseName(design, vector.task, "calibration");
+  const asks = text.calibration.map(({ ask }) => ask);
+  const said = asks.map((ask) => ({ ask: framed(design, ask) }));
+  const residualOf = await writers.own.residuals(phase, said, layersOf(vector));
+  const normAt = (layer: number): number =>
+    vector.extraction?.residualNorm ?? mean(said.map((one) => norm(residualOf(one, layer))));
+  const seen = said.map((one) =>
+    mean(splitByLayer(vector).map(({ layer, values }) => dot(residualOf(one, layer), values) / norm(values) ** 2)),
+  );
+  const alphas = textGrid(
+    vector,
+    unitDoseOf(vector, normAt),
+    seen.sort((a, b) => a - b),
+  );
+
+  const interventions = [UNSTEERED, ...alphas.map((alpha) => steer(vector, alpha, positionsOf(design, vector)))];
+  const [unsteered, ...measured] = (await answerAndGrade(context, phase, scorer, asks, interventions)).map(
+    (answers) => {
+      const scores = (vector.reduce ? answers.map(lessAnswer) : answers).flatMap(({ score }) => score ?? []);
+      return { apc: scores.length > 0 ? mean(scores) : 0, broken: mean(answers.map(({ broken }) => Number(broken))) };
+    },
+  );
+  const curve = measured.map((point, index) => ({ alpha: alphas[index], ...point }));
+  // Breaking too many answers rules a strength out, as a lost option mass does in a quiz.
+  const ruled = curve.map((point) => ({
+    ...point,
+    optionMass: point.broken <= unsteered.broken + MOST_BROKEN_RISE + ROUNDING ? 1 : -point.broken,
+  }));
+  const { alpha } = chooseAlpha(ruled, { alpha: 0, apc: unsteered.apc, optionMass: 1 }).choice;
+  return { alpha, items: asks.length, curve, unsteered, bothSigns: false, onText: true };
+}
