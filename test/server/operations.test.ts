@@ -29,8 +29,8 @@ const MIXED = [
   [act("CAP", 4), act("ADD", 3, { vector: 1 })],
   [act("ADD", -4, { keepNorm: true })],
   [act("ADD", -4, { vector: 1 })],
-  [act("ADD", 4), act("SET", 2)],
-  [act("SET", 2), act("ADD", 4)],
+  [act("ADD", 4, { region: Region.REGION_ALL }), act("SET", 2)],
+  [act("SET", 2), act("ADD", 4, { region: Region.REGION_ALL })],
   EVERYWHERE,
 ];
 const tokensOf = (length: number, first: number) => range(length).map((i) => 10 + ((first + 7 * i) % 100));
