@@ -125,7 +125,8 @@ describe("a batch that mixes all operations equals its rows alone", () => {
       expect(own.map(({ finishReason }) => finishReason > 0)).toEqual(own.map((_, i) => i === own.length - 1));
     }
     const cost = responses.reduce((total, { decodedTokens }) => total + decodedTokens, 0);
-    expect(cost).toBeLessThanOrEqual(2 * tokens.length + MIXED.length * (3 + 4));
+    // Three of them are steered from the first token, and share nothing.
+    expect(cost).toBeLessThanOrEqual((1 + 3) * tokens.length + MIXED.length * (3 + 4));
     expect(new Set(responses.map(({ promptTokens }) => promptTokens))).toEqual(new Set([tokens.length]));
   });
 });
