@@ -1,6 +1,6 @@
 import { cpSync, readdirSync } from "node:fs";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { loadVector, readDataset, run, Study, saveVector } from "../../client/index.js";
+import { loadVector, readDataset, readTextData, run, Study, saveVector } from "../../client/index.js";
 import { loadServedVectors } from "../../gateway/index.js";
 import { serve } from "../lab/serve-process.js";
 import { pairRows } from "../support/items.js";
@@ -16,10 +16,10 @@ const JUDGED = scratch.path("run/vectors/tea/caa.safetensors");
 const ROWS = pairRows(10);
 let result;
 
-async function judge(folder: string, settings = {}) {
+async function judge(folder: string, settings = {}, items?) {
   const study = await Study.open({
     servers: [server.address],
-    tasks: [{ name: "tea", data: await readDataset(scratch.writeLines("tea.jsonl", ROWS)) }],
+    tasks: [{ name: "tea", ...(items ?? { data: await readDataset(scratch.writeLines("tea.jsonl", ROWS)) }) }],
     settings: { methods: ["caa"], stressors: [], controls: "none", calibration: 0, layer: 1, alpha: 0.5, ...settings },
     out: scratch.path(folder),
   });
@@ -89,6 +89,22 @@ test.each([
     vector: { operation: settings.operation, positions: judged.positions },
     verdict: { gates: judged.gates },
   });
+});
+
+test("a vector that was judged on text writes the judged answer, and has its text verdict", async () => {
+  const pairs = ["Tea?", "Rain?", "Moss?"].map((prompt) => ({ prompt, chosen: "Yes!", rejected: "It is so." }));
+  const [data, questions] = await Promise.all(
+    [pairs, [{ question: "Bread?" }]].map((rows, index) =>
+      readTextData(scratch.writeLines(`text-${index}.jsonl`, rows)),
+    ),
+  );
+  const { text } = await judge("text", { rule: "!", maxTokens: 6 }, { text: { data, questions } });
+  const { openai } = await open(scratch.path("text/vectors/tea/caa.safetensors"));
+  const messages = [{ role: "user", content: "Bread?" }];
+  const { choices } = await openai.chat.completions.create({ model: "caa", messages, temperature: 0, max_tokens: 6 });
+  expect(choices[0].message.content).toBe(text.steered.answers[0].text);
+  expect(choices[0].message.content).not.toBe(text.base.answers[0].text);
+  expect((await openai.models.list()).data[1].verdict).toMatchObject({ gates: null, text_gates: text.gates });
 });
 
 test("a run of release 0.1.0, which has no hashes, gives its verdict too", async () => {
