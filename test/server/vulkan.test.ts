@@ -37,7 +37,8 @@ describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with t
 
   test.for(IS_FULL ? Object.keys(CHECKPOINTS) : ["llama"])(
     "%s scores, captures and generates as in Transformers, with planning ahead",
-    { timeout: 3_600_000 },
+    // Mesa 22.3's own thread can crash after ggml has replaced a scratch buffer. No other failure gets a second try.
+    { timeout: 3_600_000, retry: { count: 1, condition: /SIGSEGV/ } },
     async (name, { annotate }) => {
       const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 4 };
       const { client, metrics } = await serve(checkpointFiles(name), options);
