@@ -69,7 +69,8 @@ describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stor
       out: scratch.path("run"),
       tasks: [{ name: "pairs", data }],
       benchmarks: [{ name: "pairs", parts: [data] }],
-      settings: stored.settings,
+      // The positions were not given, so each operation has its own.
+      settings: { ...stored.settings, positions: undefined },
     });
     const again = await run(study).finally(() => study.close());
     const scores = ({ alpha, steered, stress, capability }) => [alpha, steered.p, stress.role.p, capability.deltaAcc];
