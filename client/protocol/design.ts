@@ -6,7 +6,7 @@ import type { Dataset } from "../data/item.js";
 import type { Benchmark, Task } from "../suites/suite.js";
 import { FEW_SHOT } from "../vectors/draws.js";
 import type { MethodFolder } from "../vectors/method-folder.js";
-import { METHODS, type Method } from "../vectors/methods/methods.js";
+import { METHODS, type Method, PAPER_METHODS } from "../vectors/methods/methods.js";
 import { stressorFrom } from "../wordings/prompt-templates.js";
 import { PAPER_STRESSORS, PROMPT_STRESSORS, type Stressor } from "../wordings/stressors.js";
 import { limitWarnings, skippedRowWarnings, taskWarnings, translationWarnings } from "./data-warnings.js";
@@ -63,8 +63,7 @@ export function designStudy(options: DesignOptions): Design {
   const texts = mapValues(settings.stressorTexts ?? {}, (text, name) => stressorFrom(name, text));
   const { methods, folders } = sortMethods(options.methods ?? {});
   const stressors = { ...PROMPT_STRESSORS, ...texts, ...options.stressors };
-  // Text is dear.
-  if (!options.settings?.methods && options.tasks.some(({ text }) => text)) settings.methods = ["caa"];
+  if (!options.settings?.methods) settings.methods = defaultMethods(options.tasks);
   settings.methods = [...new Set([...settings.methods, ...Object.keys(options.methods ?? {})])];
   const added = options.settings?.stressors ? functions : [...Object.keys(texts), ...functions];
   settings.stressors = [...new Set([...settings.stressors, ...added])];
@@ -135,6 +134,11 @@ export function designStudy(options: DesignOptions): Design {
     customStressors,
     warnings,
   };
+}
+
+/** Text is dear, so it gets one method. */
+export function defaultMethods(tasks: Task[]): string[] {
+  return tasks.some(({ text }) => text) ? ["caa"] : PAPER_METHODS;
 }
 
 function sortMethods(own: Record<string, Method | MethodFolder>): Pick<Design, "methods" | "folders"> {

@@ -1,4 +1,4 @@
-import type { DesignOptions } from "../protocol/design.js";
+import { type DesignOptions, defaultMethods } from "../protocol/design.js";
 import type { Scope } from "../protocol/plan.js";
 import type { SettingsInput } from "../protocol/settings.js";
 import { findPreset } from "../suites/paper/presets.js";
@@ -10,14 +10,16 @@ export function withPreset<Options extends DesignOptions>(
   { vectors }: Pick<Scope, "vectors">,
 ): Options {
   const applies = !vectors && options.tasks.every(({ fromPaper }) => fromPaper);
-  return applies ? { ...options, settings: applyPreset(options.settings ?? {}, model) } : options;
+  return applies
+    ? { ...options, settings: applyPreset(options.settings ?? {}, model, defaultMethods(options.tasks)) }
+    : options;
 }
 
 /** For one of the paper's models, fills in its layer, scale and α* wherever the settings are silent. */
-export function applyPreset(settings: SettingsInput, model: string): SettingsInput {
+export function applyPreset(settings: SettingsInput, model: string, usual: string[] = PAPER_METHODS): SettingsInput {
   const preset = findPreset(model);
   if (!preset) return settings;
-  const { layer = preset.layer, scale = "paper", methods = PAPER_METHODS, alpha = {} } = settings;
+  const { layer = preset.layer, scale = "paper", methods = usual, alpha = {} } = settings;
   // The paper's α* are for raising a behaviour by plain addition, in the units of its scale, at its layer.
   const isOtherUse = settings.reduce || settings.keepNorm || `${settings.operation ?? "add"}` !== "add";
   if (isOtherUse || scale !== "paper" || layer !== preset.layer || typeof alpha === "number")

@@ -87,7 +87,7 @@ test("a strength at which the model loops fails, though the rule matches", async
   const { steered, gates } = await textOf({ rule: "!", alpha: 1.5, limit: 3, maxTokens: 24 });
   const matching = steered.answers.filter(({ text }) => text.includes("!"));
   expect(matching.map(({ broken, score }) => [broken, score])).toEqual(Array(3).fill([true, 0]));
-  expect([gates.controllability, gates.utility]).toEqual(["fail", "incomplete"]);
+  expect([gates.controllability, gates.utility]).toEqual(["fail", "fail"]);
 });
 
 test("an endpoint judges with or without log-probabilities, and its failures are no scores", async () => {

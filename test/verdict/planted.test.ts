@@ -12,6 +12,12 @@ const message = (result, wanted: string) => result.flags.find(({ code }) => code
 const BASE = around(0.4, 0.15);
 const STEERED = plus(BASE, 0.4);
 
+test("a vector that clearly lowers the behaviour points to --reduce, unless that is what is judged", () => {
+  const lowering = evidenceOf(Array(20).fill(0.6), Array(20).fill(0.3));
+  const codes = verdict([lowering, { ...lowering, reduces: "task" }]).map(({ flags }) => flags.map(({ code }) => code));
+  expect(codes.map((own) => own.includes("lowers-behaviour"))).toEqual([true, false]);
+});
+
 test("a good vector passes everything, with no warning", () => {
   const result = judge(BASE, STEERED);
   expect(result.profile).toEqual(["controllability", "utility", "robustness"]);
