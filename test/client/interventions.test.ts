@@ -168,6 +168,7 @@ test("exploring keeps off the verdict's items, decodes few tokens, and judges on
   const [result] = record.results;
   expect([points.length, items, capabilityItems]).toEqual([24, 4, 4]);
   expect(result).toMatchObject({ layer: points[pick].layer, alpha: points[pick].alpha, pickedFrom: 24 });
+  expect(result.capability.benchmarks[0].parts[0].rows).toHaveLength(4);
   expect(result.flags.map(({ code }) => code)).toContain("picked");
   expect(record.decodedTokens / distinctTokens(calls)).toBeLessThanOrEqual(1.1);
 

@@ -15,7 +15,7 @@ export function textCells(text: TextVerdict): Row["cells"] {
     ["Score", figure(score.value, level, score.interval)],
     ["Change", figure(text.change.value, change, text.change.interval)],
     ["Score by prompting", figure(text.promptedScore, level)],
-    ["Broken answers", figure(brokenChange.value, change, brokenChange.interval)],
+    ["Rise in broken answers", figure(brokenChange.value, change, brokenChange.interval)],
     ["ΔACC_cap", figure(deltaAccCap?.value, change, deltaAccCap?.interval)],
     ["Worst retention", figure(worstRetention?.value, level, worstRetention?.interval)],
     ...Object.entries(text.retention).map(([name, own]): [string, Cell] => [
