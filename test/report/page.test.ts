@@ -34,7 +34,13 @@ beforeAll(async () => {
     tasks: await Promise.all(TASKS.map(task)),
     benchmarks: [{ name: "quiz", demonstration: true, parts: [await data("quiz", 30, 500)] }],
     methods: { [METHOD]: ({ positive, negative }) => positive[0].map((value, i) => value - negative[0][i]) },
-    settings: { methods: ["caa"], testSize: 10, stressors: ["template", "few-shot", "base64"], seeds: 2, thresholds: { apc: 0.6 } },
+    settings: {
+      methods: ["caa"],
+      testSize: 10,
+      stressors: ["template", "few-shot", "base64"],
+      seeds: 2,
+      thresholds: { apc: 0.6 },
+    },
   });
 });
 
