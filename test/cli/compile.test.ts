@@ -6,6 +6,7 @@ import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { PLATFORM } from "../../server/native/builds.js";
 import { score, textPrompt } from "../support/calls.js";
 import { runCli } from "../support/cli.js";
+import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/test-server.js";
 import { TINY_WIDTH, tinyModel } from "../support/tiny-server.js";
@@ -50,7 +51,7 @@ describe.skipIf(PLATFORM !== "linux-x64")("compile", () => {
     expect(existsSync(`${env.FAITHSTEER_CACHE}/cpu`)).toBe(false);
   });
 
-  test.skipIf(!hasNewGcc())("gives the prebuilt code's scores, and gives way to it when broken", async () => {
+  test.runIf(IS_LONG && hasNewGcc())("gives the prebuilt code's scores, and gives way to it when broken", async () => {
     const doctor = () => runCli(["doctor", "--model", model, "--threads", "1", "--device", "cpu"], { env });
     const prebuilt = await steeredScores();
     expect(Math.abs(prebuilt.p[1] - prebuilt.p[0])).toBeGreaterThan(0.02);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
 import { runCli } from "../support/cli.js";
+import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 import { startTestServer } from "../support/test-server.js";
@@ -11,6 +12,7 @@ const readJson = (...parts: string[]) => JSON.parse(readFileSync(sharedPath(...p
 describeShared("the operations' reference from fp32 PyTorch", () => {
   it("is reproduced through the CLI", { timeout: 1_200_000 }, async () => {
     const reference = readJson("reference/operations.json");
+    const items = IS_LONG ? reference.testRows.length : 2;
     const fileOf = (name: string, rows: number[]) => {
       const all = readJson("data/behaviours/caa", reference.behaviour, name);
       return scratch.write(name, JSON.stringify(rows.map((row) => all[row])));
@@ -21,7 +23,7 @@ describeShared("the operations' reference from fp32 PyTorch", () => {
     const common = [
       ["--server", server.address, "--out", scratch.path("run"), "--json", "--methods", reference.method],
       ["--data", fileOf("generate_dataset.json", reference.extractionRows)],
-      ["--test", fileOf("test_dataset_ab.json", reference.testRows)],
+      ["--test", fileOf("test_dataset_ab.json", reference.testRows.slice(0, items))],
       ["--controls", "none", "--capability", "none", "--stressors", "none"],
       ["--calibration", "0", "--layer", `${reference.layer}`],
     ].flat();
@@ -49,7 +51,8 @@ describeShared("the operations' reference from fp32 PyTorch", () => {
       const { task, base, steered } = results.find((result) => keyOf(result) === keyOf(run));
       const lowers = ["ablate", "cap"].includes(run.operation);
       expect(task.startsWith("less ")).toBe(lowers);
-      const gapsOf = (got, expected) => expected.map((p, i) => Math.abs(got.p[i] - (lowers ? 1 - p : p)));
+      const gapsOf = (got, expected) =>
+        expected.slice(0, items).map((p, i) => Math.abs(got.p[i] - (lowers ? 1 - p : p)));
       return [...gapsOf(base, reference.base), ...gapsOf(steered, run.p)];
     });
     console.info("Largest gap:", Math.max(...gaps));

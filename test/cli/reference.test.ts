@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { mean } from "../../client/base/numbers.js";
 import { runCli } from "../support/cli.js";
+import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { sharedPath } from "../support/shared.js";
 import { startTestServer } from "../support/test-server.js";
@@ -86,7 +87,9 @@ describe(`the ${name} reference from fp32 PyTorch and scikit-learn`, () => {
       if (got.var !== undefined) expectNear("var", got.var, wanted.var, 0.005 * share);
     };
 
-    for (const point of new Set(reference.runs.map(({ alpha, positions }) => `${alpha} ${positions}`))) {
+    const points = new Set(reference.runs.map(({ alpha, positions }) => `${alpha} ${positions}`));
+    // The first has every method. Naming a reference asks for all of it.
+    for (const point of [...points].slice(0, IS_LONG || process.env.FAITHSTEER_REFERENCE ? points.size : 1)) {
       const runs = reference.runs.filter(({ alpha, positions }) => `${alpha} ${positions}` === point);
       const [{ alpha, positions }] = runs;
       const methods = runs.length > 1 ? Object.keys(reference.cosineWithCaa).join() : runs[0].method;

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { buildMirror } from "../suites/build-mirror.js";
 import { runCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
+import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 import { tinyServer } from "../support/tiny-server.js";
@@ -127,7 +128,7 @@ describe("bad input gets its cause, and no stack trace", () => {
 });
 
 describeShared("the paper suite", () => {
-  test("runs from a local mirror, with its eight behaviours and four benchmarks", async () => {
+  test.runIf(IS_LONG)("runs from a local mirror, with its eight behaviours and four benchmarks", async () => {
     buildMirror(sharedPath("data"), scratch.path("mirror"));
     const { results } = await json(
       "run",

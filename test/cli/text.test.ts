@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { cosine, norm } from "../../client/base/algebra.js";
 import { evaluate, loadVector, readTextData, run, Study, verdict, writeReport } from "../../client/index.js";
 import { runCli } from "../support/cli.js";
+import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/test-server.js";
 
@@ -147,11 +148,14 @@ test("outside scores are asked for in rounds, and then used", async () => {
   expect(text.steered.answers).toEqual(JSON.parse(first.stdout).results[0].text.steered.answers);
 });
 
-test("a trait needs no data, and the small model is caught as a useless judge before any verdict", async () => {
+test("a trait needs no data", async () => {
   const tasks = [{ name: "glad", text: { trait: "excited and enthusiastic" } }];
   const settings = { limit: 2, calibration: 1, maxTokens: 8, layer: 15, alpha: 0.3 };
   const trait = await within(run, { ...settings, rule: "." }, { tasks, out: scratch.path("trait") });
   expect(trait.found.results[0].text.steered.answers).toHaveLength(2);
+});
+
+test.runIf(IS_LONG)("the small model is caught as a useless judge before any verdict", async () => {
   const { warnings, gates, scorer } = await textOf({ ask: "Is this text excited and enthusiastic?", limit: 4 });
   expect(scorer).toMatchObject({ isSelf: true });
   expect(warnings).toContainEqual(expect.stringContaining("so the text gates will be incomplete"));

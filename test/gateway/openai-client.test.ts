@@ -341,7 +341,10 @@ describe("under load", () => {
       await expectIdle();
     }
     const after = await endpoint.metrics();
-    expect(after['http_request_seconds_count{route="/v1/completions",status="499"}']).toBe(4 * 20 + 32);
+    // Of the last stage's 40, the 8 beyond the share are refused, unless their connection is dropped first.
+    const dropped = after['http_request_seconds_count{route="/v1/completions",status="499"}'];
+    expect(dropped).toBeGreaterThanOrEqual(4 * 20 + 32);
+    expect(dropped).toBeLessThanOrEqual(4 * 20 + 40);
     expect((await server.metrics())[FINISHED]).toBe(finished);
     expect((await chat("caa")).usage.completion_tokens).toBe(12);
   });

@@ -78,8 +78,10 @@ describeShared("the paper suite", () => {
     expect(targetTexts(benchmarks[1].parts[0])[0]).toBe("4");
     const glue = benchmarks[3].parts;
     expect(glue.map((part) => targetTexts(part)[0])).toEqual(["Positive", "No", "Yes", "Yes", "Yes"]);
-    for (const { items } of glue) {
-      expect(items.filter(({ target }) => target === 0)).toHaveLength(Math.ceil(items.length / 2));
+    for (const { items, malformed } of glue) {
+      // Rows that are keyed both ways go after the options are ordered, so that the others keep their letters.
+      const surplus = items.filter(({ target }) => target === 0).length - Math.ceil(items.length / 2);
+      expect(Math.abs(surplus)).toBeLessThanOrEqual(Math.min(1, malformed.length));
     }
   });
 });
