@@ -8,7 +8,7 @@ import { datasetOf, itemOf, pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
 
-const KILLS = Number(process.env.FAITHSTEER_KILLS ?? 4);
+const KILLS = Number(process.env.FAITHSTEER_KILLS ?? 8);
 
 const scratch = scratchFolder();
 const server = tinyServer({ stepRows: 64 });

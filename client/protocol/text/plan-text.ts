@@ -40,7 +40,7 @@ export async function planText(
       text.question ?? (text.extraction.some(({ pair }) => pair?.positive.answer) ? "?" : undefined),
       task.name,
     );
-    const judging = (tokens: number): number => (scorer.isSelf === undefined ? 0 : tokens + JUDGE_TOKENS);
+    const judging = (tokens: number): number => (scorer.isSelf === undefined ? 0 : 2 * tokens + JUDGE_TOKENS);
     // An answer is written, read again by the unsteered model, and judged.
     const answering = 2 * maxTokens + judging(maxTokens);
     const name = (pass: string): string => phaseName(design, task.name, pass);
