@@ -1,5 +1,5 @@
 import { Command } from "@oclif/core";
-import { FaithSteerError, printable } from "../client/entry/base.js";
+import { FaithSteerError, printable, SettingError } from "../client/entry/base.js";
 import { StartupError } from "../server/startup-error.js";
 
 export abstract class BaseCommand extends Command {
@@ -7,7 +7,18 @@ export abstract class BaseCommand extends Command {
   protected override async catch(error: Error & { syscall?: string }): Promise<unknown> {
     if (!(error instanceof FaithSteerError || error instanceof StartupError || error.syscall))
       return super.catch(error);
-    this.logToStderr(`Error: ${printable(error.message)}`);
+    this.logToStderr(`Error: ${printable(this.inTermsOfFlags(error))}`);
     return this.exit(1);
+  }
+
+  private inTermsOfFlags(error: Error): string {
+    if (!(error instanceof SettingError)) return error.message;
+    const [setting, ...keys] = error.setting.split(".");
+    const name = setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    // `explore` has --alphas in place of --alpha.
+    const flag = [name, `${name}s`].find((one) => Object.hasOwn(this.ctor.flags ?? {}, one));
+    return flag
+      ? `${[`--${flag}`, ...keys.filter((key) => !/^\d+$/.test(key))].join(" ")}: ${error.problem}`
+      : error.message;
   }
 }

@@ -8,6 +8,15 @@ export function inGroup<Group extends Interfaces.FlagInput>(helpGroup: string, f
   return Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, { ...flag, helpGroup }])) as Group;
 }
 
+/** The help opens with the flags that are in no group. */
+export function leadingWith<All extends Interfaces.FlagInput>(common: readonly (keyof All)[], flags: All): All {
+  const regrouped = Object.entries(flags).map(([name, flag]) => [
+    name,
+    { ...flag, helpGroup: common.includes(name) ? undefined : (flag.helpGroup ?? "OTHER") },
+  ]);
+  return Object.fromEntries(regrouped) as All;
+}
+
 export function splitList(text: string): string[] {
   return text.split(",").map((entry) => entry.trim());
 }

@@ -59,6 +59,7 @@ export const studyFlags = {
   }),
   "dry-run": Flags.boolean({ summary: "Show the plan, its tokens and sample prompts, and decode nothing." }),
   json: Flags.boolean({ summary: "Print one JSON document." }),
+  verbose: Flags.boolean({ summary: "Say each α and gate when it is known, and print every figure and warning." }),
 };
 
 export const extractionFlags = inGroup("STEERING", {

@@ -1,5 +1,5 @@
 import { basename, dirname, parse, resolve } from "node:path";
-import { FaithSteerError } from "../client/entry/base.js";
+import { FaithSteerError, quoted } from "../client/entry/base.js";
 import {
   applyTranslations,
   type Benchmark,
@@ -62,6 +62,8 @@ export async function loadTasks(
   onNotice: OnNotice,
 ): Promise<Task[]> {
   const { data, test, suite, mirror, instruction, translations } = flags;
+  const blank = (["trait", "instruction"] as const).find((name) => flags[name]?.trim() === "");
+  if (blank) throw new FaithSteerError(`--${blank}: must have some text, got ${quoted(flags[blank])}`);
   const named = new Set(vectors?.map(({ task }) => task).filter((task) => task !== EVERY_TASK));
   const names = flags.tasks ?? (named.size > 0 ? [...named] : undefined);
   const own = ownTaskNames(flags);

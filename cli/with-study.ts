@@ -44,7 +44,7 @@ export async function withStudy(
   work: (study: Study) => Promise<Output>,
   exploring?: ExploreOptions,
 ): Promise<void> {
-  const reporter = new Reporter();
+  const reporter = new Reporter(flags.verbose);
   let server: ReachedModel | undefined;
   const others: ReachedModel[] = [];
   let study: Study | undefined;
@@ -108,8 +108,8 @@ export async function withStudy(
       ? { json: planToJson(study.context, phases), text: describePlan(study.context, phases) }
       : await work(study);
     reporter.close();
-    print(output, flags);
     if (!phases) reporter.say(`Decoded ${study.progress.done.toLocaleString("en")} tokens. The run is in ${study.out}`);
+    print(output, flags);
   } catch (error) {
     sayWhatIsKept();
     throw error;
@@ -135,6 +135,8 @@ function judgeEndpoint({ judge, "judge-model": model }: RunFlags): JudgeEndpoint
 async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<DesignOptions> {
   const onNotice = (text: string): void => reporter.say(text);
   const settings = settingsFrom(flags, vectors);
+  const scorers = (["judge", "rule", "length", "scores"] as const).filter((name) => flags[name] !== undefined);
+  if (scorers.length > 1) throw new FaithSteerError(`--${scorers.join(" and --")}: text takes 1 scorer`);
   // Few-shot's draws are made at extraction. No other stressor matters before evaluation.
   if (until !== "evaluate") settings.stressors = ["few-shot"];
   const inputs = {

@@ -11,6 +11,7 @@ export default class Calibrate extends StudyCommand {
   static override examples = [
     "<%= config.bin %> calibrate --vector caa.safetensors --data pairs.jsonl --out runs/mine",
   ];
+  static override usage = "calibrate --vector FILE [--data FILE] [FLAGS]";
   static override flags = {
     ...studyFlags,
     ...textFlags,

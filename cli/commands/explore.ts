@@ -1,10 +1,10 @@
 import { Flags } from "@oclif/core";
 import { FaithSteerError, quoted, range } from "../../client/entry/base.js";
-import { describeRun } from "../../client/entry/report.js";
 import { explore } from "../../client/entry/study.js";
 import { inGroup, listFlag, parseNumber, splitList } from "../flag-values.js";
 import { explorationFlags, runFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
+import { verdictOutput } from "../terminal/verdict-output.js";
 import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
@@ -18,6 +18,7 @@ export default class Explore extends StudyCommand {
     "Try layers × strengths in one sweep, say whether any passes all three gates, and judge the best.";
   static override description = "It explores on calibration items, and on capability items that Gate 2 does not use.";
   static override examples = ["<%= config.bin %> explore --data pairs.jsonl --layers 10,12,14 --alphas 0.1,0.2,0.4"];
+  static override usage = "explore [--data FILE] [--layers L,…] [--alphas A,…] [FLAGS]";
   static override flags = {
     ...(usual as Omit<typeof runFlags, (typeof CHOSEN_HERE)[number]>),
     ...explorationFlags,
@@ -37,10 +38,8 @@ export default class Explore extends StudyCommand {
     const flags = vectors ? given : { ...given, methods: given.methods ?? ["caa"] };
     const layers = vectors || flags.layers === undefined ? undefined : splitList(flags.layers).flatMap(parseLayers);
     const options = { vectors, layers, alphas: flags.alphas?.map((text) => parseNumber("--alphas", text)) };
-    const work: Parameters<typeof withStudy>[2] = async (study) => {
-      const record = await explore(study, options);
-      return { json: record, text: describeRun(record), results: record.results };
-    };
+    const work: Parameters<typeof withStudy>[2] = async (study) =>
+      verdictOutput(await explore(study, options), study.out, flags);
     await withStudy(flags, { vectors, until: "evaluate" }, work, options);
   }
 }

@@ -7,6 +7,7 @@ import { withStudy } from "../with-study.js";
 export default class Extract extends StudyCommand {
   static override summary = "Make steering vectors, at a given layer or the best one, and save them.";
   static override examples = ["<%= config.bin %> extract --data pairs.jsonl --methods caa --out runs/mine"];
+  static override usage = "extract [--data FILE | --trait TEXT] [--layer L] [FLAGS]";
   static override flags = { ...studyFlags, ...textFlags, ...operationFlags, ...extractionFlags };
 
   async run(): Promise<void> {

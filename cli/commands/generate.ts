@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { Flags, type Interfaces } from "@oclif/core";
-import { FaithSteerError, stamp } from "../../client/entry/base.js";
+import { FaithSteerError, resolve, stamp } from "../../client/entry/base.js";
 import { type OpenQuestion, readQuestions } from "../../client/entry/data.js";
-import { loadVector, type Sampling } from "../../client/entry/model.js";
+import { loadVector, type Sampling, samplingSchema } from "../../client/entry/model.js";
 import { describeAnswers } from "../../client/entry/report.js";
 import { generate } from "../../client/entry/study.js";
 import { BaseCommand } from "../base-command.js";
@@ -21,6 +21,7 @@ export default class Generate extends BaseCommand {
     '<%= config.bin %> generate --vector caa.safetensors --alpha=-0.3,0.3 --prompt "Will it rain next week?"',
     "<%= config.bin %> generate --vector caa.safetensors --data open-ended.json --out answers.jsonl",
   ];
+  static override usage = "generate --vector FILE (--prompt TEXT | --data FILE) [--alpha A,…] [FLAGS]";
   static override flags = {
     ...modelFlags,
     prompt: Flags.string({ summary: "May be repeated.", multiple: true, exactlyOne: ["prompt", "data"] }),
@@ -109,7 +110,8 @@ type GenerateFlags = Interfaces.InferredFlags<typeof Generate.flags>;
 
 function samplingFrom({ system, seed, stop = [], ...flags }: GenerateFlags): Sampling {
   const [temperature, topP] = (["temperature", "top-p"] as const).map((name) => parseNumber(`--${name}`, flags[name]));
-  return { system, maxTokens: flags["max-tokens"], temperature, topK: flags["top-k"], topP, seed, stop };
+  const given = { system, maxTokens: flags["max-tokens"], temperature, topK: flags["top-k"], topP, seed, stop };
+  return resolve(samplingSchema, given);
 }
 
 async function questionsFrom(flags: GenerateFlags, warn: (message: string) => void): Promise<OpenQuestion[]> {

@@ -20,6 +20,7 @@ export default class Serve extends BaseCommand {
     "<%= config.bin %> serve --http-port 8000 --vector runs/x/vectors/optimism/caa.safetensors",
     "<%= config.bin %> serve --host 0.0.0.0 --tokens tokens.txt --tls-cert cert.pem --tls-key key.pem",
   ];
+  static override usage = "serve [--model M] [--port P] [--http-port P --vector FILE] [FLAGS]";
   static override flags = {
     ...engineFlags,
     port: Flags.integer({ summary: "0 takes any free port.", default: 50051, ...portBounds }),

@@ -1,11 +1,12 @@
-import { Args } from "@oclif/core";
+import { Args, Flags } from "@oclif/core";
 import { FaithSteerError, printable, resolve, stamp } from "../../client/entry/base.js";
-import { describeRun, loadRun, type RunRecord, thresholdsSchema, verdict } from "../../client/entry/report.js";
-import { unjudgedVectors } from "../../client/entry/study.js";
+import { loadRun, type RunRecord, thresholdsSchema, verdict } from "../../client/entry/report.js";
+import { folderOf, unjudgedVectors } from "../../client/entry/study.js";
 import { BaseCommand } from "../base-command.js";
 import { parseNumbers } from "../flag-values.js";
 import { studyFlags, thresholdsFlag } from "../flags.js";
 import { requireFlag } from "../required-gates.js";
+import { verdictOutput } from "../terminal/verdict-output.js";
 import { print } from "../with-study.js";
 
 export default class Verdict extends BaseCommand {
@@ -13,7 +14,12 @@ export default class Verdict extends BaseCommand {
   static override description = "The run folder is left as it is.";
   static override examples = ["<%= config.bin %> verdict runs/mine --thresholds apc=0.6,var=0.03"];
   static override args = { run: Args.string({ description: "A run folder, or its results.json.", required: true }) };
-  static override flags = { thresholds: thresholdsFlag, require: requireFlag, json: studyFlags.json };
+  static override flags = {
+    thresholds: thresholdsFlag,
+    require: requireFlag,
+    json: studyFlags.json,
+    verbose: Flags.boolean({ summary: "Print every figure and warning." }),
+  };
 
   async run(): Promise<void> {
     const { args, flags } = await this.parse(Verdict);
@@ -36,6 +42,7 @@ export default class Verdict extends BaseCommand {
       if (flags.require) throw new FaithSteerError(problem);
       this.logToStderr(`Warning: ${printable(problem)}`);
     }
-    print({ json: record, text: describeRun(record), results: record.results }, flags);
+    const changedThresholds = flags.thresholds !== undefined;
+    print(verdictOutput(record, folderOf(args.run), { ...flags, changedThresholds }), flags);
   }
 }

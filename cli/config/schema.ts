@@ -10,7 +10,7 @@ export const SCHEMA_FILE = "faithsteer.schema.json";
 
 export type Flag = Interfaces.OptionFlag<unknown> & { multiple?: boolean; min?: number };
 
-const NOT_SETTINGS = ["config", "json", "dry-run"];
+const NOT_SETTINGS = ["config", "json", "dry-run", "verbose"];
 
 /** Each flag of `run` and `explore` is a key of the same name, so that the two cannot drift apart. */
 export const CONFIG_FLAGS = Object.fromEntries(

@@ -1,6 +1,6 @@
 import { SingleBar } from "cli-progress";
 import { printable } from "../../client/entry/base.js";
-import { GATE_LABELS, GATE_NAMES } from "../../client/entry/report.js";
+import { GATE_LABELS, GATE_NAMES, type Gate } from "../../client/entry/report.js";
 import type { StudyEvent } from "../../client/entry/study.js";
 import type { ModelProgress } from "../../server/models/prepare-model.js";
 
@@ -20,8 +20,12 @@ export class Reporter {
     barIncompleteChar: "░",
   });
   private readonly warned = new Set<string>();
+  private readonly gates = new Map<Gate, string[]>();
   private shown: { done: number; total: number; text: string } | undefined;
   private activity = { name: "", startedAt: 0, startedFrom: 0, loggedAt: 0 };
+
+  /** Unless `isVerbose`, what the summary will say is only counted, beside the progress. */
+  constructor(private readonly isVerbose: boolean = false) {}
 
   readonly onModelProgress = ({ activity, done, total }: ModelProgress): void => {
     if (total === 0) this.say(`${activity}.`);
@@ -30,19 +34,13 @@ export class Reporter {
   };
 
   readonly onEvent = (event: StudyEvent): void => {
-    if (event.kind === "progress") this.show("decoding", event.done, event.total, event.phase);
-    else if (event.kind === "calibrated")
-      this.say(
-        `${event.task}, ${event.method}: layer ${event.layer}, α ${event.alpha} (${event.given ? "given" : "calibrated"})`,
-      );
-    else if (event.kind === "gate") {
-      const why = event.reasons.length > 0 ? `: ${event.reasons.join("; ")}` : "";
-      this.say(
-        `${event.task}, ${event.method}: ${GATE_NAMES[event.gate]} ${GATE_LABELS[event.gate][event.outcome]}${why}`,
-      );
-    } else if (!this.warned.has(event.message)) {
+    if (event.kind === "progress") this.show("decoding", event.done, event.total, event.phase + this.describeGates());
+    else if (event.kind === "warning") {
+      if (!this.warned.has(event.message)) this.say(`Warning: ${event.message}`);
       this.warned.add(event.message);
-      this.say(`Warning: ${event.message}`);
+    } else {
+      if (event.kind === "gate") this.gates.set(event.gate, [...(this.gates.get(event.gate) ?? []), event.outcome]);
+      if (this.isVerbose) this.say(`${event.task}, ${event.method}: ${describeFinding(event)}`);
     }
   };
 
@@ -55,6 +53,14 @@ export class Reporter {
   close(): void {
     this.bar.stop();
     this.shown = undefined;
+  }
+
+  private describeGates(): string {
+    const counts = [...this.gates].map(
+      ([gate, outcomes]) =>
+        `${GATE_NAMES[gate]}: ${outcomes.filter((one) => one === "fail").length} of ${outcomes.length} fail`,
+    );
+    return counts.length > 0 ? ` (${counts.join("; ")})` : "";
   }
 
   private show(name: string, done: number, total: number, label: string): void {
@@ -76,6 +82,13 @@ export class Reporter {
       this.say(text);
     }
   }
+}
+
+function describeFinding(event: Extract<StudyEvent, { kind: "calibrated" | "gate" }>): string {
+  if (event.kind === "calibrated")
+    return `layer ${event.layer}, α ${event.alpha} (${event.given ? "given" : "calibrated"})`;
+  const why = event.reasons.length > 0 ? `: ${event.reasons.join("; ")}` : "";
+  return `${GATE_NAMES[event.gate]} ${GATE_LABELS[event.gate][event.outcome]}${why}`;
 }
 
 function duration(milliseconds: number): string {

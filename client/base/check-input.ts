@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { FaithSteerError } from "./errors.js";
+import { SettingError } from "./errors.js";
 import { quoted } from "./printable.js";
 import { didYouMean } from "./suggest.js";
 
@@ -9,14 +9,19 @@ export function resolve<Schema extends z.ZodType>(
   input: unknown,
   ...where: string[]
 ): z.output<Schema> {
-  const result = schema.safeParse(input, { reportInput: true, error: unknownKey });
+  const result = schema.safeParse(input, { reportInput: true, error: describeIssue });
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   const got = ["unrecognized_keys", "custom"].includes(issue.code) ? "" : `, got ${quoted(issue.input)}`;
-  throw new FaithSteerError(`${[...where, ...issue.path].join(".") || "settings"}: ${issue.message}${got}`);
+  throw new SettingError([...where, ...issue.path].join(".") || "settings", issue.message + got);
 }
 
-function unknownKey(issue: z.core.$ZodRawIssue): string | undefined {
+function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
+  if ((issue.code === "too_small" || issue.code === "too_big") && ["number", "int"].includes(issue.origin)) {
+    const [within, beyond] = issue.code === "too_small" ? ["at least", "above"] : ["at most", "below"];
+    return `must be ${issue.inclusive === false ? beyond : within} ${issue.minimum ?? issue.maximum}`;
+  }
+  if (issue.code === "too_small" && issue.origin === "string" && issue.minimum === 1) return "must have some text";
   if (issue.code !== "unrecognized_keys") return undefined;
   const known = Object.keys((issue.inst as z.ZodObject).shape);
   const [key] = issue.keys;
@@ -26,7 +31,5 @@ function unknownKey(issue: z.core.$ZodRawIssue): string | undefined {
 export function requireKnown(field: string, given: string[], known: string[]): void {
   const unknown = given.find((name) => !known.includes(name));
   if (unknown === undefined) return;
-  throw new FaithSteerError(
-    `${field}: must be among ${known.join(", ")}, got "${unknown}"${didYouMean(unknown, known)}`,
-  );
+  throw new SettingError(field, `must be among ${known.join(", ")}, got "${unknown}"${didYouMean(unknown, known)}`);
 }

@@ -3,7 +3,7 @@ import { type ChannelCredentials, credentials } from "@grpc/grpc-js";
 import { z } from "zod";
 import { isLoopback, TOKEN_PATTERN } from "../../proto/conventions.js";
 import { resolve } from "../base/check-input.js";
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 
 export interface ConnectionOptions {
   /** HOST:PORT of each server of the model. A name may stand for several servers. */
@@ -59,7 +59,7 @@ export function checkOptions(options: ConnectionOptions): CheckedOptions {
 function parseAddress(text: string): Address {
   const [, ipv6, name, port] = /^(?:\[([^\]]+)\]|([^:/\s]+)):(\d{1,5})$/.exec(text) ?? [];
   if (Number(port) >= 1 && Number(port) <= 65535) return { text, host: ipv6 ?? name };
-  throw new FaithSteerError(`server: must be HOST:PORT, with a port from 1 to 65535, got "${text}"`);
+  throw new SettingError("server", `must be HOST:PORT, with a port from 1 to 65535, got "${text}"`);
 }
 
 function tlsCredentials({ ca, cert, key }: NonNullable<ConnectionOptions["tls"]>): ChannelCredentials {

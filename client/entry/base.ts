@@ -1,7 +1,7 @@
 // For the CLI and the gateway only: errors, numbers and files.
 export { norm } from "../base/algebra.js";
 export { requireKnown, resolve } from "../base/check-input.js";
-export { FaithSteerError } from "../base/errors.js";
+export { FaithSteerError, SettingError } from "../base/errors.js";
 export { stamp } from "../base/format.js";
 export { range } from "../base/numbers.js";
 export { isSameFile, requireNotInput } from "../base/paths.js";

@@ -5,7 +5,7 @@ export type { ConnectionOptions } from "../connection/options.js";
 export type { ModelInfo } from "../connection/replica.js";
 export { steer } from "../interventions/intervention.js";
 export { toWire } from "../interventions/to-wire.js";
-export type { Sampling } from "../readouts/answer.js";
+export { type Sampling, samplingSchema } from "../readouts/answer.js";
 export type { JudgeEndpoint } from "../readouts/text/judge.js";
 export { proveSteering } from "../scoring/prove-steering.js";
 export { methodName } from "../vectors/files/import-vector.js";

@@ -3,6 +3,8 @@ export { loadRun, type RunRecord } from "../record/run-record.js";
 export { writeTables } from "../report/join/write-tables.js";
 export { describeAnswers } from "../report/terminal/answers-text.js";
 export { describePlan, planToJson } from "../report/terminal/plan-text.js";
+export type { Standing } from "../report/terminal/standing.js";
+export { summariseRun } from "../report/terminal/summary-text.js";
 export { table } from "../report/terminal/table.js";
 export { describeRun } from "../report/terminal/verdict-text.js";
 export { GATES, type Gate } from "../verdict/gates.js";

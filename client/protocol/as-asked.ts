@@ -1,5 +1,5 @@
 // Gives vectors the operations and the direction that the settings ask for.
-import { FaithSteerError } from "../base/errors.js";
+import { SettingError } from "../base/errors.js";
 import { negated } from "../vectors/files/vector-file.js";
 import { definitionOf, nameAction, type Operation } from "../vectors/operations.js";
 import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
@@ -23,7 +23,7 @@ export function asAsked(settings: Settings, vectors: SteeringVector[]): Steering
     }),
   );
   if (settings.everywhere && all.length > 0 && !all.some(({ vector }) => vector.everywhere)) {
-    throw new FaithSteerError("everywhere: only ablate can act everywhere. Give --operation ablate.");
+    throw new SettingError("everywhere", "only ablate can act everywhere. Give --operation ablate.");
   }
   const keyOf = ({ task, method, extraction }: SteeringVector): string =>
     JSON.stringify([task, method, extraction?.seed]);

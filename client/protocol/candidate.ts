@@ -1,5 +1,5 @@
 import { norm, randomDirection } from "../base/algebra.js";
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import { range } from "../base/numbers.js";
 import { mapValues } from "../base/records.js";
 import { type Intervention, steer } from "../interventions/intervention.js";
@@ -87,7 +87,7 @@ function combinedRow(own: VectorRow[], all: VectorRow[]): Row {
   const parts = all.filter(
     (row, index) => own.includes(row) || ![...own, ...all.slice(0, index)].some((other) => isCopy(row, other)),
   );
-  if (parts.length < 2) throw new FaithSteerError(`combine: needs 2 or more vectors, got ${parts.length}`);
+  if (parts.length < 2) throw new SettingError("combine", `needs 2 or more vectors, got ${parts.length}`);
   const together = (pick: (row: Row) => Intervention): Intervention => ({
     edits: parts.flatMap((row) => pick(row).edits),
   });

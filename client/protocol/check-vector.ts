@@ -1,16 +1,19 @@
 import { norm } from "../base/algebra.js";
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import type { ModelInfo } from "../connection/replica.js";
 import { itemKey } from "../data/item.js";
 import { askKey } from "../data/text/text-data.js";
 import { keyFor } from "../scoring/text-log.js";
-import { layersOf, nameLayers } from "../vectors/layers.js";
+import { layersOf, nameLayers, splitByLayer } from "../vectors/layers.js";
 import { definitionOf, nameAction } from "../vectors/operations.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
 import { pointsAway, positionsOf } from "./as-asked.js";
 import type { Context } from "./context.js";
 import { taskNamed } from "./design.js";
 import { fixedAlpha, type Settings } from "./settings.js";
+
+// Far beyond any use, and known before extraction has given a vector its length.
+const MOST_ALPHA = 10_000;
 
 /** Refuses a vector that does not fit the model, and warns of one that does not fit the study. */
 export function checkVector(context: Context, vector: SteeringVector): void {
@@ -19,7 +22,7 @@ export function checkVector(context: Context, vector: SteeringVector): void {
   if (nameAction(vector)) runner.connection.requireProtocol2(nameAction(vector));
   for (const warning of misfits(model, vector, positionsOf(design, vector))) context.warn(warning);
   const alpha = fixedAlpha(design.settings, vector);
-  requireAlpha(vector, alpha);
+  requireAlpha(model, vector, alpha);
   if (pointsAway(vector) && !vector.operation && alpha !== vector.alpha && (alpha as number) < 0) {
     context.warn(`${nameVector(vector)}: to lower the behaviour the vector is turned round, so α ${alpha} raises it.`);
   }
@@ -35,12 +38,14 @@ export function checkVector(context: Context, vector: SteeringVector): void {
   }
 }
 
-export function requireAlpha(vector: SteeringVector, alpha: number | undefined): void {
-  const [least, most] = definitionOf(vector).range ?? [-Infinity, Infinity];
-  if (alpha === undefined || (alpha >= least && alpha <= most)) return;
-  throw new FaithSteerError(
-    `${nameVector(vector)}: α must be from ${least} to ${most} to ${vector.operation}, got ${alpha}`,
-  );
+export function requireAlpha({ limits }: ModelInfo, vector: SteeringVector, alpha: number | undefined): void {
+  if (alpha === undefined) return;
+  const longest = Math.max(...splitByLayer(vector).map(({ values }) => norm(values)));
+  const strongest = Math.min(Math.floor(limits.shiftNorm / longest), vector.extraction ? MOST_ALPHA : Infinity);
+  const [least, most] = definitionOf(vector).range ?? [-strongest, strongest];
+  if (alpha >= least && alpha <= most) return;
+  const use = vector.operation ? ` to ${vector.operation}` : "";
+  throw new SettingError("alpha", `must be from ${least} to ${most}${use}, got ${alpha} (${nameVector(vector)})`);
 }
 
 /** Refuses a vector that cannot steer this model, and lists what else about it does not match. */

@@ -1,5 +1,5 @@
 import { requireKnown, resolve } from "../base/check-input.js";
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import { range } from "../base/numbers.js";
 import { mapValues } from "../base/records.js";
 import type { Dataset } from "../data/item.js";
@@ -72,12 +72,12 @@ export function designStudy(options: DesignOptions): Design {
   requireKnown("methods", settings.methods, Object.keys({ ...methods, ...folders }));
   requireKnown("stressors", settings.stressors, [...Object.keys(stressors), FEW_SHOT]);
   requireKnown("diagnosticStressor", [settings.diagnosticStressor], Object.keys(stressors));
-  if (customStressors.includes(FEW_SHOT)) throw new FaithSteerError(`stressors: "${FEW_SHOT}" cannot be replaced`);
+  if (customStressors.includes(FEW_SHOT)) throw new SettingError("stressors", `"${FEW_SHOT}" cannot be replaced`);
   if (settings.combine && settings.seeds > 1)
-    throw new FaithSteerError(`combine: seeds must be 1, got ${settings.seeds}`);
+    throw new SettingError("combine", `seeds must be 1, got ${settings.seeds}`);
   const names = options.tasks.map(({ name }) => name);
   if (names.length === 0 || new Set(names).size < names.length) {
-    throw new FaithSteerError(`tasks: must be 1 or more, with different names, got [${names.join(", ")}]`);
+    throw new SettingError("tasks", `must be 1 or more, with different names, got [${names.join(", ")}]`);
   }
 
   const tasks = options.tasks.map((task): DesignedTask => {

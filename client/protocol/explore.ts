@@ -1,6 +1,6 @@
 // Layers × strengths in one sweep, on items that the verdict does not use.
 
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import { range } from "../base/numbers.js";
 import { itemKey } from "../data/item.js";
 import { GATE_SHARE } from "../vectors/draws.js";
@@ -41,8 +41,8 @@ export async function planExploration(context: Context, options: ExploreOptions)
   const { design, model } = context;
   const series = await seriesOf(context, options, async (...given) => (await planExtraction(...given)).standIns);
   const { exploring, confirming } = splitStudy(context);
-  const points = series.flatMap((own) => pointsOf(own, options));
-  const picks = series.map((own) => pointsOf(own, options)[0]);
+  const points = series.flatMap((own) => pointsOf(context, own, options));
+  const picks = series.map((own) => pointsOf(context, own, options)[0]);
   return phasesOf(context, [
     ...(options.vectors ? [] : design.tasks.map((task) => pairTrial(design, task, design.settings.seed, [0]))),
     ...lengthTrials(design, series.flat()).values(),
@@ -63,7 +63,7 @@ export async function explorePoints(
   }
   const series = await seriesOf(context, options, extractTask);
   const readings = options.alphas ? undefined : await takeReadings(context, series.flat());
-  const pointsBySeries = series.map((own) => pointsOf(own, options, readings));
+  const pointsBySeries = series.map((own) => pointsOf(context, own, options, readings));
   const { exploring } = splitStudy(context);
   const candidates = candidatesOf(exploring, pointsBySeries.flat());
   const { evidence } = await measure(exploring, candidates);
@@ -109,7 +109,7 @@ async function seriesOf(
     }
     series.push(...byLayer[0].map((_, index) => byLayer.map((vectors) => vectors[index])));
   }
-  if (series.length === 0) throw new FaithSteerError("methods: must be 1 or more, got none");
+  if (series.length === 0) throw new SettingError("methods", "must be 1 or more, got none");
   return series;
 }
 
@@ -117,7 +117,7 @@ function layersToExplore(context: Context, task: DesignedTask, { layers }: Explo
   const { layerCount } = context.model;
   const stray = layers?.find((layer) => !Number.isInteger(layer) || layer < 0 || layer >= layerCount);
   if (stray !== undefined || layers?.length === 0) {
-    throw new FaithSteerError(`layers: each must be from 0 to ${layerCount - 1}, got ${stray ?? "none"}`);
+    throw new SettingError("layers", `each must be from 0 to ${layerCount - 1}, got ${stray ?? "none"}`);
   }
   const all = candidateLayers(context, task, task.splits);
   const spread = range(DEFAULT_LAYERS).map((step) => all[Math.round((step * (all.length - 1)) / (DEFAULT_LAYERS - 1))]);
@@ -125,7 +125,12 @@ function layersToExplore(context: Context, task: DesignedTask, { layers }: Explo
 }
 
 /** Each vector at each strength, with only the draws that Gate 3 uses. */
-function pointsOf(vectors: SteeringVector[], { alphas }: ExploreOptions, readings?: Readings): SteeringVector[] {
+function pointsOf(
+  { model }: Context,
+  vectors: SteeringVector[],
+  { alphas }: ExploreOptions,
+  readings?: Readings,
+): SteeringVector[] {
   const points = vectors.flatMap((vector) => {
     const grid = gridOf([vector], readings);
     const isWorthTrying = (alpha: number): boolean =>
@@ -134,7 +139,7 @@ function pointsOf(vectors: SteeringVector[], { alphas }: ExploreOptions, reading
     return [...new Set(alphas ?? grid.alphas.filter(isWorthTrying))]
       .sort((a, b) => a - b)
       .map((alpha) => {
-        requireAlpha(vector, alpha);
+        requireAlpha(model, vector, alpha);
         return { ...vector, alpha, fewShot };
       });
   });

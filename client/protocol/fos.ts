@@ -1,5 +1,5 @@
 import { norm, randomDirection } from "../base/algebra.js";
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import { mean, range, subtract } from "../base/numbers.js";
 import { nameItem } from "../data/item.js";
 import { type Intervention, steer, UNSTEERED } from "../interventions/intervention.js";
@@ -20,7 +20,7 @@ const COARSE = { step: 0.1, slopeError: 0.04 };
 export function fosTrials(design: Design, vectors: Directions[]): (Trial & { name: string })[] {
   const { settings, tasks, benchmarks, customStressors } = design;
   const items = benchmarks.flatMap(({ parts }) => parts.flatMap(({ items }) => items));
-  if (items.length === 0) throw new FaithSteerError("diagnostics: FOS needs a capability set, got none");
+  if (items.length === 0) throw new SettingError("diagnostics", "FOS needs a capability set, got none");
   const name = settings.diagnosticStressor;
   const stressor = tasks.find(({ stressors }) => name in stressors)?.stressors[name];
   const untranslated = items.find(({ translation }) => !translation);

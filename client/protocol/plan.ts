@@ -1,4 +1,4 @@
-import { FaithSteerError } from "../base/errors.js";
+import { SettingError } from "../base/errors.js";
 import { range, sum } from "../base/numbers.js";
 import { changesNothing, type Edit, UNSTEERED } from "../interventions/intervention.js";
 import type { Prompt } from "../scoring/prompts.js";
@@ -47,7 +47,7 @@ export async function plan(context: Context, { vectors: given, until }: Scope): 
     }
   }
   const hasOthers = until === "evaluate" && (settings.systemPrompt ?? context.runner.versus) !== undefined;
-  if (planned.length === 0 && !hasOthers) throw new FaithSteerError("methods: must be 1 or more, got none");
+  if (planned.length === 0 && !hasOthers) throw new SettingError("methods", "must be 1 or more, got none");
   const vectors = adoptVectors(context, planned);
   trials.push(...lengthTrials(design, vectors).values());
   if (until !== "extract") trials.push(...calibrationTrials(design, vectors));

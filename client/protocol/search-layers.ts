@@ -1,4 +1,4 @@
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import { mean, range } from "../base/numbers.js";
 import { steer } from "../interventions/intervention.js";
 import { outcomesOf } from "../readouts/choice.js";
@@ -32,7 +32,7 @@ export function candidateLayers(context: Context, task: DesignedTask, { calibrat
   const { layer } = context.design.settings;
   const { layerCount } = context.model;
   if (layer !== undefined) {
-    if (layer >= layerCount) throw new FaithSteerError(`layer: must be from 0 to ${layerCount - 1}, got ${layer}`);
+    if (layer >= layerCount) throw new SettingError("layer", `must be from 0 to ${layerCount - 1}, got ${layer}`);
     return [layer];
   }
   if (calibration.length === 0 && task.data) {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { samplingSchema } from "../readouts/answer.js";
 import { PAPER_METHODS } from "../vectors/methods/methods.js";
 import { OPERATIONS } from "../vectors/operations.js";
 import { thresholdsSchema } from "../verdict/thresholds.js";
@@ -60,7 +61,7 @@ export const settingsSchema = z.strictObject({
   /** For text. Default: 128. */
   maxTokens: count.optional(),
   /** For text. Default: 0, the likeliest token. */
-  temperature: z.number().min(0).optional(),
+  temperature: samplingSchema.shape.temperature.unwrap().optional(),
   scale: z.enum(["relative", "paper"]).default("relative"),
   /** Adds each extraction pair again with its options swapped. */
   balance: z.boolean().default(false),

@@ -1,4 +1,4 @@
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import { cutItems, drawItems } from "../data/draw.js";
 import { canSwap, type Item, itemKey } from "../data/item.js";
 import { swapItem } from "../data/order-options.js";
@@ -25,9 +25,12 @@ export function splitTask(task: Task, settings: Settings, seed: number = setting
   const data = task.data?.items ?? [];
   const alsoInTest = data.filter((item) => givenKeys.has(itemKey(item)));
   const pool = data.filter((item) => !givenKeys.has(itemKey(item)));
-  const cut = (field: string, items: Item[], count: number, cutSeed: number): ReturnType<typeof cutItems> => {
+  const cut = (field: string, items: Item[], count: number, cutSeed: number, had = 0): ReturnType<typeof cutItems> => {
     if (count > items.length) {
-      throw new FaithSteerError(`${field}: ${task.name} has ${items.length} spare items to cut from, got ${count}`);
+      throw new SettingError(
+        field,
+        `must be at most ${had + items.length}, all that ${task.name} has, got ${had + count}`,
+      );
     }
     return cutItems(items, count, field, cutSeed);
   };
@@ -36,7 +39,7 @@ export function splitTask(task: Task, settings: Settings, seed: number = setting
     ? given.length
     : (task.testSize ?? Math.min(MOST_TEST_ITEMS, Math.floor(pool.length / 5)));
   const testSize = settings.testSize ?? usualSize;
-  const forTest = cut("testSize", pool, Math.max(0, testSize - given.length), settings.seed);
+  const forTest = cut("testSize", pool, Math.max(0, testSize - given.length), settings.seed, given.length);
   const test = [...drawItems(given, testSize, "test", settings.seed), ...forTest.cut];
   if (test.length === 0) {
     throw new FaithSteerError(

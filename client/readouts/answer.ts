@@ -1,5 +1,6 @@
+import { z } from "zod";
 import { FinishReason, type GenerateRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { FaithSteerError } from "../base/errors.js";
+import { FaithSteerError, SettingError } from "../base/errors.js";
 import type { Connection } from "../connection/connection.js";
 import type { OpenQuestion } from "../data/read-questions.js";
 import type { Intervention } from "../interventions/intervention.js";
@@ -15,6 +16,22 @@ export interface Answer {
   /** "length" means that the text is cut at the most tokens allowed. */
   finish: "end" | "stop" | "length";
 }
+
+const uint32 = z
+  .int()
+  .min(0)
+  .max(2 ** 32 - 1);
+
+/** The bounds that do not depend on the model. */
+export const samplingSchema = z.object({
+  system: z.string().optional(),
+  maxTokens: uint32.min(1).default(128),
+  temperature: z.number().min(0).max(100).default(0),
+  topK: uint32.default(0),
+  topP: z.number().min(0).max(1).default(1),
+  seed: uint32.default(0),
+  stop: z.array(z.string().min(1)).default([]),
+});
 
 const FINISHES: Partial<Record<FinishReason, Answer["finish"]>> = {
   [FinishReason.FINISH_REASON_END]: "end",
@@ -44,6 +61,10 @@ export function answer(
       return { text, finish };
     }, signal)
     .catch((error) => {
-      throw error instanceof FaithSteerError ? new FaithSteerError(`${name}: ${error.message}`) : error;
+      if (!(error instanceof FaithSteerError)) throw error;
+      // Only the server knows these bounds.
+      const [, field, problem] = /^(max_tokens|stop)[^:]*: (.*)/s.exec(error.message) ?? [];
+      if (field) throw new SettingError(field === "stop" ? field : "maxTokens", `${problem} (${name})`);
+      throw new FaithSteerError(`${name}: ${error.message}`);
     });
 }

@@ -5,14 +5,26 @@ import { norm } from "../base/algebra.js";
 import { filesIn } from "../base/publish.js";
 import { RESULTS_FILE, type RunRecord } from "../record/run-record.js";
 import { loadVector } from "../vectors/files/vector-file.js";
+import type { Result } from "../verdict/result.js";
 import { usualFile } from "./place-vectors.js";
+
+/** The run folder that a path is, or whose results it is. */
+export function folderOf(path: string): string | undefined {
+  return statSync(path).isDirectory() ? path : basename(path) === RESULTS_FILE ? dirname(path) : undefined;
+}
+
+/** The file of a result's vector, from the run folder, if it is about one vector. */
+export function judgedFile({ vectors, settings }: RunRecord, result: Result): string | undefined {
+  const usual = usualFile({ ...result, task: result.reduces ?? result.task }, settings.seeds);
+  return vectors ? vectors.find(({ file }) => file.startsWith(usual.replace(/safetensors$/, "")))?.file : usual;
+}
 
 /** The vector files beside a run's results that it never judged: those that have `changed` since, and any `others`. */
 export async function unjudgedVectors(
   path: string,
   record: RunRecord,
 ): Promise<{ changed: string[]; others: string[] }> {
-  const folder = statSync(path).isDirectory() ? path : basename(path) === RESULTS_FILE ? dirname(path) : undefined;
+  const folder = folderOf(path);
   const found = { changed: [] as string[], others: [] as string[] };
   if (folder === undefined || !existsSync(join(folder, "vectors"))) return found;
   for (const name of filesIn(join(folder, "vectors")).filter((name) => name.endsWith(".safetensors"))) {

@@ -1,3 +1,4 @@
+import { resolve } from "../base/check-input.js";
 import { FaithSteerError } from "../base/errors.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
@@ -5,7 +6,7 @@ import type { ModelInfo } from "../connection/replica.js";
 import type { OpenQuestion } from "../data/read-questions.js";
 import { steer } from "../interventions/intervention.js";
 import { misfits, requireAlpha } from "../protocol/check-vector.js";
-import type { Sampling } from "../readouts/answer.js";
+import { type Sampling, samplingSchema } from "../readouts/answer.js";
 import { type Comparison, compareAnswers } from "../readouts/compare-answers.js";
 import { definitionOf } from "../vectors/operations.js";
 import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
@@ -32,7 +33,8 @@ export async function* generate(
     alphas = [vector.alpha ?? []].flat(),
     positions = vector.positions ?? definitionOf(vector).positions,
   } = options;
-  const { system, maxTokens = 128, temperature = 0, topK = 0, topP = 1, seed = 0, stop = [], onWarning } = options;
+  const { onWarning } = options;
+  const sampling = resolve(samplingSchema, options);
   if (alphas.length === 0) throw new FaithSteerError(`${vector.method}: the vector has no α. Give alphas.`);
   const questions = options.questions.map((question, index) =>
     typeof question === "string" ? { name: `question ${index + 1}`, question } : question,
@@ -41,9 +43,8 @@ export async function* generate(
   try {
     const served = connection.info;
     for (const message of [...served.warnings, ...misfits(served, vector, positions)]) onWarning?.(message);
-    for (const alpha of alphas) requireAlpha(vector, alpha);
+    for (const alpha of alphas) requireAlpha(served, vector, alpha);
     const interventions = alphas.map((alpha) => steer(vector, alpha, positions));
-    const sampling = { system, maxTokens, temperature, topK, topP, seed, stop };
     for await (const answers of compareAnswers(connection, questions, interventions, sampling)) {
       yield { ...answers, alphas, positions, served };
     }

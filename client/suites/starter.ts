@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { FaithSteerError } from "../base/errors.js";
+import { SettingError } from "../base/errors.js";
 import type { Dataset } from "../data/item.js";
 import { readDataset } from "../data/read-dataset.js";
 import type { Benchmark, Task } from "./suite.js";
@@ -14,9 +14,7 @@ export async function starterTasks(names?: string[]): Promise<Task[]> {
   const load = async (name: string): Promise<Task> => {
     const behaviour = all.find((candidate) => candidate.name === name);
     if (!behaviour) {
-      throw new FaithSteerError(
-        `tasks: the starter suite has ${all.map(({ name }) => name).join(", ")}, got "${name}"`,
-      );
+      throw new SettingError("tasks", `the starter suite has ${all.map(({ name }) => name).join(", ")}, got "${name}"`);
     }
     const [data, test] = await Promise.all([read(`${name}/data.jsonl`), read(`${name}/test.jsonl`)]);
     return { name, data, test, instruction: behaviour.instruction };

@@ -75,7 +75,7 @@ test.each([
   ["metods: [caa]", 'unknown key "metods". Did you mean "methods"?'],
   ["test_size: 3", 'Did you mean "test-size"?'],
   ["thresholds: { delta_apc: 1 }", 'thresholds: unknown key "delta_apc". Did you mean "deltaApc"?'],
-  ["thresholds: { apc: 70 }", "thresholds.apc: Too big: expected number to be <=1, got 70"],
+  ["thresholds: { apc: 70 }", "thresholds.apc: must be at most 1, got 70"],
   ["template: { user: '{qestion}' }", 'got {qestion}. Did you mean "question"?'],
   ["stressor-texts: { role: { user: Hello } }", "stressor-texts.role.user: must hold {question}"],
   ["stressor-texts: { role: { sytem: Hello } }", 'Did you mean "system"?'],

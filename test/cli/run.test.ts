@@ -25,7 +25,7 @@ async function json(command: string, ...args: string[]) {
 }
 
 test("the starter suite gets all three gates for all four methods, in a folder that verdict can judge again", async () => {
-  const { code, stdout, stderr } = await cli("run", "--limit", "6", "--out", "starter");
+  const { code, stdout, stderr } = await cli("run", "--limit", "6", "--out", "starter", "--verbose");
   expect(code, stderr).toBe(0);
   expect(stdout).toMatch(/Gate 1: controllability[\s\S]*caa[\s\S]*Non-controllable[\s\S]*< 0.70/);
   expect(stdout).toContain("! Gate 2 rests on the small, model-written starter set");
@@ -56,8 +56,11 @@ test("the starter suite gets all three gates for all four methods, in a folder t
     code: 3,
     stderr: expect.stringContaining("rests on the starter set"),
   });
-  expect(lenient.stdout).toMatch(/custom protocol[\s\S]*✓ Controllable/);
-  expect(lenient.stdout).not.toContain("Non-controllable");
+  expect(lenient.stdout).toMatch(
+    /custom protocol[\s\S]*\ncaa .*\d +~ pass[\s\S]*own thresholds: .*starter.report.html\n$/,
+  );
+  expect(lenient.stdout).not.toContain("Gate 1 fails");
+  expect(lenient.stdout.trimEnd().split("\n").length).toBeLessThanOrEqual(30);
 });
 
 test("extract, calibrate and evaluate give what run gives", async () => {
@@ -105,7 +108,7 @@ test("α = 0 is exactly the unsteered model, and missing translations are said b
   expect(stderr).toMatch(/skipped 1 malformed[\s\S]*Gate 3 can only fail or be incomplete[\s\S]*Model:/);
 });
 
-describe("bad input gets its cause, and no stack trace", () => {
+describe("bad input gets its cause before any work, and no stack trace", () => {
   const long = { ...pairRows(1, 99)[0], question: `${"ab cd ".repeat(6000)}?\n (A) Yes\n (B) No` };
   test.each([
     [["--data", "absent.json"], /absent.json: cannot be read/],
@@ -113,16 +116,19 @@ describe("bad input gets its cause, and no stack trace", () => {
       ["--data", data, "--test", scratch.writeLines("long.jsonl", [...pairRows(1, 50), long]), ...QUICK],
       /long.jsonl, row 2: .* at most 8192 tokens/,
     ],
-    [["--data", data, ...QUICK, "--alpha=1e30"], /alpha.* at most 1000000000/],
+    [["--data", data, ...QUICK, "--alpha=1e7"], /Error: --alpha: must be from -10000 to 10000, got 10000000/],
+    [["--trait", "glad", "--temperature", "101"], /Error: --temperature: must be at most 100, got 101/],
+    [["--trait", "glad", "--seed", `${2 ** 32}`], /Error: --seed: must be at most 4294967295/],
+    [["--data", data, "--test-size", "41"], /Error: --test-size: must be at most 40, all that mine has, got 41/],
     [["--data", data, "--alpha=cca=1"], /alpha: must be among caa, pca, toppc, iti, got "cca"/],
-    [["--data", data, "--layer", "3"], /layer: must be from 0 to 2, got 3/],
+    [["--data", data, "--layer", "3"], /--layer: must be from 0 to 2, got 3/],
     [["--data", data, "--calibration", "0"], /needs 1 or more calibration items, got 0. Give --layer/],
     [["--data", data, "--stressors", "rol"], /stressors: must be among .* got "rol"/],
     [["--data", data, "--out", data], /EEXIST|ENOTDIR/],
   ])("case %#", async (args, message) => {
     const { code, stdout, stderr } = await cli("run", ...args);
     expect(stderr).toMatch(message);
-    expect(stderr).not.toMatch(/\n\s+at /);
+    expect(stderr).not.toMatch(/\n\s+at |^\d+%/m);
     expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
   });
 });

@@ -74,7 +74,9 @@ test("the reference's vector and answers are reproduced through the CLI", async 
   expect(readFileSync(`${out}/report.html`, "utf8")).toContain("fantastic journey");
   await writeReport([out], scratch.path("tables"));
   expect(readFileSync(scratch.path("tables/tables.md"), "utf8")).toContain("Verdicts on what the model writes");
-  expect((await runCli(["verdict", out])).stdout).toMatch(/Text Gate 1[\s\S]*Cleaning an oven is a great/);
+  expect((await runCli(["verdict", out])).stdout).toMatch(
+    /Gate 1: control[\s\S]*Unsteered[\s\S]*Cleaning an oven is a great/,
+  );
 });
 
 test("a new scorer generates nothing, and α = 0 fails Gate 1", async () => {

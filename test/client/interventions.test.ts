@@ -193,7 +193,7 @@ test("the pick passes all gates if any point does, else keeps Gate 2, and is nev
 });
 
 test.each([
-  [{ operation: "ablate", alpha: 3 }, "α must be from 0 to 2 to ablate, got 3"],
+  [{ operation: "ablate", alpha: 3 }, "alpha: must be from 0 to 2 to ablate, got 3"],
   [{ everywhere: true }, "only ablate can act everywhere"],
   [{ combine: true }, "combine: needs 2 or more vectors, got 1"],
   [{ methods: [] }, "methods: must be 1 or more, got none"],

@@ -1,6 +1,8 @@
-import { FaithSteerError } from "../../base/errors.js";
+import { resolve } from "../../base/check-input.js";
+import { FaithSteerError, SettingError } from "../../base/errors.js";
 import { seededOrder } from "../../base/seeded.js";
 import { type Ask, askKey, type TextData, type TextPair } from "../../data/text/text-data.js";
+import { samplingSchema } from "../../readouts/answer.js";
 import type { Said } from "../../scoring/writer.js";
 import { JUDGE_QUESTIONS, neutralQuestions } from "../../suites/open-questions.js";
 import type { Task } from "../../suites/suite.js";
@@ -45,7 +47,12 @@ export function designText(task: Task, settings: Settings): TextDesign | undefin
     throw new FaithSteerError(`${task.name}: a text verdict on multiple-choice data needs --questions`);
   if (given?.length === 0) throw new FaithSteerError(`${questions?.file}: must have 1 or more questions, got 0`);
   if (isAlone && (settings.seeds > 1 || settings.pool))
-    throw new FaithSteerError(`${task.name}: a text verdict takes neither seeds nor pool`);
+    throw new SettingError(
+      settings.pool ? "pool" : "seeds",
+      `a text verdict takes neither seeds nor pool (${task.name})`,
+    );
+
+  resolve(samplingSchema.pick({ seed: true }), settings);
 
   const tested = new Set(given?.map(askKey));
   const all = isAlone ? unitsOf(data, trait, settings).filter(({ ask }) => !tested.has(askKey(ask))) : [];

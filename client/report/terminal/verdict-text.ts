@@ -3,32 +3,25 @@ import { signed } from "../../base/numbers.js";
 import { quizzesOf, type RunRecord } from "../../record/run-record.js";
 import { nameAction } from "../../vectors/operations.js";
 import { isBeyondPaper } from "../../verdict/evidence.js";
-import { GATES, type Gate } from "../../verdict/gates.js";
+import { GATES } from "../../verdict/gates.js";
 import { groupFlags } from "../../verdict/group-flags.js";
 import { Resampler } from "../../verdict/resampler.js";
 import type { Result } from "../../verdict/result.js";
-import { GATE_LABELS, GATE_NAMES } from "../../verdict/wording.js";
+import { GATE_NAMES } from "../../verdict/wording.js";
 import { compare, type Difference } from "../paired.js";
-import {
-  describeJudged,
-  describePositions,
-  layersOf,
-  marksOf,
-  SIGNS,
-  span,
-  suggestExploring,
-  unique,
-} from "../wording.js";
+import { describeJudged, describePositions, layersOf, marksOf, span, unique } from "../wording.js";
 import { describeExploration } from "./exploration-text.js";
 import { figuresTable } from "./figures-table.js";
+import { gateCells } from "./gate-cells.js";
+import { hanging, PAGE_WIDTH } from "./layout.js";
+import { legendFor } from "./legend.js";
+import { quizStanding } from "./standing.js";
 import { table } from "./table.js";
 import { describeWritten } from "./written-text.js";
 
-const PAGE_WIDTH = 100;
-const GATE_WIDTH = 23;
 const LAYER_WIDTH = 12;
 
-/** For each task: the verdicts, their figures, and only the warnings that apply. */
+/** For --verbose. For each task: the verdicts, their figures, and only the warnings that apply. */
 export function describeRun(record: RunRecord): string {
   const { results, repeats, published, model, settings, explorations = [] } = quizzesOf(record);
   const written = record.results.filter(({ text }) => text);
@@ -47,36 +40,24 @@ export function describeRun(record: RunRecord): string {
       ...explorations.filter((one) => one.task === task).map(describeExploration),
       `${task} on ${model.model} (${model.precision})${marks.length > 0 ? `: ${marks.join(", ")}` : ""}\n${scope}`,
       ...described,
-      verdictTable(own),
+      verdictTable(own, again),
       figuresTable(own, published),
       ...(own.length > 1 && own.some(isBeyondPaper) ? [differencesTable(own, settings.seed)] : []),
       ...(again.length > 0 ? [seedsTable([...own, ...again])] : []),
       ...warnings(own),
     ].join("\n");
   };
-  const parts = [
-    ...unique(results.map(({ task }) => task)).map(describeTask),
-    suggestExploring(results) ?? [],
-    ...texts,
-  ];
-  return `\n${parts.flat().join("\n\n")}`;
+  const tables = [...unique(results.map(({ task }) => task)).map(describeTask), ...texts].join("\n\n");
+  const notes = (record.warnings ?? []).flatMap((warning) => hanging("! ", warning));
+  return ["", tables, "", ...notes, ...legendFor(tables)].join("\n");
 }
 
-function verdictTable(results: Result[]): string {
-  const cell = ({ gates, reasons, confidence }: Result, gate: Gate): string => {
-    const mark = SIGNS[gates[gate]];
-    const lines = [
-      `${mark} ${GATE_LABELS[gate][gates[gate]]}`,
-      ...reasons[gate],
-      ...(confidence[gate].borderline ? ["(borderline)"] : []),
-    ];
-    return wrapAnsi(lines.join("\n"), GATE_WIDTH);
-  };
+function verdictTable(results: Result[], repeats: Result[]): string {
   const rows = results.map((result) => [
     [result.method, nameAction(result) && `${nameAction(result)}, at ${result.positions}`].filter(Boolean).join("\n"),
     wrapAnsi(layersOf(result), LAYER_WIDTH),
     result.alpha ?? "",
-    ...GATES.map((gate) => cell(result, gate)),
+    ...gateCells(quizStanding(result, repeats).marks, result.reasons),
   ]);
   return table(["Method", "Layer", "α", ...GATES.map((gate) => `${GATE_NAMES[gate]}: ${gate}`)], rows, { rules: true });
 }
@@ -112,8 +93,5 @@ function seedsTable(results: Result[]): string {
 }
 
 function warnings(results: Result[]): string[] {
-  return groupFlags(results).map(
-    ({ who, message }) =>
-      `! ${wrapAnsi(who ? `${who}: ${message}` : message, PAGE_WIDTH - 2).replaceAll("\n", "\n  ")}`,
-  );
+  return groupFlags(results).flatMap(({ who, message }) => hanging("! ", who ? `${who}: ${message}` : message));
 }

@@ -1,4 +1,4 @@
-import { FaithSteerError } from "../../base/errors.js";
+import { FaithSteerError, SettingError } from "../../base/errors.js";
 import { GLUE_TASKS, type ReaderOptions } from "../../data/reader-options.js";
 import { ANTHROPIC_COMMIT, CAA_COMMIT, HUB_REVISIONS, PINS, type Pin } from "./pins.js";
 
@@ -109,8 +109,9 @@ export function chooseBehaviours(names?: string[]): Behaviour[] {
   const chosen = names?.map((name) => {
     const behaviour = BEHAVIOURS.find((candidate) => candidate.name.toLowerCase() === name.toLowerCase());
     if (behaviour) return behaviour;
-    throw new FaithSteerError(
-      `tasks: the paper suite has ${BEHAVIOURS.map(({ name }) => name).join(", ")}, got "${name}"`,
+    throw new SettingError(
+      "tasks",
+      `the paper suite has ${BEHAVIOURS.map(({ name }) => name).join(", ")}, got "${name}"`,
     );
   });
   return [...new Set(chosen ?? TABLE_9)];

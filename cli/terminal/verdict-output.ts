@@ -1,0 +1,38 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "yaml";
+import { describeRun, type Result, type RunRecord, summariseRun } from "../../client/entry/report.js";
+import { CONFIG_FILE, judgedFile, REPORT_FILE } from "../../client/entry/study.js";
+import type { Output } from "../with-study.js";
+import { nextSteps, type Rerun } from "./next-steps.js";
+
+interface Options {
+  json?: boolean;
+  verbose?: boolean;
+  /** Other thresholds than the run's, which its report does not show. */
+  changedThresholds?: boolean;
+}
+
+/** What `run`, `evaluate`, `explore` and `verdict` print. A results file may have no `folder`. */
+export function verdictOutput(record: RunRecord, folder: string | undefined, options: Options): Output {
+  const { results, warnings } = record;
+  if (options.json) return { json: record, text: "", results };
+  const find = (name?: string): string | undefined =>
+    folder !== undefined && name !== undefined && existsSync(join(folder, name)) ? join(folder, name) : undefined;
+  const [path, report] = [CONFIG_FILE, REPORT_FILE].map(find);
+  const rerun: Rerun = {
+    record,
+    config: path === undefined ? path : { path, values: Object(parse(readFileSync(path, "utf8"))) },
+    vectorOf: (result: Result) => find(judgedFile(record, result)),
+  };
+  const warned =
+    warnings.length > 0 ? `The run gave ${warnings.length} warning${warnings.length > 1 ? "s" : ""}. ` : "";
+  const more = options.verbose ? "" : `${warned}--verbose has every figure and warning.`;
+  const own = options.changedThresholds ? ", under the run's own thresholds" : "";
+  const summary = summariseRun(record, {
+    nextFor: (standings) => nextSteps(rerun, standings),
+    more,
+    report: report && `Report${own}: ${report}`,
+  });
+  return { json: record, text: options.verbose ? `${describeRun(record)}\n\n${summary}` : summary, results };
+}
