@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { dirname } from "node:path/posix";
 import { onTestFinished } from "vitest";
 import { type Files, folderWith, setEnv, useEmptyCache } from "./scratch.js";
 
@@ -48,18 +49,17 @@ export async function startMockHub(files: Files) {
     mock.requests.push({ path, headers: request.headers });
     if (mock.intercept?.({ path, headers: request.headers }, response)) return;
     const names = Object.keys(mock.files);
-    const [, call, revision] = new RegExp(`^/api/models/${REPO}/(revision|tree)/([^/]+)$`).exec(path) ?? [];
+    const [, call, revision, folder = "."] =
+      new RegExp(`^/api/models/${REPO}/(revision|tree)/([^/]+)(?:/([^/]+))?$`).exec(path) ?? [];
     if (call === "revision") {
       if (!["main", "refs%2Fpr%2F1", mock.commit].includes(revision)) return refuse(response, 404, "RevisionNotFound");
       return response.end(JSON.stringify({ sha: mock.commit, siblings: names.map((rfilename) => ({ rfilename })) }));
     }
     if (call === "tree") {
       const from = Number(searchParams.get("cursor"));
-      if (from + PAGE < names.length)
-        response.setHeader("link", `<${hub.url}${path}?cursor=${from + PAGE}>; rel="next"`);
-      return response.end(
-        JSON.stringify(names.slice(from, from + PAGE).map((name) => describe(name, mock.files[name]))),
-      );
+      const own = names.filter((name) => dirname(name) === decodeURIComponent(folder));
+      if (from + PAGE < own.length) response.setHeader("link", `<${hub.url}${path}?cursor=${from + PAGE}>; rel="next"`);
+      return response.end(JSON.stringify(own.slice(from, from + PAGE).map((name) => describe(name, mock.files[name]))));
     }
     const name = decodeURIComponent(path).split(`/${REPO}/resolve/${mock.commit}/`)[1];
     if (!name) return refuse(response, 401, "RepoNotFound");

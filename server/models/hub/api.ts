@@ -36,11 +36,18 @@ export async function resolveRevision(
   return { commit: value.sha, names: value.siblings.map(({ rfilename }) => rfilename) };
 }
 
-export async function listFiles(hub: HubSettings, repo: string, commit: string): Promise<RemoteFile[]> {
+/** One folder only: a repository may hold thousands of checkpoints, and some mirrors have no recursive listing. */
+export async function listFolder(
+  hub: HubSettings,
+  repo: string,
+  commit: string,
+  folder: string,
+): Promise<RemoteFile[]> {
   const files: RemoteFile[] = [];
-  let query: string | undefined = "?recursive=true";
-  while (query) {
-    const path: string = `/api/models/${repo}/tree/${commit}${query}`;
+  const within = folder === "." ? "" : `/${encodeURIComponent(folder)}`;
+  let query: string | undefined = "";
+  while (query !== undefined) {
+    const path: string = `/api/models/${repo}/tree/${commit}${within}${query}`;
     const page = await withRetries(hub, API_TRIES, () => getJson(hub, path, treeSchema));
     for (const { path: name, size, oid, lfs } of page.value) {
       files.push({ name, size, blob: lfs?.oid ?? oid, sha256: lfs?.oid });

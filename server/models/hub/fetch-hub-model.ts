@@ -1,8 +1,9 @@
+import { posix } from "node:path";
 import { StartupError } from "../../startup-error.js";
 import type { ModelFiles } from "../model-files.js";
 import type { OnProgress } from "../progress.js";
 import type { HubReference } from "../reference.js";
-import { API_TRIES, listFiles, type RemoteFile, resolveRevision } from "./api.js";
+import { API_TRIES, listFolder, type RemoteFile, resolveRevision } from "./api.js";
 import { collectModel, type Purpose, type Snapshot } from "./collect-model.js";
 import { type Download, downloadFile } from "./download-file.js";
 import { explainRefusal, pathHint } from "./explain-refusal.js";
@@ -64,9 +65,11 @@ async function fromHub(reference: HubReference, hub: HubSettings, cache: RepoCac
   const { commit, names } = (await cache.commitOf(revision))
     ? await resolveRevision({ ...hub, idleTimeoutMs: Math.min(hub.idleTimeoutMs, UPDATE_CHECK_MS) }, reference, 1)
     : await resolveRevision(hub, reference, API_TRIES);
-  let files: RemoteFile[] | undefined;
+  const listed = new Map<string, RemoteFile[]>();
   const downloadOf = async (name: string): Promise<Download> => {
-    files ??= await listFiles(hub, repo, commit);
+    const folder = posix.dirname(name);
+    const files = listed.get(folder) ?? (await listFolder(hub, repo, commit, folder));
+    listed.set(folder, files);
     const file = files.find((candidate) => candidate.name === name);
     if (!file) throw new StartupError(`${repo} lacks ${name}, which holds weights of this model.`);
     const urlPath = `/${repo}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
