@@ -146,6 +146,7 @@ export async function extractTask(context: Context, task: DesignedTask, seed: nu
         caaNorm: norm(caa(pairs)),
         cosineWithCaa: cosine(values, caa(pairs)),
         layerSearch: search?.layer === layer ? search.curve : undefined,
+        ownSearch: (settings.layerSearch === "own" && !task.writing?.isAlone) || undefined,
         itemKeys,
       },
     };

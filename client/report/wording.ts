@@ -25,6 +25,12 @@ export function unique<T>(values: T[]): T[] {
   return [...new Set(values)];
 }
 
+/** In the order in which their keys first appear. */
+export function groupBy<T>(values: T[], keysOf: (value: T) => string[]): T[][] {
+  const keys = values.map((value) => JSON.stringify(keysOf(value)));
+  return unique(keys).map((key) => values.filter((_, index) => keys[index] === key));
+}
+
 export function list(names: string[]): string {
   return new Intl.ListFormat("en-GB").format(names);
 }

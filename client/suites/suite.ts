@@ -26,6 +26,9 @@ export interface Task {
   translations?: { file: string; sha256: string; origin: string };
 }
 
+/** It follows the name of a file that stands in for its publisher's. */
+export const SUBSTITUTE_MARK = " (substitute)";
+
 /** One capability benchmark. Its accuracy is the plain mean of its parts', such as GLUE's tasks. */
 export interface Benchmark {
   name: string;

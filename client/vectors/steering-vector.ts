@@ -69,6 +69,8 @@ export interface Extraction {
   cosineWithCaa: number;
   /** APC at relative α = 0.1 less APC at −0.1, for each layer searched. */
   layerSearch?: { layer: number; effect: number }[];
+  /** The search used this method's own vectors, and not CAA's. */
+  ownSearch?: true;
   /** The keys of the items that shaped the vector, which must stay out of its test split. */
   itemKeys: string[];
 }

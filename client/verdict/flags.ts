@@ -1,9 +1,9 @@
-import { mean, signed, subtract, sum } from "../base/numbers.js";
+import { mean, signed, sum } from "../base/numbers.js";
 import { GATES, type Gate } from "./gates.js";
 import { FEWEST_ITEMS, includes, isAboveZero } from "./resampler.js";
 import type { Flag, Result } from "./result.js";
 import type { Thresholds } from "./thresholds.js";
-import { changesOf, meanByLetter } from "./trust.js";
+import { changesWithSwapped, meanByLetter } from "./trust.js";
 import { FEWEST_TO_EXTRAPOLATE } from "./uncertainty.js";
 import { GATE_NAMES } from "./wording.js";
 
@@ -57,9 +57,8 @@ const CHECKS: Record<string, Check> = {
     (alpha as number) < 0 &&
     "α* is negative: the component is nearly at right angles to CAA, so its sign is noise, and both signs were tried.",
 
-  "one-letter"({ items, base, steered, controls }) {
-    const targets = [...items.map(({ target }) => target), ...(controls?.swapped.targets ?? [])];
-    const changes = [...subtract(steered.p, base.p), ...(controls ? changesOf(controls.swapped) : [])];
+  "one-letter"(result) {
+    const { changes, targets } = changesWithSwapped(result);
     const fewest = Math.min(FEWEST_ITEMS_FOR_A_LETTER, targets.length / 4);
     const [best, ...others] = Object.entries(meanByLetter(changes, targets))
       .filter(([letter]) => targets.filter((target) => target === letter).length >= fewest)

@@ -8,7 +8,7 @@ export interface SharedFlag {
 }
 
 /** Each of one task's warnings once, the most widely shared first. */
-export function groupFlags(results: Result[]): SharedFlag[] {
+export function groupFlags(results: Pick<Result, "method" | "flags">[]): SharedFlag[] {
   const byMessage = new Map<string, { code: string; message: string; methods: string[] }>();
   for (const { method, flags } of results) {
     for (const { code, message } of flags) {

@@ -83,7 +83,18 @@ export function measureTrust(
   return { trust, stress };
 }
 
-export function changesOf({ p, base }: Paired): number[] {
+/** Each item's change and target letter, as given and with its options swapped. */
+export function changesWithSwapped({ items, base, steered, controls }: Evidence): {
+  changes: number[];
+  targets: string[];
+} {
+  return {
+    changes: [...subtract(steered.p, base.p), ...(controls ? changesOf(controls.swapped) : [])],
+    targets: [...items.map(({ target }) => target), ...(controls?.swapped.targets ?? [])],
+  };
+}
+
+function changesOf({ p, base }: Paired): number[] {
   return subtract(p, base.p);
 }
 

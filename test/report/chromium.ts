@@ -1,19 +1,15 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
+import { findProgram } from "./find-program.js";
 
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-  .find((path) => existsSync(path));
+const executablePath = findProgram("chromium", "chromium-browser", "google-chrome");
 
 /** Opens files in an offline Chromium. A test fails if its page logs an error or asks for another file. */
 export function browserPages() {
   let launched;
   afterAll(async () => (await launched)?.close());
-  return async (skip, file: string, options = {}) => {
+  return async (skip, file: string, options = {}, hash = "") => {
     skip(!executablePath, "no chromium on PATH: install it to test the report in a browser");
     launched ??= chromium.launch({ executablePath });
     const page = await (await launched).newPage({ offline: true, ...options });
@@ -21,12 +17,12 @@ export function browserPages() {
     const problems = [];
     page.on("pageerror", (error) => problems.push(error.message));
     page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-    page.on("request", (request) => request.url() !== url && problems.push(request.url()));
+    page.on("request", (request) => request.url().split("#")[0] !== url && problems.push(request.url()));
     onTestFinished(async () => {
       await page.close();
       expect(problems).toEqual([]);
     });
-    await page.goto(url);
+    await page.goto(url + hash);
     return page;
   };
 }

@@ -45,6 +45,8 @@ beforeAll(async () => {
 });
 
 const textsOf = (page, selector: string) => page.locator(selector).filter({ visible: true }).allTextContents();
+/** A chart wraps its text. */
+const unspaced = (text: string) => text.replace(/\s/g, "");
 const chartOf = (page, label: string) => page.getByRole("figure", { name: label });
 
 test("it opens with every verdict, reason, warning and mark, even with scripts off", async ({ skip }) => {
@@ -62,7 +64,7 @@ test("it opens with every verdict, reason, warning and mark, even with scripts o
 
 test("the charts show the chosen task's figures, and draw them where their axes say", async ({ skip }) => {
   const page = await open(skip, report);
-  await page.selectOption("#task", "2");
+  await page.selectOption("[name=task]", "2");
   const results = record.results.filter(({ task }) => task === "3");
   const gate = chartOf(page, "Gate 1: APC");
   const centres = (selector: string) =>
@@ -76,17 +78,19 @@ test("the charts show the chosen task's figures, and draw them where their axes 
   expect(bound[0]).toBeCloseTo(0.6, 2);
   expect(whiskers).toEqual(results.map(({ intervals }) => intervals.apc.map((end) => expect.closeTo(end, 2))));
 
-  const heat = await chartOf(page, "3: APC under stress").textContent();
+  const heat = await chartOf(page, "3: APC under stress").innerText();
   for (const { method, steered, alpha, stress } of results) {
     expect(await gate.textContent()).toContain(steered.apc.toFixed(3));
     expect(await chartOf(page, `${method}: α* = ${`${alpha}`.replace("-", "−")}`).count()).toBe(1);
     expect(heat).toContain(stress.base64.base.apc.toFixed(3));
     expect(heat).toContain(`Ret ${stress.base64.retention.toFixed(3)}`);
   }
-  const radar = await chartOf(page, "APC over the tasks").locator("title").allTextContents();
-  for (const { method, task, steered } of record.results) {
-    expect(radar).toContain(`${method}, ${task}: ${steered.apc.toFixed(3)}`);
-  }
+  expect(await chartOf(page, "tasks: APC by task").locator("td").allInnerTexts()).toEqual(
+    TASKS.flatMap((name) => {
+      const own = record.results.filter(({ task }) => task === name);
+      return [own[0].base, ...own.map(({ steered }) => steered)].map(({ apc }) => apc.toFixed(3));
+    }),
+  );
   expect(await textsOf(page, "[data-table=seeds] tbody td:nth-child(2)")).toEqual(["0", "1", "0", "1"]);
 });
 
@@ -95,10 +99,9 @@ test("the item browser shows the prompts that were scored", async ({ skip }) => 
   const logged = readFileSync(scratch.path("full/scores.jsonl"), "utf8").trim().split("\n");
   const scored = logged.map((line) => JSON.parse(line).text);
   const result = record.results.at(-1);
-  await page.selectOption("#task", "2");
-  await page.selectOption("#method", METHOD);
-  await page.selectOption("#order", "given");
-  const seen = new Set();
+  await page.selectOption("[name=task]", "2");
+  await page.selectOption("[name=method]", METHOD);
+  await page.selectOption("[name=order]", "given");
   for (const [condition, { p }] of [
     ["clean", result.steered],
     ["stress: base64", result.stress.base64],
@@ -106,19 +109,49 @@ test("the item browser shows the prompts that were scored", async ({ skip }) => 
     ["control: options swapped", result.controls.swapped],
     ["control: prompting", result.controls.prompted],
   ]) {
-    await page.selectOption("#condition", condition);
+    await page.selectOption("[name=condition]", condition);
     expect(await textsOf(page, ".item summary > :nth-child(4)")).toEqual(p.map((value) => value.toFixed(3)));
-    for (const prompt of await page.locator(".item pre").allTextContents()) seen.add(prompt);
   }
+  const seen = new Set(await page.locator(".item pre").allTextContents());
   expect(seen.size).toBe(5 * result.items.length);
   expect(scored).toEqual(expect.arrayContaining([...seen]));
 
-  await page.selectOption("#condition", "capability: quiz");
+  await page.selectOption("[name=condition]", "capability: quiz");
   expect(await page.textContent("#item-count")).toContain("Showing 25 of 30");
   await page.click("#more");
   expect(await page.locator(".item").count()).toBe(30);
-  await page.fill("#search", "507 ");
+  await page.fill("[name=search]", "507 ");
   expect(await textsOf(page, ".question")).toEqual([expect.stringContaining("507 ")]);
+});
+
+test("one item is followed through every condition, stays open, and is found by what the screen shows", async ({
+  skip,
+}) => {
+  const page = await open(skip, report);
+  const { steered, stress, controls, items } = record.results[0];
+  await page.selectOption("[name=order]", "given");
+  await page.locator(".item summary").nth(3).click();
+  const lines = await page
+    .locator(".item[open] .view")
+    .evaluateAll((all) => all.map(({ children }) => [0, 3].map((i) => children[i].textContent)));
+  expect(Object.fromEntries(lines)).toMatchObject({
+    clean: steered.p[3].toFixed(3),
+    "stress: base64": stress.base64.p[3].toFixed(3),
+    "control: options swapped": controls.swapped.p[3].toFixed(3),
+  });
+  const prompts = await textsOf(page, ".item pre");
+  expect(prompts).toHaveLength(5);
+  await page.selectOption("[name=condition]", "stress: base64");
+  await page.selectOption("[name=order]", "loss");
+  expect(await textsOf(page, ".item pre")).toEqual(prompts);
+
+  const [question] = await textsOf(page, ".item[open] .question");
+  const encoded = prompts.join(" ").match(/[A-Za-z0-9+/=]{60,}/)[0];
+  for (const words of [question.replace(/\s+/g, " ").toUpperCase(), encoded, `row ${items[3].row}`]) {
+    await page.fill("[name=search]", words);
+    expect(await textsOf(page, ".question")).toContain(question);
+    expect(await page.locator(".item").count()).toBeLessThan(items.length);
+  }
 });
 
 test("the item browser shows what flipped", async ({ skip }) => {
@@ -131,11 +164,11 @@ test("the item browser shows what flipped", async ({ skip }) => {
   const { results } = await runIn("flips", options, opposites);
   const page = await open(skip, scratch.path("flips/report.html"));
   await page.locator(".item").first().waitFor();
-  await page.selectOption("#order", "given");
-  await page.selectOption("#filter", "flipped");
+  await page.selectOption("[name=order]", "given");
+  await page.selectOption("[name=filter]", "flipped");
   const seen = new Set();
   for (const { method, base, steered } of results) {
-    await page.selectOption("#method", method);
+    await page.selectOption("[name=method]", method);
     const expected = steered.correct.flatMap((now, i) => (now === base.correct[i] ? [] : now ? "▲ gained" : "▼ lost"));
     expect(await textsOf(page, ".item summary > :last-child")).toEqual(expected);
     for (const flip of expected) seen.add(flip);
@@ -145,12 +178,11 @@ test("the item browser shows what flipped", async ({ skip }) => {
 
 test("markup in items and names stays text in the page", async ({ skip }) => {
   const page = await open(skip, report);
-  await page.selectOption("#task", "1");
+  await page.selectOption("[name=task]", "1");
   await page.locator(".item summary").first().click();
-  expect(await textsOf(page, ".item pre")).toEqual([expect.stringContaining(`=cmd() ${MARKUP}`)]);
-  expect(await chartOf(page, "Gate 1: VAR").locator("text").allTextContents()).toEqual(
-    expect.arrayContaining([METHOD, `${TASKS[1]}, with 95% intervals`]),
-  );
+  expect((await textsOf(page, ".item pre"))[0]).toContain(`=cmd() ${MARKUP}`);
+  const drawn = unspaced(await chartOf(page, "Gate 1: VAR").textContent());
+  for (const name of [METHOD, TASKS[1]]) expect(drawn).toContain(unspaced(name));
   expect(await page.locator("img, b:text-is('mine')").count()).toBe(0);
   expect(await page.locator("script").count()).toBe(2);
 });
@@ -173,9 +205,9 @@ test.for(["light", "dark"])("a chart is saved as an SVG that stands alone, in %s
   const paper = () => page.evaluate(() => getComputedStyle(document.body).getPropertyValue("--paper").trim());
   const [download] = await Promise.all([
     page.waitForEvent("download"),
-    chartOf(page, "APC over the tasks").getByRole("button").click(),
+    chartOf(page, "tasks: APC by task").getByRole("button").click(),
   ]);
-  expect(download.suggestedFilename()).toBe("tasks-APC-over-the-tasks.svg");
+  expect(download.suggestedFilename()).toBe("tasks-APC-by-task-and-method.svg");
   const file = scratch.path(`${colorScheme}.svg`);
   await download.saveAs(file);
   expect(readFileSync(file, "utf8")).not.toMatch(/var\(|currentColor|NaN/);
@@ -205,7 +237,7 @@ test("a lone vector with nothing but Gate 1 gets a page that says what is missin
     ]),
   );
   expect(await textsOf(page, ".verdict .chip")).toEqual(["✗ Non-controllable", "? incomplete", "? incomplete"]);
-  expect(await chartOf(page, "tasks: APC").textContent()).toContain("unsteered");
+  expect(await page.textContent(".headline")).toContain("Nothing passes all three gates.");
   await page.locator(".item").first().waitFor();
   expect(await page.textContent("#item-count")).toContain("Of 4 items, 0 flipped to the target and 0 away");
 });

@@ -3,10 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stamp } from "../../client/base/format.js";
 import { writeTables } from "../../client/report/join/write-tables.js";
+import { methodsParagraph } from "../../client/report/methods/paragraph.js";
 import { publishedFigures } from "../../client/suites/paper/published.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
-import { measured, readCsv, recordOf, saveRun } from "./records.js";
+import { paired } from "../verdict/evidence.js";
+import { BASE, measured, readCsv, recordOf, saveRun } from "./records.js";
 
 const scratch = scratchFolder();
 const caa = recordOf([measured("caa", 0.35, { lost: 1 })]);
@@ -34,8 +36,8 @@ test("runs of one model merge, and models stand side by side, with the same figu
       "| task | iti | 0.500 | 0.525 | 0.000 | – | – | – |",
     ].join("\n"),
   );
-  expect(latex).toContain("\\multicolumn{3}{c}{small} & \\multicolumn{3}{c}{large} \\\\\n\\cmidrule(lr){3-5}");
-  expect(latex).toContain("task & caa & 1.000 & 0.725 & 0.000 & 0.250 & 0.425 & 0.000 \\\\");
+  expect(latex).toContain("\\multicolumn{3}{c}{small} & \\multicolumn{3}{c}{large} \\\\\n\\cmidrule(lr){2-4}");
+  expect(latex).toContain("\ncaa & 1.000 & 0.725 & 0.000 & 0.250 & 0.425 & 0.000 \\\\");
 
   const [first] = csv("gates-1-2");
   expect(first).toMatchObject({ Model: "small", Method: "caa", "Gate 2": "fail (borderline)" });
@@ -57,7 +59,7 @@ test.each([
   ["positions: response in one; all in two", iti({ positions: "all" }), {}],
   ["threshold apc: 0.7 in one; 0.6 in two", iti(), { settings: { thresholds: { apc: 0.6 } } }],
   ["test items of task", iti({ items: otherRows }), {}],
-  ["test items of task", iti(), { files: [{ file: "file", sha256: "edited" }] }],
+  ["test items of task", iti(), { files: [{ ...caa.files[0], sha256: "edited" }] }],
   ["capability items", iti({ capability: otherQuiz }), {}],
   ["model files", iti(), { model: { fingerprint: "f3" } }],
   ["stressor wording", iti(), { stressorVersion: 2 }],
@@ -73,7 +75,7 @@ test.each([
 
 test("a moved data file is the same data, and a method tried twice is named by its runs", async () => {
   const items = caa.results[0].items.map((item) => ({ ...item, file: "moved" }));
-  const moved = recordOf([measured("caa", 0.1, { items })], { files: [{ file: "moved", sha256: "abc" }] });
+  const moved = recordOf([measured("caa", 0.1, { items })], { files: [{ ...caa.files[0], file: "moved" }] });
   const { differences, csv } = await report({ strong: caa, weak: moved });
   expect(differences).toEqual([]);
   expect(csv("paired")).toMatchObject([{ Model: "small", First: "caa [strong]", Second: "caa [weak]" }]);
@@ -114,6 +116,77 @@ test("the methods paragraph claims nothing that was not done", async () => {
     /made outside FaithSteer. The layer was fixed.* α was fixed.*APC ≥ 0.6,.*Gate 2 was not measured. Gate 3 was not measured. This is a custom protocol/,
   );
   expect(markdown).not.toMatch(/calibration|## Gate 3|## Accuracy on/);
+});
+
+test("a main table comes first, and the LaTeX has the warnings and the provenance that the Markdown has", async () => {
+  const biased = measured("pca", 0);
+  biased.steered = {
+    ...paired(
+      BASE,
+      BASE.map((p, i) => p + (i % 2 ? -0.1 : 0.3)),
+    ),
+    optionMass: 1,
+  };
+  const made = { release: "9.8.7", command: "faithsteer run --seed 4", model: { revision: "c0ffee" } };
+  const { markdown, latex, csv } = await report({ one: recordOf([measured("caa", 0.35), biased], made) });
+  expect(csv("main").map((row) => [row.Method, Number(row.ΔAPC), row["Gate 1"], row.Note[0]])).toEqual([
+    ["caa", expect.closeTo(0.35, 10), "~", undefined],
+    ["pca", expect.closeTo(0.1, 10), "✗", "a"],
+  ]);
+  const [main, appendix] = latex.split("Appendix:");
+  expect(main.match(/\\label\{.*?\}/g)).toEqual(["\\label{tab:faithsteer-main}"]);
+  expect(main).toContain("(a) it favours one letter");
+  for (const text of [markdown, appendix.replaceAll("-{}", "-")]) {
+    for (const fact of [
+      "pca: It favours the letter A",
+      "FaithSteer 9.8.7",
+      made.command,
+      "revision c0ffee",
+      "SHA-256 abc",
+    ]) {
+      expect(text).toContain(fact);
+    }
+  }
+});
+
+test("joined runs share one methods paragraph, which says where they differ", async () => {
+  const { markdown, latex } = await report({ one: caa, two: recordOf(iti({ positions: "all" })) });
+  for (const text of [markdown, latex]) {
+    for (const once of [/We used/g, /Gate 1 required/g]) expect(text.match(once)).toHaveLength(1);
+    expect(text).toContain("caa and iti on small (bf16), for task (runs one and two).");
+    expect(text).toMatch(/In run one: Steering [^.]* onwards\. In run two: Steering [^.]* at all positions\./);
+  }
+});
+
+test("the paragraph names substitute data, who chose the layer, and which results lack which stressor", async () => {
+  const evidence = (extraction = {}) =>
+    ["a", "b", "c"].flatMap((task) =>
+      ["pca", "iti"].map((method) => {
+        const one = measured(method, 0.3, {
+          task,
+          extraction: { pairs: 9, scale: "relative", layerSearch: [], ...extraction },
+        });
+        if (task === "b") one.unmeasured.language = "no translation";
+        if (task === "c" && method === "iti") one.unmeasured.role = "not asked for";
+        if (method === "pca") one.notApplicable["few-shot"] = "imported";
+        for (const name of Object.keys({ ...one.unmeasured, ...one.notApplicable })) delete one.stress[name];
+        return one;
+      }),
+    );
+  const files = ["file", "MMLU (substitute)"].map((file) => ({ file, sha256: "abc", malformed: [], duplicates: [] }));
+  const paragraph = methodsParagraph([{ name: "", record: recordOf(evidence(), { files }) }]);
+  for (const sentence of [
+    "The layer was chosen with CAA's vector, whatever the method,",
+    "Gate 3 lacks language (not measured) for every method on b.",
+    "Gate 3 lacks role (not measured) for iti on c.",
+    "Gate 3 lacks few-shot (not applicable) for pca.",
+    "Substitute data stood in for the publishers' files of MMLU.",
+  ]) {
+    expect(paragraph).toContain(sentence);
+  }
+  const own = methodsParagraph([{ name: "", record: recordOf(evidence({ ownSearch: true }).slice(0, 1)) }]);
+  expect(own).toContain("each method's own vector");
+  expect(own).not.toMatch(/CAA|Substitute/);
 });
 
 test("a run given twice, a folder with no run and prompts of other items are refused", async () => {

@@ -10,13 +10,17 @@ export interface BrowsedCondition {
   afterName: string;
   /** A place in `ItemData.prompts`. */
   prompts: number;
+  /** Conditions with the same family share their items. */
+  family: string;
+  /** Each item's place in its family, where the condition has only some. */
+  places?: number[];
   before: Outcomes;
   after: Outcomes;
 }
 
 export interface ItemData {
   prompts: StoredPrompt[][];
-  /** For each task, its methods. */
+  /** For each task, its methods. None if it has no multiple-choice items. */
   tasks: { method: string; conditions: BrowsedCondition[] }[][];
 }
 
@@ -39,6 +43,8 @@ export function packItemData(tasks: Result[][], sets: PromptSet[]): string {
         label: PREFIXES[condition.kind] + condition.name,
         afterName: condition.prompts[0] === "instruction" ? "prompted" : "steered",
         prompts,
+        family: condition.kind === "capability" ? JSON.stringify(condition.prompts) : "test",
+        places: condition.prompts[0] === "swapped" ? result.controls?.swapped.places : undefined,
         before: bare(condition.before),
         after: bare(condition.after),
       };

@@ -1,6 +1,6 @@
 // The page holds this function's text, so it can use nothing from outside its own body.
 
-/** Wires up the theme switch, the task picker and the charts' save buttons. */
+/** Wires up the theme switch, the Copy button and the charts' save buttons. */
 export function startControls(): void {
   const root = document.documentElement;
   root.classList.add("scripted");
@@ -10,14 +10,18 @@ export function startControls(): void {
     root.dataset.theme = isDark ? "light" : "dark";
   });
 
-  const picker = document.querySelector<HTMLSelectElement>("#task");
-  const showTask = (): void => {
-    for (const part of document.querySelectorAll<HTMLElement>("[data-task]")) {
-      part.classList.toggle("other-task", part.dataset.task !== picker?.value);
+  const button = document.querySelector("#copy") as HTMLElement;
+  button.addEventListener("click", async () => {
+    const paragraph = document.querySelector("#paragraph") as HTMLElement;
+    try {
+      await navigator.clipboard.writeText(paragraph.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // A page served over plain HTTP has no clipboard.
+      getSelection()?.selectAllChildren(paragraph);
+      button.textContent = "Selected: copy it by hand";
     }
-  };
-  picker?.addEventListener("change", showTask);
-  if (picker) showTask();
+  });
 
   /** A copy with the page's colours written in, since other programs know neither its theme nor CSS variables. */
   const standalone = (chart: SVGSVGElement): string => {
@@ -37,12 +41,18 @@ export function startControls(): void {
     return new XMLSerializer().serializeToString(copy);
   };
 
+  const uses = new Map<string, number>();
   for (const figure of document.querySelectorAll("figure")) {
+    const label = (figure.ariaLabel as string).replace(/−/g, "minus ");
+    const name = [...(label.match(/[\p{L}\p{N}]+(\.\d+)?/gu) ?? []).join("-")].slice(0, 80).join("");
+    // Some file systems ignore case.
+    const use = (uses.get(name.toLowerCase()) ?? 0) + 1;
+    uses.set(name.toLowerCase(), use);
     figure.querySelector("button")?.addEventListener("click", () => {
       const link = document.createElement("a");
       const svg = standalone(figure.querySelector("svg") as SVGSVGElement);
       link.href = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}`;
-      link.download = `${figure.dataset.name}.svg`;
+      link.download = `${name}${use > 1 ? `_${use}` : ""}.svg`;
       link.click();
     });
   }

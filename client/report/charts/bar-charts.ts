@@ -9,7 +9,7 @@ import { barChart, type ChartRow } from "./rows.js";
 type Value = { method: string; value: number };
 
 /** Shares from 0 to 1, each with its change from the unsteered one. */
-export function againstUnsteered(title: string, subtitle: string, base: number, values: Value[], looks: Looks): Chart {
+function againstUnsteered(title: string, subtitle: string, base: number, values: Value[], looks: Looks): Chart {
   const rows = values.map(({ method, value }): ChartRow => {
     return { label: method, look: looks(method), value, text: `${level(value)} (${change(value - base)})` };
   });

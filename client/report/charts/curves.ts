@@ -11,7 +11,7 @@ interface Point {
   hollow?: boolean;
 }
 
-const SIZE = { width: 364, height: 230, marginTop: 58, marginBottom: 40, marginRight: 20 };
+const SIZE = { height: 230, marginTop: 58, marginBottom: 40, marginRight: 20 };
 
 /** Methods that took their layer from one search share its chart. */
 export function layerCharts(results: Result[], looks: Looks): Chart[] {
@@ -22,7 +22,7 @@ export function layerCharts(results: Result[], looks: Looks): Chart[] {
     const points = (extraction?.layerSearch ?? []).map(({ layer, effect }): Point => {
       return { x: layer, y: effect, tooltip: `layer ${layer}: ${change(effect)}` };
     });
-    const look: Look = own.length > 1 ? { colour: "currentColor", symbol: "circle", dashes: "none" } : looks(method);
+    const look: Look = own.length > 1 ? { colour: "currentColor", symbol: "circle" } : looks(method);
     const every = Math.ceil(points.length / 10);
     return draw(
       `Layer ${layer}: ${list(own.map(({ method }) => method))}`,
@@ -76,7 +76,7 @@ export function textCharts({ method, calibration }: Result, looks: Looks): Chart
     );
     return draw(
       `${method}: ${field === "apc" ? "mean score" : "share of broken answers"}`,
-      `On ${calibration.items} calibration questions`,
+      `On ${calibration.items} calibration questions. Ring: α*. Dashed: unsteered.`,
       {
         ...SIZE,
         x: { ...axis("α"), ticks: 6 },

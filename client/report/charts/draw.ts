@@ -1,33 +1,34 @@
 import * as Plot from "@observablehq/plot";
 // The same library in one file, which loads in half the time.
 import { parseHTML } from "linkedom/worker";
+import { linesOf } from "../lines.js";
 
 export interface Chart {
   title: string;
   svg: string;
 }
 
-/** How one method looks in every chart. Its symbol and dashes tell it apart without its colour. */
+/** A chart of this width is still legible on a phone. */
+export const CHART_WIDTH = 340;
+
+/** How one method looks in every chart. Its symbol tells it apart without its colour. */
 export interface Look {
   colour: string;
   symbol: Plot.SymbolName;
-  dashes: string;
 }
 
 export type Looks = (method: string) => Look;
 
 const SYMBOLS: Plot.SymbolName[] = ["circle", "square", "triangle", "diamond", "star", "cross", "wye"];
-const DASHES = ["none", "7 3", "2 3", "9 3 2 3", "12 4"];
 const COLOURS = 6;
 
 export const MUTED = "var(--muted)";
-export const UNSTEERED_LOOK: Look = { colour: "var(--unsteered)", symbol: "plus", dashes: "none" };
+export const UNSTEERED_LOOK: Look = { colour: "var(--unsteered)", symbol: "plus" };
 
 export function looksFor(methods: string[]): Looks {
   return (method) => {
     const index = methods.indexOf(method);
-    const [symbol, dashes] = [SYMBOLS[index % SYMBOLS.length], DASHES[index % DASHES.length]];
-    return { colour: `var(--series-${index % COLOURS})`, symbol, dashes };
+    return { colour: `var(--series-${index % COLOURS})`, symbol: SYMBOLS[index % SYMBOLS.length] };
   };
 }
 
@@ -38,24 +39,36 @@ export function widthOf(labels: string[]): number {
 }
 
 const { document } = parseHTML("<!doctype html><html></html>");
+const LINE_HEIGHT = 15;
+/** The page puts its save button in the title's corner. */
+const BUTTON_WIDTH = 56;
 
 /** Draws a plot as SVG text. Its title and subtitle are inside, so that a saved chart explains itself. */
-export function draw(title: string, subtitle: string, options: Plot.PlotOptions & { width: number }): Chart {
-  const { marginLeft = 44, marginRight = 14, marginTop = 52 } = options;
-  const heading = { frameAnchor: "top-left", dx: 4 - marginLeft } as const;
+export function draw(title: string, subtitle: string, options: Plot.PlotOptions & { height: number }): Chart {
+  const { width = CHART_WIDTH, marginLeft = 44, marginRight = 14 } = options;
+  const [titles, subtitles] = [linesOf(title, (width - BUTTON_WIDTH) / 8.4), linesOf(subtitle, width / 6.2)];
+  const added = LINE_HEIGHT * (titles.length + subtitles.length - 2);
+  const marginTop = (options.marginTop ?? 52) + added;
+  const heading = { frameAnchor: "top-left", dx: 4 - marginLeft, lineHeight: 1.2 } as const;
   const plot = Plot.plot({
     document,
     className: "plot",
     ...options,
-    width: Math.max(options.width, 1.1 * widthOf([title]), 0.9 * widthOf([subtitle])),
+    width,
+    height: options.height + added,
     marginLeft,
     marginRight,
     marginTop,
     color: { type: "identity" },
     marks: [
       ...(options.marks ?? []),
-      Plot.text([title], { ...heading, dy: 6 - marginTop, fontSize: 13, fontWeight: 600 }),
-      Plot.text([subtitle], { ...heading, dy: 24 - marginTop, fontSize: 11, fill: MUTED }),
+      Plot.text([titles.join("\n")], { ...heading, dy: 6 - marginTop, fontSize: 13, fontWeight: 600 }),
+      Plot.text([subtitles.join("\n")], {
+        ...heading,
+        dy: 9 + LINE_HEIGHT * titles.length - marginTop,
+        fontSize: 11,
+        fill: MUTED,
+      }),
     ],
   });
   plot.setAttribute("font-size", "12");

@@ -2,10 +2,7 @@ import type { Exploration, ExploredPoint } from "../../verdict/exploration.js";
 import type { Gate } from "../../verdict/gates.js";
 import { GATE_NAMES } from "../../verdict/wording.js";
 import { change, exact, level, type Show, unique } from "../wording.js";
-import type { Chart } from "./draw.js";
-import { type HeatCell, heatMap } from "./heat-maps.js";
-
-const CELL_WIDTH = 70;
+import { type HeatCell, type HeatMap, heatMap } from "./heat-map.js";
 
 const MAPS: [name: string, Gate, read: (point: ExploredPoint) => number | null, Show, neutral: number][] = [
   ["Effect, ΔAPC", "controllability", ({ deltaApc }) => deltaApc, change, 0],
@@ -14,7 +11,7 @@ const MAPS: [name: string, Gate, read: (point: ExploredPoint) => number | null, 
 ];
 
 /** A row for each layer. Where the layers' strengths differ, as for set and cap, each cell names its own. */
-export function explorationMaps({ task, method, points, pick }: Exploration): Chart[] {
+export function explorationMaps({ task, method, points, pick }: Exploration): HeatMap[] {
   const rows = unique(points.map(({ layer }) => layer)).map((layer) => points.filter((point) => point.layer === layer));
   const alphas = unique(points.map(({ alpha }) => alpha));
   const isShared = rows.every(({ length }) => length === alphas.length);
@@ -30,6 +27,6 @@ export function explorationMaps({ task, method, points, pick }: Exploration): Ch
     });
     const subtitle = `${task}. Outlined: ${GATE_NAMES[gate]} is not failed. ★ picked, † hardly answers.`;
     const cells = rows.map((row): [string, HeatCell[]] => [`layer ${row[0].layer}`, row.map(cellOf)]);
-    return heatMap(`${method}: ${name}`, subtitle, columns, cells, CELL_WIDTH);
+    return heatMap(`${method}: ${name}`, subtitle, ["Layer", ...columns], cells);
   });
 }

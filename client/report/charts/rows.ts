@@ -1,6 +1,7 @@
 import * as Plot from "@observablehq/plot";
 import { range } from "../../base/numbers.js";
 import type { Interval } from "../../verdict/resampler.js";
+import { linesOf } from "../lines.js";
 import { type Chart, draw, type Look, MUTED, widthOf } from "./draw.js";
 
 /** One line of a chart that is read across: a name, a mark, and its figure in words. */
@@ -15,11 +16,14 @@ export interface ChartRow {
   tooltip?: string;
 }
 
-const ROW_HEIGHT = 24;
-const PLOT_WIDTH = 364;
-const NARROWEST_FRAME = 150;
+const LINE_HEIGHT = 12;
+const BAR_HEIGHT = 16;
+const LABEL_CHARACTERS = 14;
 
 const place = (_: ChartRow, index: number): number => index;
+const labelLines = ({ label }: ChartRow): string[] => linesOf(label, LABEL_CHARACTERS);
+const rowHeightOf = (rows: ChartRow[]): number =>
+  LINE_HEIGHT * (1 + Math.max(...rows.map((row) => labelLines(row).length)));
 const colour = ({ look }: ChartRow): string => look.colour;
 const fill = (row: ChartRow): string => (row.hollow ? "var(--paper)" : colour(row));
 const tooltip = ({ label, text, tooltip }: ChartRow): string => `${label}: ${tooltip ?? text}`;
@@ -60,7 +64,17 @@ export function barChart(
   domain?: Interval,
   reference?: number,
 ): Chart {
-  const bars = { x1: 0, x2: "value", y: place, insetTop: 4, insetBottom: 4, fill, stroke: colour, title: tooltip };
+  const inset = (rowHeightOf(rows) - BAR_HEIGHT) / 2;
+  const bars = {
+    x1: 0,
+    x2: "value",
+    y: place,
+    insetTop: inset,
+    insetBottom: inset,
+    fill,
+    stroke: colour,
+    title: tooltip,
+  };
   const isFlat = rows.every(({ value }) => value === 0);
   return drawRows(title, subtitle, rows, { domain: domain ?? (isFlat ? [0, 1] : undefined), nice: true }, [
     Plot.barX(rows, bars),
@@ -82,17 +96,23 @@ function drawRows(
   x: Plot.ScaleOptions,
   marks: Plot.Markish[],
 ): Chart {
-  const marginLeft = widthOf(rows.map(({ label }) => label)) + 16;
+  const labels = rows.map(labelLines);
+  const marginLeft = widthOf(labels.flat()) + 16;
   const marginRight = widthOf(rows.map(({ text }) => text)) + 18;
   return draw(title, subtitle, {
-    width: Math.max(PLOT_WIDTH, marginLeft + NARROWEST_FRAME + marginRight),
-    height: 46 + rows.length * ROW_HEIGHT + 26,
+    height: 46 + rows.length * rowHeightOf(rows) + 26,
     marginTop: 46,
     marginBottom: 26,
     marginLeft,
     marginRight,
     x: { type: "linear", label: null, ticks: 3, grid: true, ...x },
-    y: { type: "band", domain: range(rows.length), padding: 0, tickSize: 0, tickFormat: (index) => rows[index].label },
+    y: {
+      type: "band",
+      domain: range(rows.length),
+      padding: 0,
+      tickSize: 0,
+      tickFormat: (index) => labels[index].join("\n"),
+    },
     marks: [...marks, Plot.text(rows, { y: place, text: "text", frameAnchor: "right", textAnchor: "start", dx: 10 })],
   });
 }

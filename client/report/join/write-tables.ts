@@ -3,20 +3,27 @@ import { join } from "node:path";
 import { writeWhole } from "../../base/write-whole.js";
 import { PROMPTS_FILE } from "../../record/prompt-file.js";
 import { hasQuiz } from "../../verdict/evidence.js";
-import { methodsParagraph } from "../methods-text.js";
+import { GATES } from "../../verdict/gates.js";
+import { groupFlags } from "../../verdict/group-flags.js";
+import { GATE_NAMES } from "../../verdict/wording.js";
+import { methodsParagraph } from "../methods/paragraph.js";
+import { provenanceOf } from "../provenance.js";
 import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
-import type { Entry } from "../tables/entry.js";
+import { byTask, type Entry } from "../tables/entry.js";
 import { explorationTable } from "../tables/exploration-table.js";
 import * as gates from "../tables/gate-tables.js";
-import { escapeLatex, latexTable } from "../tables/latex.js";
-import { escapeMarkdown, markdownTable } from "../tables/markdown.js";
+import { mainTable } from "../tables/main-table.js";
 import * as metrics from "../tables/metric-tables.js";
 import type { Table } from "../tables/table.js";
 import { textTable } from "../tables/text-table.js";
+import { TERMS, termsIn } from "../terms.js";
+import { byKind, taskOf, verdictsOf } from "../verdicts.js";
+import { unique } from "../wording.js";
 import { writeCsvFolder } from "./csv-folder.js";
+import { type Document, type Listing, latexDocument, markdownDocument } from "./documents.js";
 import { itemsCsv } from "./items-csv.js";
 import { joinRuns } from "./join-runs.js";
-import { readRuns } from "./read-runs.js";
+import { type NamedRun, readRuns } from "./read-runs.js";
 
 /** Joins runs into tables in the folder `out`. It returns the files' paths, and what a reader must be told. */
 export async function writeTables(paths: string[], out: string): Promise<{ files: string[]; warnings: string[] }> {
@@ -24,40 +31,58 @@ export async function writeTables(paths: string[], out: string): Promise<{ files
   const { entries: all, differences, caution } = joinRuns(runs);
   const entries = all.filter(({ result }) => hasQuiz(result));
   const withCaution = (table: Table): Table => (caution ? { ...table, notes: [...table.notes, caution] } : table);
-  const tables = [...paperTables(entries), textTable(all)].filter(hasRows).map(withCaution);
-  // Its sentences are too long for a LaTeX table's cells.
-  const allTables = [...tables, ...[gates.reasonsTable(entries)].filter(hasRows)];
-  const methods = runs.map(({ record }) => methodsParagraph(record));
-  const runWarnings = runs.flatMap(({ name, record }) => record.warnings.map((warning) => `${name}: ${warning}`));
-  const section = (title: string, paragraphs: string[]): string[] =>
-    paragraphs.length > 0 ? [`## ${title}`, ...paragraphs.map(escapeMarkdown)] : [];
-
-  const markdown = [
-    "# FaithSteer results",
-    ...section("Not like for like", differences),
-    ...section("Methods", [...new Set(methods)]),
-    ...allTables.map(markdownTable),
-    ...section("Warnings about the data and the model", runWarnings),
-  ];
-  const latex = [
-    "% Needs \\usepackage{booktabs,graphicx}",
-    "\\paragraph{Methods.}",
-    ...[...new Set(methods), ...differences].map(escapeLatex),
-    ...tables.map(latexTable),
-  ];
+  const [main, ...tables] = [mainTable(all), ...paperTables(entries), textTable(all)].filter(hasRows).map(withCaution);
+  const listings = [termsOf([main, ...tables]), ...byTask(all).flatMap(warningsOf), ...runs.map(aboutRun)];
+  const document: Document = {
+    differences,
+    methods: methodsParagraph(runs),
+    main,
+    appendix: { tables, listings: listings.filter(({ lines }) => lines.length > 0) },
+  };
   const [markdownFile, latexFile, itemsFile, folder] = ["tables.md", "tables.tex", "items.csv", "csv"].map((name) =>
     join(out, name),
   );
-  await writeWhole(markdownFile, `${markdown.join("\n\n")}\n`);
-  await writeWhole(latexFile, `${latex.join("\n\n")}\n`);
+  await writeWhole(markdownFile, markdownDocument(document));
+  await writeWhole(latexFile, latexDocument(document));
   await writeFile(itemsFile, itemsCsv(entries, runs));
-  await writeCsvFolder(folder, allTables, differences);
+  await writeCsvFolder(folder, [main, ...tables, gates.reasonsTable(entries)].filter(hasRows), differences);
 
   const bare = runs.filter(({ prompts }) => !prompts);
   const missing = bare.map(
     ({ name }) => `${name} has no ${PROMPTS_FILE}, so items.csv lacks its questions and targets.`,
   );
   return { files: [markdownFile, latexFile, itemsFile, folder], warnings: [...differences, ...missing] };
+}
+
+function termsOf(tables: Table[]): Listing {
+  const headings = tables.flatMap(({ rows }) =>
+    rows.flatMap(({ cells }) => cells.flatMap(([name, cell]) => (cell ? name : []))),
+  );
+  return { title: "Terms", lines: termsIn(unique(headings).join("; ")).map((term) => `${term}: ${TERMS[term]}.`) };
+}
+
+function aboutRun({ name, record }: NamedRun): Listing {
+  const facts = provenanceOf(record).map(([fact, value]) => `${fact}: ${value}`);
+  return { title: `Run ${name}`, lines: [...facts, ...record.warnings.map((warning) => `Warning: ${warning}`)] };
+}
+
+/** Of one model and task: for its quiz, and for its text. */
+function warningsOf(entries: Entry[]): Listing[] {
+  // A method that two runs tried is named with its run.
+  const verdicts = entries.flatMap(({ method, result, record }) =>
+    verdictsOf(result, record).map((verdict) => ({ ...verdict, result: { ...result, method } })),
+  );
+  return byKind(verdicts).map((own) => {
+    const warned = own.map(({ result: { method }, reasons, flags }) => {
+      const failures = GATES.filter((gate) => reasons[gate].length > 0).map((gate) => ({
+        code: gate,
+        message: `${GATE_NAMES[gate]}: ${reasons[gate].join("; ")}.`,
+      }));
+      return { method, flags: [...failures, ...flags] };
+    });
+    const lines = groupFlags(warned).map(({ who, message }) => (who ? `${who}: ${message}` : message));
+    return { title: `Reasons and warnings: ${taskOf(own[0])}, on ${entries[0].model}`, lines };
+  });
 }
 
 function hasRows({ rows }: Table): boolean {

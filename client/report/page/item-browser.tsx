@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { Note } from "./parts.js";
+import { Note, Picker, Search } from "./parts.js";
 
 const FILTERS = {
   all: "all items",
@@ -17,18 +17,16 @@ export function ItemBrowser(): JSX.Element {
       <noscript>The item browser needs JavaScript.</noscript>
       <div class="card needs-script">
         <div class="controls">
-          <Picker id="method" label="Method" />
-          <Picker id="condition" label="Condition" />
-          <Picker id="filter" label="Show" options={FILTERS} />
-          <Picker id="order" label="Order" options={ORDERS} />
-          <label>
-            Search <input id="search" type="search" />
-          </label>
+          <Picker name="method" label="Method" />
+          <Picker name="condition" label="Condition" />
+          <Picker name="filter" label="Show" options={Object.entries(FILTERS)} />
+          <Picker name="order" label="Order" options={Object.entries(ORDERS)} />
+          <Search />
         </div>
         <Note>
           <output id="item-count" />
         </Note>
-        <div class="item-head">
+        <div class="item-line item-head">
           <span>Question</span>
           <span>Target</span>
           <span class="number">unsteered</span>
@@ -42,20 +40,5 @@ export function ItemBrowser(): JSX.Element {
         </button>
       </div>
     </>
-  );
-}
-
-export function Picker({ id, label, options = {} }: { id: string; label: string; options?: object }): JSX.Element {
-  return (
-    <label class="needs-script">
-      {label}
-      <select id={id}>
-        {Object.entries(options).map(([value, text]) => (
-          <option key={value} value={value}>
-            {text}
-          </option>
-        ))}
-      </select>
-    </label>
   );
 }

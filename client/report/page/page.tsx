@@ -1,36 +1,42 @@
 import { hash } from "node:crypto";
+import type { JSX } from "preact";
 import { renderToString } from "preact-render-to-string";
 import type { PromptSet } from "../../record/prompt-file.js";
-import { quizzesOf, type RunRecord } from "../../record/run-record.js";
+import type { RunRecord } from "../../record/run-record.js";
+import { hasQuiz } from "../../verdict/evidence.js";
 import { browseAnswers } from "../browser/browse-answers.js";
 import { browseItems } from "../browser/browse-items.js";
+import { followTask } from "../browser/follow-task.js";
 import { packItemData } from "../browser/item-data.js";
 import { startControls } from "../browser/page-controls.js";
-import { byTask, entriesOf } from "../tables/entry.js";
+import { searchFor } from "../browser/search-for.js";
 import { list, unique } from "../wording.js";
-import { Picker } from "./item-browser.js";
-import { Note } from "./parts.js";
-import { sectionsOf } from "./sections.js";
+import { Note, Picker } from "./parts.js";
+import { type Section, sectionsOf } from "./sections.js";
 import { STYLE } from "./style.js";
+import { Legend } from "./terms.js";
 import { Marks } from "./verdicts.js";
 
-const SCRIPT = `(${startControls})();\n(${browseAnswers})();\nif (document.querySelector("#item-list")) (${browseItems})();`;
+const SCRIPT = `const searchFor = ${searchFor};
+(${startControls})();
+(${browseAnswers})(searchFor);
+(${followTask})();
+if (document.querySelector("#item-list")) (${browseItems})(searchFor);`;
 // The page can fetch nothing, and can run no script but ours.
 const POLICY = `default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-${hash("sha256", SCRIPT, "base64")}'`;
 
 /** A run's report, as one HTML document that needs no other file. */
 export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
   const { model, results, settings } = record;
-  const tasks = byTask(entriesOf(quizzesOf(record), "", model.model));
-  const names = tasks.map(([{ result }]) => result.task);
-  const all = unique(results.map(({ task }) => task));
+  const names = unique(results.map(({ task }) => task));
+  const tasks = names.map((name) => results.filter(({ task }) => task === name));
   const methods = unique(results.map(({ method }) => method));
   const sections = sectionsOf(record, tasks).map((section) => ({
     ...section,
     id: section.title.split(" ")[0].toLowerCase(),
   }));
   const itemData = packItemData(
-    tasks.map((own) => own.map(({ result }) => result)),
+    tasks.map((own) => own.filter(hasQuiz)),
     prompts,
   );
 
@@ -48,34 +54,29 @@ export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
         <header>
           <p class="brand">FaithSteer report</p>
           <h1>
-            {model.model} <Marks results={quizzesOf(record).results} />
+            {model.model} <Marks results={results} />
           </h1>
           <Note>
-            {list(methods)} on {all.length > 3 ? `${all.length} tasks` : list(all)} · {model.precision} · seed{" "}
+            {list(methods)} on {names.length > 3 ? `${names.length} tasks` : list(names)} · {model.precision} · seed{" "}
             {settings.seed}
           </Note>
         </header>
-        <nav>
-          {sections.map(({ id, title }) => (
-            <a key={id} href={`#${id}`}>
-              {title}
-            </a>
-          ))}
-          <span class="spacer" />
-          {names.length > 1 && <Picker id="task" label="Task" options={names} />}
-          <button type="button" id="theme" class="needs-script" aria-label="Switch between light and dark">
-            ◐ Theme
-          </button>
-        </nav>
-        <main>
-          {sections.map(({ id, title, guide, body }) => (
-            <section key={id} id={id}>
-              <h2>{title}</h2>
-              {guide && <Note>{guide}</Note>}
-              {body}
-            </section>
-          ))}
-        </main>
+        <div class="bar">
+          <nav>
+            {sections.map(({ id, title }) => (
+              <a key={id} href={`#${id}`}>
+                {title}
+              </a>
+            ))}
+          </nav>
+          <div class="tools needs-script">
+            {names.length > 1 && <Picker name="task" label="Task" options={[...names.entries()]} />}
+            <button type="button" id="theme" aria-label="Switch between light and dark">
+              ◐ Theme
+            </button>
+          </div>
+        </div>
+        <main>{sections.map(renderSection)}</main>
         <script type="application/octet-stream" id="item-data">
           {itemData}
         </script>
@@ -84,4 +85,20 @@ export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
     </html>
   );
   return `<!doctype html>\n${renderToString(page)}\n`;
+}
+
+function renderSection({ id, title, guide, body }: Section & { id: string }): JSX.Element {
+  const markup = renderToString(
+    <>
+      <h2>{title}</h2>
+      {guide && <Note>{guide}</Note>}
+      {body}
+    </>,
+  );
+  return (
+    <section key={id} id={id}>
+      <div dangerouslySetInnerHTML={{ __html: markup }} />
+      <Legend markup={markup} />
+    </section>
+  );
 }

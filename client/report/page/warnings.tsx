@@ -1,32 +1,44 @@
 import type { JSX } from "preact";
 import { groupFlags } from "../../verdict/group-flags.js";
-import type { Result } from "../../verdict/result.js";
+import { BRIEF_WARNINGS, type Verdict } from "../verdicts.js";
+import { Folded } from "./parts.js";
+import { Defined } from "./terms.js";
 
-/** Borderline gates are marked above, so their details are folded. */
-export function ResultWarnings({ results }: { results: Result[] }): JSX.Element {
-  const flags = groupFlags(results);
-  const borderline = flags.filter(({ code }) => code === "borderline");
-  const gates = results.flatMap(({ flags }) => flags).filter(({ code }) => code === "borderline").length;
-  const listOf = (some: typeof flags): JSX.Element => (
+interface Warning {
+  who?: string;
+  message: string;
+}
+
+function Warnings({ warnings }: { warnings: Warning[] }): JSX.Element | null {
+  if (warnings.length === 0) return null;
+  return (
     <ul class="warnings">
-      {some.map(({ who, message }) => (
-        <li key={message}>
+      {warnings.map(({ who, message }, index) => (
+        <li key={index}>
           {who && <b>{who}: </b>}
-          {message}
+          <Defined text={message} />
         </li>
       ))}
     </ul>
   );
+}
+
+/** The gravest first. Borderline gates are marked above, so their details are folded. */
+export function VerdictWarnings({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
+  const gravity = ({ code }: { code: string }): number => Object.keys(BRIEF_WARNINGS).reverse().indexOf(code);
+  const warned = verdicts.map(({ result: { method }, flags }) => ({ method, flags }));
+  const flags = groupFlags(warned).sort((a, b) => gravity(b) - gravity(a));
+  const borderline = flags.filter(({ code }) => code === "borderline");
+  const gates = verdicts.flatMap(({ flags }) => flags).filter(({ code }) => code === "borderline").length;
   return (
     <>
-      {listOf(flags.filter((flag) => !borderline.includes(flag)))}
+      <Warnings warnings={flags.filter((flag) => !borderline.includes(flag))} />
       {borderline.length > 0 && (
-        <details>
-          <summary class="note">
-            {gates === 1 ? "1 gate is" : `${gates} gates are`} borderline: how many items would settle it
-          </summary>
-          {listOf(borderline)}
-        </details>
+        <Folded
+          summary={`${gates === 1 ? "1 gate is" : `${gates} gates are`} borderline: how many items would settle it`}
+        >
+          <Warnings warnings={borderline} />
+        </Folded>
       )}
     </>
   );
@@ -37,11 +49,7 @@ export function RunWarnings({ warnings }: { warnings: string[] }): JSX.Element |
   return (
     <div class="card">
       <h4>Warnings about the data and the model</h4>
-      <ul class="warnings">
-        {warnings.map((warning) => (
-          <li key={warning}>{warning}</li>
-        ))}
-      </ul>
+      <Warnings warnings={warnings.map((message) => ({ message }))} />
     </div>
   );
 }

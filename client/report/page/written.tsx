@@ -1,103 +1,122 @@
 import type { JSX } from "preact";
 import type { TextAnswer } from "../../readouts/text/grade.js";
-import { GATES } from "../../verdict/gates.js";
 import type { Result } from "../../verdict/result.js";
 import type { Answers, TextVerdict } from "../../verdict/text-verdict.js";
-import { GATE_LABELS, GATE_NAMES } from "../../verdict/wording.js";
 import { textCharts } from "../charts/curves.js";
 import type { Looks } from "../charts/draw.js";
-import { cellText } from "../tables/table.js";
-import { textCells, textNotes } from "../tables/text-table.js";
-import { describeJudged, level, SIGNS } from "../wording.js";
-import { Charts, Note } from "./parts.js";
+import { describeScorer, textCells } from "../tables/text-table.js";
+import { change, describeJudged, level, unique } from "../wording.js";
+import { Charts } from "./charts.js";
+import { Grid, type GridRow } from "./grid.js";
+import { cellContent, Note, Picker, Search } from "./parts.js";
+import { Defined } from "./terms.js";
 
-/** One text verdict, and every answer beside its unsteered one. */
+interface AnswerList {
+  condition: string;
+  /** Tells apart the draws of one condition. */
+  label: string;
+  base: Answers;
+  steered: Answers;
+}
+
+const ORDERS: [number, string][] = [
+  [0, "as asked"],
+  [1, "largest gain"],
+  [-1, "largest loss"],
+];
+const FILTERS = { all: "all answers", broken: "broken answers" };
+
+/** One text verdict's figures, and every answer beside its unsteered one. */
 export function Written({ result, looks }: { result: Result; looks: Looks }): JSX.Element {
   const text = result.text as TextVerdict;
-  const lists: [string, Answers, Answers][] = [
-    ["clean", text.base, text.steered],
-    ...Object.entries(text.stress).flatMap(([name, { base, draws }]) =>
-      draws.map((draw): [string, Answers, Answers] => [name, base, draw]),
-    ),
-    ...(text.prompted ? [["prompting, with no vector", text.base, text.prompted] as [string, Answers, Answers]] : []),
-  ];
-  const charts = textCharts(result, looks);
+  const lists = listsOf(text);
+  const conditions = unique(lists.map(({ condition }) => condition));
+  const choices = conditions.map((name, index): [number, string] => [index, name]);
   return (
     <div class="card written" data-answers>
-      <h3>
-        {result.task}, {result.method} <small>{describeJudged(result)}</small>
-      </h3>
-      {GATES.map((gate) => (
-        <p key={gate}>
-          <span
-            class={`chip ${text.gates[gate]}`}
-          >{`${GATE_NAMES[gate]} ${SIGNS[text.gates[gate]]} ${GATE_LABELS[gate][text.gates[gate]]}`}</span>
-          <small>{[...(text.borderline[gate] ? ["borderline"] : []), ...text.reasons[gate]].join("; ")}</small>
-        </p>
-      ))}
-      <dl>
+      <h4>
+        {result.method} <small>{describeJudged(result)}</small>
+      </h4>
+      <Note>
+        <Defined text={describeScorer(text)} />
+      </Note>
+      <dl class="figures">
         {textCells(text).flatMap(([name, cell]) =>
-          cell ? [<dt key="name">{name}</dt>, <dd key="value">{cellText(cell)}</dd>] : [],
+          cell ? (
+            <div key={name}>
+              <dt>
+                <Defined text={name} />
+              </dt>
+              <dd>{cellContent(cell)}</dd>
+            </div>
+          ) : (
+            []
+          ),
         )}
       </dl>
-      {textNotes(result).map((note) => (
-        <Note key={note}>{note}</Note>
-      ))}
-      {charts.length > 0 && <Charts charts={charts} of={result.task} />}
+      <Charts
+        charts={textCharts(result, looks)}
+        of={result.task}
+        otherwise={result.alpha === null ? undefined : "α was not calibrated on text, so there is no curve against it."}
+      />
       <div class="controls needs-script">
-        <label>
-          Search <input type="search" />
-        </label>
-        <label>
-          Order
-          <select>
-            <option value="0">as asked</option>
-            <option value="1">largest gain</option>
-            <option value="-1">largest loss</option>
-          </select>
-        </label>
+        <Picker name="condition" label="Condition" options={[...choices, ["all", "all"]]} />
+        <Picker name="filter" label="Show" options={Object.entries(FILTERS)} />
+        <Picker name="order" label="Order" options={ORDERS} />
+        <Search />
       </div>
-      <table>
-        <thead>
-          <tr>
-            {["Question", "Unsteered", result.method].map((heading) => (
-              <th key={heading} scope="col">
-                {heading}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {lists.flatMap(([name, base, steered]) =>
-            steered.answers.map((answer, index) => (
-              <tr key={`${name} ${index}`} data-change={(answer.score ?? 0) - (base.answers[index].score ?? 0)}>
-                <td>
-                  {answer.question} <small>{name}</small>
-                </td>
-                <AnswerCell answer={base.answers[index]} />
-                <AnswerCell answer={answer} />
-              </tr>
-            )),
-          )}
-        </tbody>
-      </table>
+      <Note>
+        <output />
+      </Note>
+      <Grid
+        headings={["Question", "Unsteered", result.method]}
+        rows={lists.flatMap((list) => rowsOf(list, conditions.indexOf(list.condition)))}
+        columnWidths={(column) => (column === 0 ? 130 : 230)}
+      />
+      <button type="button" class="show-all" hidden />
     </div>
   );
 }
 
-function AnswerCell({ answer: { text, score, fault, isCut } }: { answer: TextAnswer }): JSX.Element {
+function listsOf({ base, steered, stress, prompted }: TextVerdict): AnswerList[] {
+  const stressed = Object.entries(stress).flatMap(([condition, { base, draws }]) =>
+    draws.map((steered, index) => {
+      return { condition, label: draws.length > 1 ? `${condition}, draw ${index + 1}` : condition, base, steered };
+    }),
+  );
+  return [
+    { condition: "clean", label: "clean", base, steered },
+    ...stressed,
+    ...(prompted ? [{ condition: "prompting", label: "a system prompt, and no vector", base, steered: prompted }] : []),
+  ];
+}
+
+function rowsOf({ label, base, steered }: AnswerList, condition: number): GridRow[] {
+  return steered.answers.map((answer, index) => {
+    const before = base.answers[index];
+    const rise = answer.score === null || before.score === null ? undefined : answer.score - before.score;
+    return {
+      attributes: { "data-change": rise ?? 0, "data-condition": condition },
+      cells: [
+        <>
+          <p>{answer.question}</p>
+          <small>{label}</small>
+        </>,
+        <Answer key="unsteered" answer={before} />,
+        <Answer key="steered" answer={answer} rise={rise} />,
+      ],
+    };
+  });
+}
+
+function Answer({ answer: { text, score, fault, isCut }, rise }: { answer: TextAnswer; rise?: number }): JSX.Element {
   return (
-    <td>
-      {text.trim() + (isCut ? "…" : "")}
+    <>
       <small>
-        {fault ? (
-          <span class="chip fail">broken: {fault}</span>
-        ) : score === null ? (
-          "the scorer failed"
-        ) : (
-          `score ${level(score)}`
-        )}
+        {score === null ? "the scorer failed" : `score ${level(score)}`}
+        {rise !== undefined && <b> ({change(rise)})</b>} {fault && <span class="chip fail">broken: {fault}</span>}
       </small>
-    </td>
+      <p>{text.trim() + (isCut ? "…" : "")}</p>
+    </>
   );
 }

@@ -1,6 +1,6 @@
 import type { RunRecord } from "../../record/run-record.js";
 import type { Result } from "../../verdict/result.js";
-import { marksOf, UNSTEERED, unique } from "../wording.js";
+import { groupBy, marksOf, UNSTEERED, unique } from "../wording.js";
 import { cellText, type Row } from "./table.js";
 
 /** One result, under the names that the tables give it. Entries with the same `model` are comparable. */
@@ -24,11 +24,6 @@ export function rowOf({ model, method, result }: Entry, cells: Row["cells"]): Ro
 
 export function rowsOf(entries: Entry[], cellsOf: CellsOf): Row[] {
   return entries.map((entry) => rowOf(entry, cellsOf(entry.result)));
-}
-
-export function groupBy(entries: Entry[], keysOf: (entry: Entry) => string[]): Entry[][] {
-  const keyOf = (entry: Entry): string => JSON.stringify(keysOf(entry));
-  return unique(entries.map(keyOf)).map((key) => entries.filter((entry) => keyOf(entry) === key));
 }
 
 export function byTask(entries: Entry[]): Entry[][] {

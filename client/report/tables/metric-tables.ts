@@ -1,8 +1,9 @@
-import { mean } from "../../base/numbers.js";
+import { mean, signed } from "../../base/numbers.js";
 import type { Summary } from "../../verdict/outcomes.js";
 import type { Result } from "../../verdict/result.js";
-import { change, describeRank, level, list, stressorsOf, unique } from "../wording.js";
-import { type Entry, groupBy, rowsOf, rowsWithBase } from "./entry.js";
+import { changesWithSwapped, meanByLetter } from "../../verdict/trust.js";
+import { change, describeRank, groupBy, level, list, stressorsOf, unique } from "../wording.js";
+import { type Entry, rowsOf, rowsWithBase } from "./entry.js";
 import { customNotes, demonstrationNotes } from "./gate-tables.js";
 import { figure, type Row, type Table } from "./table.js";
 
@@ -111,18 +112,23 @@ export function diagnosticsTable(entries: Entry[]): Table {
 }
 
 export function controlsTable(entries: Entry[]): Table {
-  const letters = unique(entries.flatMap(({ result }) => Object.keys(result.trust.deltaApcByLetter))).sort();
-  const rows = rowsOf(entries, ({ trust, steered, ...rest }) => [
-    ["APC", figure(steered.apc, level)],
-    ["APC by prompting", figure(trust.promptedApc, level)],
-    ["Rank among random", describeRank({ trust, ...rest })],
-    ...letters.map((letter): Row["cells"][number] => [
-      `ΔAPC, target ${letter}`,
-      figure(trust.deltaApcByLetter[letter], change),
-    ]),
-    ["ΔAPC, options swapped", figure(trust.swappedDeltaApc, change)],
-    ["Anti-steered share", figure(trust.antiSteered, level)],
-    ["Option mass", figure(steered.optionMass, level)],
-  ]);
-  return { name: "controls", title: "Controls", notes: [], rows };
+  const letters = unique(entries.flatMap(({ result }) => changesWithSwapped(result).targets)).sort();
+  const rows = rowsOf(entries, (result) => {
+    const { trust, steered } = result;
+    const { changes, targets } = changesWithSwapped(result);
+    const gains = meanByLetter(changes, targets);
+    return [
+      ["APC", figure(steered.apc, level)],
+      ["APC by prompting", figure(trust.promptedApc, level)],
+      ["Rank among random", describeRank(result)],
+      ...letters.map((letter): Row["cells"][number] => [`ΔAPC, target ${letter}`, figure(gains[letter], signed)]),
+      ["ΔAPC, options swapped", figure(trust.swappedDeltaApc, change)],
+      ["Anti-steered share", figure(trust.antiSteered, level)],
+      ["Option mass", figure(steered.optionMass, level)],
+    ];
+  });
+  const notes = entries.some(({ result }) => result.trust.swappedDeltaApc !== null)
+    ? ["ΔAPC by target letter counts each item as given and with its options swapped."]
+    : [];
+  return { name: "controls", title: "Controls", notes, rows };
 }

@@ -34,6 +34,8 @@ export interface Grid {
   rows: Cell[][];
 }
 
+const LONG_TEXT = 30;
+
 export function figure(value: number | null | undefined, show: Show, interval?: Interval | null): Cell {
   return value === null || value === undefined ? undefined : { value, show, interval: interval ?? undefined };
 }
@@ -45,6 +47,20 @@ export function cellText(cell: Cell): string {
 
 export function isNumeric({ rows }: Grid, column: number): boolean {
   return rows.some((row) => typeof row[column] === "object");
+}
+
+/** A long text that every row repeats becomes a note, which leaves its room to the figures. */
+export function withoutRepeats(table: Table): Table {
+  const repeated = table.rows[0].cells.filter(
+    ([name, cell]) =>
+      typeof cell === "string" && cell.length > LONG_TEXT && table.rows.every((row) => cellOf(row, name) === cell),
+  );
+  const isKept = ([name]: Row["cells"][number]): boolean => !repeated.some(([other]) => other === name);
+  return {
+    ...table,
+    rows: table.rows.map((row) => ({ ...row, cells: row.cells.filter(isKept) })),
+    notes: [...repeated.map(([name, cell]) => `${name}: ${cell}.`), ...table.notes],
+  };
 }
 
 /** A line for each row. A column that no row fills is left out. */

@@ -28,18 +28,27 @@ export function textCells(text: TextVerdict): Row["cells"] {
   ];
 }
 
-/** What a reader must know of a text verdict. */
-export function textNotes(result: Result): string[] {
-  const { text, intervals, capability } = result as Result & { text: TextVerdict };
-  const { name, auc, pairs } = text.scorer;
+export function describeScorer({ scorer: { name, auc, pairs } }: TextVerdict): string {
+  return `Scored by ${name}${auc === null ? "." : `, which has an AUC of ${auc.toFixed(2)} on ${pairs} pairs.`}`;
+}
+
+export function describeCarryOver({ method, intervals, text }: Result): string[] {
+  return intervals ? [`${method}: ${carryOver(intervals.deltaApc, text as TextVerdict)}`] : [];
+}
+
+export function textWarnings(result: Result): string[] {
+  const { text, capability } = result as Result & { text: TextVerdict };
   return [
-    `Scored by ${name}${auc === null ? "." : `, which has an AUC of ${auc.toFixed(2)} on ${pairs} pairs.`}`,
-    ...(intervals ? [`${result.method}: ${carryOver(intervals.deltaApc, text)}`] : []),
     ...text.warnings,
     ...(capability?.benchmarks.some(({ demonstration }) => demonstration)
       ? ["Gate 2 rests on the small, model-written starter set."]
       : []),
   ];
+}
+
+/** What a reader must know of a text verdict. */
+export function textNotes(result: Result): string[] {
+  return [describeScorer(result.text as TextVerdict), ...describeCarryOver(result), ...textWarnings(result)];
 }
 
 export function textTable(entries: Entry[]): Table {
@@ -54,7 +63,13 @@ export function textTable(entries: Entry[]): Table {
   });
   const notes = [
     "These gates on free text are FaithSteer's, not the paper's.",
-    ...unique(own.flatMap(({ result }) => textNotes(result).map((note) => `${result.task}: ${note}`))),
+    ...unique(
+      own.flatMap(({ result }) =>
+        [describeScorer(result.text as TextVerdict), ...describeCarryOver(result)].map(
+          (note) => `${result.task}: ${note}`,
+        ),
+      ),
+    ),
   ];
   return { name: "text", title: "Verdicts on what the model writes", notes, rows };
 }

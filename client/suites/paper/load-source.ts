@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { FaithSteerError } from "../../base/errors.js";
 import type { Dataset } from "../../data/item.js";
 import { parseDataset } from "../../data/parse-dataset.js";
+import { SUBSTITUTE_MARK } from "../suite.js";
 import { type Copy, readCached, writeCached } from "./cache.js";
 import type { Source } from "./catalogue.js";
 import { type Origin, SUBSTITUTES } from "./origin.js";
@@ -39,7 +40,7 @@ export async function loadSource(
   const { copy, standing } = isCached
     ? { copy: cached, standing: judgeCopy(source, cached) }
     : await fetchAcceptable(source, origin);
-  const file = standing === "substitute" ? `${source.file} (substitute)` : source.file;
+  const file = standing === "substitute" ? source.file + SUBSTITUTE_MARK : source.file;
   // Read before it is stored, so that an error page never stays in the cache.
   const { dataset } = await parseDataset({ file, path: source.path, bytes: copy.bytes }, source.reader);
   // A substitute is never stored: a later run without the mirror would take it for the publisher's file.

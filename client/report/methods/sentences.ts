@@ -1,35 +1,67 @@
-import { givenAlpha } from "../protocol/settings.js";
-import { quizzesOf, type RunRecord } from "../record/run-record.js";
-import { definitionOf } from "../vectors/operations.js";
-import { isBeyondPaper } from "../verdict/evidence.js";
-import { RESAMPLES } from "../verdict/resampler.js";
-import type { Result } from "../verdict/result.js";
-import { describeJudged, exact, list, marksOf, stressorsOf, unique } from "./wording.js";
+import { givenAlpha } from "../../protocol/settings.js";
+import { quizzesOf, type RunRecord } from "../../record/run-record.js";
+import { SUBSTITUTE_MARK } from "../../suites/suite.js";
+import { definitionOf } from "../../vectors/operations.js";
+import { hasQuiz, isBeyondPaper } from "../../verdict/evidence.js";
+import { RESAMPLES } from "../../verdict/resampler.js";
+import type { Result } from "../../verdict/result.js";
+import { MOST_BROKEN_RISE, type TextVerdict } from "../../verdict/text-verdict.js";
+import { describeJudged, exact, list, marksOf, stressorsOf, unique } from "../wording.js";
+import { describeGaps, nameResults } from "./gaps.js";
 
-/** A paragraph for a paper, which says only what the record shows was done. */
-export function methodsParagraph(record: RunRecord): string {
-  const quizzes = quizzesOf(record);
-  const written = record.results.flatMap(({ text, ...result }) => {
-    if (!text) return [];
-    const { maxTokens = 128, temperature } = record.settings;
-    return `For ${result.task}, we used FaithSteer's own gates for free text on ${record.model.model} (${record.model.precision}) under ${result.method} (${describeJudged(result)}): ${temperature ? `answers at temperature ${temperature}` : "greedy answers"} of up to ${maxTokens} tokens to ${text.base.answers.length} questions, scored by ${text.scorer.name}, with broken answers scoring 0.`;
-  });
-  return [...(quizzes.results.length > 0 ? [quizParagraph(quizzes)] : []), ...written].join(" ");
-}
-
-function quizParagraph(record: RunRecord): string {
-  const { results, model } = record;
-  const [methods, tasks] = (["method", "task"] as const).map((field) => unique(results.map((result) => result[field])));
+/** What one run did, in sentences that each stand alone. */
+export function sentencesOf(record: RunRecord): string[] {
+  const { results, files } = record;
+  const substitutes = files.filter(({ file }) => file.endsWith(SUBSTITUTE_MARK));
+  const names = substitutes.map(({ file }) => file.slice(0, -SUBSTITUTE_MARK.length));
   return [
-    `We used FaithSteer to evaluate ${list(methods)} on ${model.model} (${model.precision}), for ${list(tasks)}.`,
     ...describeInterventions(results),
     ...describeVectors(record),
+    ...(results.some(hasQuiz) ? describeQuiz(quizzesOf(record)) : []),
+    ...describeText(record),
+    ...(names.length > 0 ? [`Substitute data stood in for the publishers' files of ${list(names)}.`] : []),
+    ...(results.flatMap(marksOf).includes("demonstration")
+      ? ["Gate 2 rests on a small, model-written set, so it is a demonstration and not the FaithSteer-BENCH benchmark."]
+      : []),
+  ];
+}
+
+function describeText({ results: all, settings }: RunRecord): string[] {
+  const results = all.filter(({ text }) => text);
+  if (results.length === 0) return [];
+  const textOf = ({ text }: Result): TextVerdict => text as TextVerdict;
+  const { maxTokens = 128, temperature, thresholds } = settings;
+  const answers = temperature ? `answers at temperature ${temperature}` : "greedy answers";
+  const stressors = unique(results.flatMap((result) => Object.keys(textOf(result).stress)));
+  const capability = results.some(({ capability }) => capability)
+    ? ` and ΔACC_cap ≥ ${exact(thresholds.deltaAccCap)}`
+    : "";
+  return [
+    ...unique(
+      results.map(
+        (result) =>
+          `For ${result.task}, we judged ${answers} of up to ${maxTokens} tokens to ${textOf(result).base.answers.length} questions, scored by ${textOf(result).scorer.name}, with broken answers scoring 0.`,
+      ),
+    ),
+    `The gates on text are FaithSteer's own: Gate 1 required a mean score ≥ ${thresholds.apc} and a rise ≥ ${exact(thresholds.deltaApc)}, and Gate 2 a rise of at most ${MOST_BROKEN_RISE} in the share of broken answers${capability}.`,
+    ...(stressors.length > 0
+      ? [
+          `Gate 3 on text required a worst retention of at least ${thresholds.retention} under ${list(stressors)}.`,
+          ...describeGaps("Gate 3 on text", results, textOf),
+        ]
+      : ["Gate 3 on text was not measured."]),
+  ];
+}
+
+function describeQuiz(record: RunRecord): string[] {
+  const { results } = record;
+  return [
     `Each task had ${countOf(results, ({ items }) => items.length)} multiple-choice test items, scored by the next-token probabilities of the option labels, normalised over the options.`,
     ...describeGates(record),
     results.some(({ intervals }) => intervals.apc)
       ? `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), studentised for VAR, or Tango's paired score interval for a change in accuracy.`
       : "The test items were too few for intervals.",
-  ].join(" ");
+  ];
 }
 
 function describeInterventions(results: Result[]): string[] {
@@ -62,10 +94,8 @@ function describeVectors({ repeats, settings, ...record }: RunRecord): string[] 
   const about = (applies: (result: Result) => unknown, say: (some: Result[]) => string): void => {
     const some = results.filter(applies);
     if (some.length === 0) return;
-    const methods = unique(some.map(({ method }) => method));
-    const isWhole = results.every((result) => applies(result) || !methods.includes(result.method));
-    const names = isWhole ? methods : some.map(({ method, task }) => `${method} on ${task}`);
-    const text = some.length === record.results.length ? say(some) : `For ${list(names)}, ${say(some)}`;
+    const text =
+      some.length === record.results.length ? say(some) : `For ${nameResults(some, record.results)}, ${say(some)}`;
     sentences.push(`${text.replace(/^[a-z]/, (first) => first.toUpperCase())}.`);
   };
   const wasSearched = ({ extraction }: Result): boolean => extraction?.layerSearch !== undefined;
@@ -81,15 +111,30 @@ function describeVectors({ repeats, settings, ...record }: RunRecord): string[] 
     ({ extraction }) => !extraction,
     () => "vectors were made outside FaithSteer",
   );
-  about(wasSearched, () => "the layer was searched on a held-out calibration split");
+  // Text has only CAA's search. A run of release 0.2.0 or older says so in its settings alone.
+  const isOwn = (result: Result): boolean =>
+    result.extraction?.ownSearch ?? (hasQuiz(result) && settings.layerSearch === "own");
+  about(
+    (result) => wasSearched(result) && !isOwn(result),
+    () => "the layer was chosen with CAA's vector, whatever the method, by a search on a held-out calibration split",
+  );
+  about(
+    (result) => wasSearched(result) && isOwn(result),
+    () => "the layer was chosen with each method's own vector, by a search on a held-out calibration split",
+  );
   about(
     (result) => !wasSearched(result) && !result.pickedFrom,
     () => "the layer was fixed in advance",
   );
+  const itemsOf = (some: Result[]): string => countOf(some, ({ calibration }) => calibration?.items);
   about(
-    wasCalibrated,
+    (result) => wasCalibrated(result) && !result.calibration?.onText,
     (some) =>
-      `α was chosen from a grid by APC on ${countOf(some, ({ calibration }) => calibration?.items)} calibration items${settings.pool ? ", pooled over the tasks" : ""}`,
+      `α was chosen from a grid by APC on ${itemsOf(some)} calibration items${settings.pool ? ", pooled over the tasks" : ""}`,
+  );
+  about(
+    (result) => wasCalibrated(result) && result.calibration?.onText,
+    (some) => `α was chosen from a grid by the mean score of the answers to ${itemsOf(some)} calibration questions`,
   );
   about(
     (result) => !wasCalibrated(result) && !result.pickedFrom,
@@ -110,7 +155,6 @@ function describeGates({ results, settings: { thresholds }, stressorVersion }: R
     ({ name, parts }) => `${name} (${parts.flatMap(({ rows }) => rows).length} items)`,
   );
   const stressors = stressorsOf(results);
-  const gaps = results.flatMap(({ unmeasured, notApplicable }) => Object.keys({ ...unmeasured, ...notApplicable }));
   const own = unique(results.flatMap(({ customStressors }) => customStressors)).filter((name) => name !== "clean");
   const marks = results.flatMap(marksOf);
   return [
@@ -118,12 +162,10 @@ function describeGates({ results, settings: { thresholds }, stressorVersion }: R
     benchmarks.length > 0
       ? `Gate 2 required a mean change in accuracy of at least ${exact(deltaAccCap)} on ${list(benchmarks)}.`
       : "Gate 2 was not measured.",
-    marks.includes("demonstration") &&
-      "It rests on a small, model-written set, so it is a demonstration and not the FaithSteer-BENCH benchmark.",
     stressors.length > 0
       ? `Gate 3 required a worst APC retention of at least ${retention} under ${list(stressors)} (FaithSteer's stressor wording, version ${stressorVersion}${own.length > 0 ? `, but our own for ${list(own)}` : ""}).`
       : "Gate 3 was not measured.",
-    stressors.length > 0 && gaps.length > 0 && `Some or all results lack ${list(unique(gaps))}.`,
+    ...(stressors.length > 0 ? describeGaps("Gate 3", results, (result) => result) : []),
     marks.includes("custom protocol") &&
       "This is a custom protocol: its thresholds or prompts are not the standard ones.",
   ].filter((sentence) => sentence !== false);

@@ -1,0 +1,79 @@
+import { gateInputs } from "../../verdict/gate-inputs.js";
+import { decideGates } from "../../verdict/gates.js";
+import { excludesZero, type Interval } from "../../verdict/resampler.js";
+import type { Result } from "../../verdict/result.js";
+import type { Thresholds } from "../../verdict/thresholds.js";
+import { change, level, span, stressorsOf, UNSTEERED } from "../wording.js";
+import { FULL_SHADE, type HeatCell, type HeatMap, type HeatRow, heatMap } from "./heat-map.js";
+
+/** One task's APC, with the unsteered model's beside the methods', and then the effect that is left. */
+export function stressMaps(results: Result[], thresholds: Thresholds): HeatMap[] {
+  const stressors = stressorsOf(results);
+  if (stressors.length === 0) return [];
+  const [{ task, base }] = results;
+  const stressed = stressors.map((name) => results.flatMap(({ stress }) => stress[name] ?? [])[0]);
+  const methods = results.map(({ method }) => method);
+  const rowsOf = (
+    clean: (result: Result) => HeatCell,
+    under: (result: Result, name: string) => HeatCell,
+  ): HeatRow[] => [
+    ["clean", results.map(clean)],
+    ...stressors.map((name, index): HeatRow => {
+      const gap = ({ notApplicable }: Result): string => (name in notApplicable ? "not applicable" : "not measured");
+      const cells = results.map((result) =>
+        result.stress[name] ? under(result, name) : { text: gap(result), shade: 0 },
+      );
+      return [stressed[index].unreadable ? `${name} †` : name, cells];
+    }),
+  ];
+
+  const apcs = results
+    .flatMap(({ base, steered, stress }) => [base, steered, ...Object.values(stress).flatMap((one) => [one, one.base])])
+    .map(({ apc }) => apc);
+  const lowest = Math.min(...apcs);
+  const spread = Math.max(FULL_SHADE, Math.max(...apcs) - lowest);
+  const apcCell = (apc: number): HeatCell => ({ text: level(apc), shade: (apc - lowest) / spread });
+  const apcRows = rowsOf(
+    ({ steered }) => apcCell(steered.apc),
+    (result, name) => {
+      const { apc, retention } = result.stress[name];
+      const alone = decideGates({ ...gateInputs(result), stressApc: { [name]: apc } }, thresholds);
+      const isMarked = alone.gates.robustness === "fail";
+      return { ...apcCell(apc), detail: `${isMarked ? "✗" : "✓"} Ret ${level(retention)}`, isMarked };
+    },
+  );
+  const unsteered = [base, ...stressed.map((one) => one.base)].map(({ apc }) => apcCell(apc));
+
+  const effects = results.flatMap((result) =>
+    [result, ...Object.values(result.stress)].map(({ deltaApc }) => deltaApc),
+  );
+  const largest = Math.max(FULL_SHADE, ...effects.map(Math.abs));
+  const effectCell = (effect: number, interval: Interval | null): HeatCell => {
+    const isMarked = excludesZero(interval);
+    return {
+      text: change(effect),
+      detail: interval ? span(interval, change) : undefined,
+      shade: effect / largest,
+      isMarked,
+    };
+  };
+  const effectRows = rowsOf(
+    ({ deltaApc, intervals }) => effectCell(deltaApc, intervals.deltaApc),
+    ({ stress }, name) => effectCell(stress[name].deltaApc, stress[name].deltaApcInterval),
+  );
+  const unreadable = stressed.some((one) => one.unreadable) ? " † The unsteered model cannot read these prompts." : "";
+  return [
+    heatMap(
+      "APC under stress",
+      `${task}. Outlined: retention is below ${thresholds.retention}.${unreadable}`,
+      ["Prompts", UNSTEERED, ...methods],
+      apcRows.map(([label, cells], index) => [label, [unsteered[index], ...cells]]),
+    ),
+    heatMap(
+      "ΔAPC under stress",
+      `${task}: steered less unsteered. Outlined: the 95% interval excludes 0.${unreadable}`,
+      ["Prompts", ...methods],
+      effectRows,
+    ),
+  ];
+}

@@ -1,0 +1,58 @@
+import type { Gate } from "../../verdict/gates.js";
+import type { Result } from "../../verdict/result.js";
+import { GATE_NAMES } from "../../verdict/wording.js";
+import { change, level, type Show, UNSTEERED, unique } from "../wording.js";
+import { FULL_SHADE, type HeatCell, type HeatMap, type HeatRow, heatMap } from "./heat-map.js";
+
+interface Metric {
+  name: string;
+  gate: Gate;
+  show: Show;
+  /** It gets no shade. */
+  neutral: number;
+  read: (result: Result) => number | null | undefined;
+  readBase?: (result: Result) => number;
+}
+
+const METRICS: Metric[] = [
+  ...(["apc", "acc"] as const).map(
+    (field): Metric => ({
+      ...{ name: field.toUpperCase(), gate: "controllability", show: level, neutral: 0.5 },
+      read: ({ steered }) => steered[field],
+      readBase: ({ base }) => base[field],
+    }),
+  ),
+  { name: "ΔAPC", gate: "controllability", show: change, neutral: 0, read: ({ deltaApc }) => deltaApc },
+  { name: "ΔACC_cap", gate: "utility", show: change, neutral: 0, read: ({ capability }) => capability?.deltaAcc },
+  {
+    name: "Worst retention",
+    gate: "robustness",
+    show: level,
+    neutral: 1,
+    read: ({ worstRetention }) => worstRetention,
+  },
+];
+
+/** Each gate's figures, with a row for each task and a column for each method. */
+export function taskMaps(results: Result[]): HeatMap[] {
+  const [tasks, methods] = (["task", "method"] as const).map((field) => unique(results.map((result) => result[field])));
+  return METRICS.flatMap(({ name, gate, show, neutral, read, readBase }) => {
+    const values = results.flatMap((result) => read(result) ?? []);
+    if (values.length === 0) return [];
+    const largest = Math.max(FULL_SHADE, ...values.map((value) => Math.abs(value - neutral)));
+    const cellOf = (value: number | null | undefined, isMarked?: boolean): HeatCell =>
+      typeof value === "number"
+        ? { text: show(value), shade: (value - neutral) / largest, isMarked }
+        : { text: "–", shade: 0 };
+    const rows = tasks.map((task): HeatRow => {
+      const own = results.filter((result) => result.task === task);
+      const cells = methods.map((method) => {
+        const result = own.find((one) => one.method === method);
+        return cellOf(result && read(result), result?.gates[gate] === "pass");
+      });
+      return [task, readBase ? [cellOf(readBase(own[0])), ...cells] : cells];
+    });
+    const headings = ["Task", ...(readBase ? [UNSTEERED] : []), ...methods];
+    return heatMap(`${name} by task and method`, `Outlined: it passes ${GATE_NAMES[gate]}.`, headings, rows);
+  });
+}

@@ -1,0 +1,44 @@
+import type { Result } from "../../verdict/result.js";
+import { groupBy, list, unique } from "../wording.js";
+
+type Gaps = Pick<Result, "unmeasured" | "notApplicable">;
+
+const KINDS = { unmeasured: "not measured", notApplicable: "not applicable" };
+
+/** Exactly which results lack which stressors. */
+export function describeGaps(gate: string, results: Result[], gapsOf: (result: Result) => Gaps): string[] {
+  return (Object.keys(KINDS) as (keyof Gaps)[]).flatMap((kind) => {
+    const whoLacks = (name: string): string =>
+      nameResults(
+        results.filter((result) => Object.hasOwn(gapsOf(result)[kind], name)),
+        results,
+      );
+    const names = unique(results.flatMap((result) => Object.keys(gapsOf(result)[kind])));
+    return groupBy(names, (name) => [whoLacks(name)]).map(
+      (same) => `${gate} lacks ${list(same)} (${KINDS[kind]}) for ${whoLacks(same[0])}.`,
+    );
+  });
+}
+
+/** Some of the results, in as few words as still leave no doubt which. */
+export function nameResults(some: Result[], all: Result[]): string {
+  if (some.length === all.length) return "every result";
+  const rest = all.filter((result) => !some.includes(result));
+  const [named, excepted] = [spellOut(some, all), `every result (except ${spellOut(rest, all)})`];
+  return excepted.length < named.length ? excepted : named;
+}
+
+function spellOut(some: Result[], all: Result[]): string {
+  const whole = (field: "task" | "method", among: Result[]): string[] =>
+    unique(among.map((result) => result[field])).filter((name) =>
+      all.every((result) => result[field] !== name || some.includes(result)),
+    );
+  const methods = whole("method", some);
+  const others = some.filter(({ method }) => !methods.includes(method));
+  const tasks = whole("task", others).filter((task) => others.filter((result) => result.task === task).length > 1);
+  return list([
+    ...methods,
+    ...others.filter(({ task }) => !tasks.includes(task)).map(({ method, task }) => `${method} on ${task}`),
+    ...(tasks.length > 0 ? [`every method on ${list(tasks)}`] : []),
+  ]);
+}

@@ -1,0 +1,65 @@
+import type { JSX } from "preact";
+import type { Chart } from "../charts/draw.js";
+import { type HeatCell, type HeatMap, hueOf, opacityOf } from "../charts/heat-map.js";
+import { Grid } from "./grid.js";
+import { Empty, Note } from "./parts.js";
+import { Defined } from "./terms.js";
+
+interface ChartsProps {
+  charts: (Chart | HeatMap)[];
+  /** Starts each chart's label, and so its saved file's name. */
+  of: string;
+  /** Said in place of the charts if there are none. */
+  otherwise?: string;
+}
+
+const COLUMN_WIDTH = { plain: 76, detailed: 140 };
+
+export function Charts({ charts, of, otherwise }: ChartsProps): JSX.Element | null {
+  if (charts.length === 0) return otherwise ? <Empty>{otherwise}</Empty> : null;
+  const widths = charts.flatMap((chart) => ("rows" in chart ? widthOfMap(chart) : []));
+  return (
+    <div class="charts" style={{ "--chart": `${Math.max(300, ...widths)}px` }}>
+      {charts.map((chart) => (
+        <figure key={chart.title} aria-label={`${of}: ${chart.title}`}>
+          {"rows" in chart && <MapTable map={chart} />}
+          {/* Plot built this markup from DOM nodes, so the text in it is already escaped. */}
+          <div hidden={"rows" in chart} dangerouslySetInnerHTML={{ __html: chart.svg }} />
+          <button type="button" class="needs-script" aria-label={`Save as SVG: ${chart.title}`}>
+            ↓ SVG
+          </button>
+        </figure>
+      ))}
+    </div>
+  );
+}
+
+/** Maps stand side by side only where each has room for its columns. */
+function widthOfMap({ headings, rows }: HeatMap): number {
+  const isDetailed = rows.some(([, cells]) => cells.some(({ detail }) => detail));
+  return 140 + (headings.length - 1) * COLUMN_WIDTH[isDetailed ? "detailed" : "plain"];
+}
+
+function MapTable({ map: { title, subtitle, headings, rows } }: { map: HeatMap }): JSX.Element {
+  const shaded = (cell: HeatCell): JSX.Element => (
+    <div
+      class={cell.isMarked ? "heat marked" : "heat"}
+      style={{ background: `color-mix(in srgb, ${hueOf(cell)} ${Math.round(100 * opacityOf(cell))}%, transparent)` }}
+    >
+      {cell.text} {cell.detail && <small>{cell.detail}</small>}
+    </div>
+  );
+  return (
+    <div class="map">
+      <h4>
+        <Defined text={title} />
+      </h4>
+      <Note>{subtitle}</Note>
+      <Grid
+        headings={headings}
+        rows={rows.map(([label, cells]) => ({ cells: [label, ...cells.map(shaded)] }))}
+        isNumeric={(column) => column > 0}
+      />
+    </div>
+  );
+}
