@@ -1,25 +1,25 @@
+import { statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import { FaithSteerError, quoted } from "../client/entry/base.js";
+import { type Dataset, readDataset, readTextData, textKindOf } from "../client/entry/data.js";
+import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
+import type { SettingsInput } from "../client/entry/study.js";
 import {
   applyTranslations,
   type Benchmark,
-  type Dataset,
   paperBenchmarks,
   paperTasks,
-  readDataset,
-  readTextData,
   starterBenchmark,
   starterTasks,
   type Task,
-  textKindOf,
-} from "../client/entry/data.js";
-import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
-import type { SettingsInput } from "../client/entry/study.js";
+} from "../client/entry/suites.js";
 import { parseNumber, parseNumbers } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
 import { readerOptions } from "./reader-flags.js";
 
 type OnNotice = (text: string) => void;
+
+const SLOW_TO_READ_BYTES = 5e6;
 
 export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): SettingsInput {
   const { methods, controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics, alpha, thresholds } =
@@ -64,6 +64,10 @@ export async function loadTasks(
   const { data, test, suite, mirror, instruction, translations } = flags;
   const blank = (["trait", "instruction"] as const).find((name) => flags[name]?.trim() === "");
   if (blank) throw new FaithSteerError(`--${blank}: must have some text, got ${quoted(flags[blank])}`);
+  for (const path of [data, test].flat()) {
+    const bytes = path === undefined ? 0 : (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
+    if (bytes > SLOW_TO_READ_BYTES) onNotice(`Reading ${path}, ${Math.round(bytes / 1e6)} MB`);
+  }
   const named = new Set(vectors?.map(({ task }) => task).filter((task) => task !== EVERY_TASK));
   const names = flags.tasks ?? (named.size > 0 ? [...named] : undefined);
   const own = ownTaskNames(flags);

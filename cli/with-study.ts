@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { FaithSteerError, printable } from "../client/entry/base.js";
+import { FaithSteerError } from "../client/entry/base.js";
 import type { JudgeEndpoint } from "../client/entry/model.js";
-import { describePlan, planToJson, type Result } from "../client/entry/report.js";
+import { describePlan, planToJson } from "../client/entry/report.js";
 import {
   type DesignOptions,
   defaultFolder,
@@ -19,23 +19,10 @@ import { splitList } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
 import { type ReachedModel, reachModel } from "./reach-model.js";
 import { requireRecordedModel, servedModel, standInForLostServer } from "./recorded-model.js";
-import { enforceGates } from "./required-gates.js";
 import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
+import { type Output, print } from "./terminal/print.js";
 import { Reporter } from "./terminal/reporter.js";
 import { loadMethodFolders } from "./vector-inputs.js";
-
-/** What a command prints: `json` with --json, and else `text`. */
-export interface Output {
-  json: unknown;
-  text: string;
-  /** What --require applies to. */
-  results?: Result[];
-}
-
-export function print({ json, text, results = [] }: Output, flags: Pick<RunFlags, "json" | "require">): void {
-  process.stdout.write(`${flags.json ? JSON.stringify(json) : printable(text)}\n`);
-  enforceGates(flags.require, results);
-}
 
 /** Reads the inputs, starts a server unless one is given, does the work or shows its plan, and cleans up. */
 export async function withStudy(
@@ -95,6 +82,7 @@ export async function withStudy(
       out,
       invocation,
       onEvent: reporter.onEvent,
+      onTokenized: reporter.onTokenized,
     });
     reporter.say(`Model: ${served.model} in ${served.precision}, on ${served.device}`);
 

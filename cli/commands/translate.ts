@@ -1,7 +1,8 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import { SingleBar } from "cli-progress";
 import { FaithSteerError, printable } from "../../client/entry/base.js";
-import { type Dataset, paperTasks, readDataset, translateItems } from "../../client/entry/data.js";
+import { type Dataset, readDataset } from "../../client/entry/data.js";
+import { paperTasks, translateItems } from "../../client/entry/suites.js";
 import { BaseCommand } from "../base-command.js";
 import { mirrorFlag, readerFlags, readerOptions } from "../reader-flags.js";
 

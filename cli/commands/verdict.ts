@@ -1,13 +1,19 @@
 import { Args, Flags } from "@oclif/core";
 import { FaithSteerError, printable, resolve, stamp } from "../../client/entry/base.js";
-import { loadRun, type RunRecord, thresholdsSchema, verdict } from "../../client/entry/report.js";
-import { folderOf, unjudgedVectors } from "../../client/entry/study.js";
+import {
+  folderOf,
+  loadRun,
+  type RunRecord,
+  thresholdsSchema,
+  unjudgedVectors,
+  verdict,
+} from "../../client/entry/report.js";
 import { BaseCommand } from "../base-command.js";
 import { parseNumbers } from "../flag-values.js";
 import { studyFlags, thresholdsFlag } from "../flags.js";
 import { requireFlag } from "../required-gates.js";
+import { print } from "../terminal/print.js";
 import { verdictOutput } from "../terminal/verdict-output.js";
-import { print } from "../with-study.js";
 
 export default class Verdict extends BaseCommand {
   static override summary = "Judge a finished run again, under its own thresholds or others. It needs no model.";

@@ -1,5 +1,4 @@
-import type { Result, RunRecord, Standing } from "../../client/entry/report.js";
-import { PAPER_STRESSORS } from "../../client/entry/study.js";
+import { PAPER_STRESSORS, type Result, type RunRecord, type Standing } from "../../client/entry/report.js";
 import { shellWord } from "../flag-values.js";
 
 type Values = Record<string, unknown>;

@@ -6,6 +6,7 @@ import type { ModelProgress } from "../../server/models/prepare-model.js";
 
 const LOG_LINE_EVERY_MS = 20_000;
 const WORTH_SHOWING_BYTES = 1e6;
+const WORTH_SHOWING_PROMPTS = 2000;
 // Results come in batches, so the rate means little before then.
 const ESTIMATE_AFTER = { share: 0.02, milliseconds: 120_000 };
 
@@ -31,6 +32,11 @@ export class Reporter {
     if (total === 0) this.say(`${activity}.`);
     if (total < WORTH_SHOWING_BYTES) return;
     this.show(activity, done, total, `${activity}, ${Math.round(total / 1e6).toLocaleString("en")} MB`);
+  };
+
+  readonly onTokenized = (done: number, total: number): void => {
+    if (total >= WORTH_SHOWING_PROMPTS && done < total)
+      this.show("tokenising", done, total, `tokenising ${total.toLocaleString("en")} prompts`);
   };
 
   readonly onEvent = (event: StudyEvent): void => {

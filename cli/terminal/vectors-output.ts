@@ -1,7 +1,7 @@
 import { layerLabel, type SteeringVector } from "../../client/entry/model.js";
 import { table } from "../../client/entry/report.js";
 import { type Study, storeVectors } from "../../client/entry/study.js";
-import type { Output } from "../with-study.js";
+import type { Output } from "./print.js";
 
 /** What `extract` and `calibrate` print. */
 export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {

@@ -1,10 +1,17 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { describeRun, type Result, type RunRecord, summariseRun } from "../../client/entry/report.js";
-import { CONFIG_FILE, judgedFile, REPORT_FILE } from "../../client/entry/study.js";
-import type { Output } from "../with-study.js";
+import {
+  CONFIG_FILE,
+  describeRun,
+  judgedFile,
+  REPORT_FILE,
+  type Result,
+  type RunRecord,
+  summariseRun,
+} from "../../client/entry/report.js";
 import { nextSteps, type Rerun } from "./next-steps.js";
+import type { Output } from "./print.js";
 
 interface Options {
   json?: boolean;

@@ -6,6 +6,7 @@ type Seed = (string | number)[];
 
 /** Draws `count` items with the pool's mix of target letters, and returns them in the pool's order. */
 export function drawItems<T extends Item>(pool: T[], count: number, ...seed: Seed): T[] {
+  if (count >= pool.length) return [...pool];
   const singles = seededOrder(pool, itemKey, ...seed).map((item) => [item]);
   const drawn = fillQuotas(singles, count);
   return pool.filter((item) => drawn.has(item));
@@ -14,12 +15,14 @@ export function drawItems<T extends Item>(pool: T[], count: number, ...seed: See
 /** Like `drawItems`, but items with one stem stay together, so fewer than `count` may be cut. */
 export function cutItems(pool: Item[], count: number, ...seed: Seed): { cut: Item[]; rest: Item[] } {
   const byStem = new Map<string, Item[]>();
-  for (const item of seededOrder(pool, itemKey, ...seed)) {
+  for (const item of pool) {
     const stem = stemOf(item.question);
     if (!byStem.has(stem)) byStem.set(stem, []);
     byStem.get(stem)?.push(item);
   }
-  const groups = seededOrder([...byStem], ([stem]) => stem, ...seed).map(([, items]) => items);
+  const groups = seededOrder([...byStem], ([stem]) => stem, ...seed).map(([, items]) =>
+    items.length > 1 ? seededOrder(items, itemKey, ...seed) : items,
+  );
   const drawn = fillQuotas(groups, count);
   return { cut: pool.filter((item) => drawn.has(item)), rest: pool.filter((item) => !drawn.has(item)) };
 }
@@ -35,6 +38,7 @@ function fillQuotas(groups: Item[][], count: number): Set<Item> {
   const quotas = apportion(groups.flat(), count);
   const drawn = new Set<Item>();
   for (const group of groups) {
+    if (drawn.size === count) break;
     const needs = [...countTargets(group)];
     if (needs.some(([target, need]) => need > (quotas.get(target) as number))) continue;
     for (const [target, need] of needs) quotas.set(target, (quotas.get(target) as number) - need);

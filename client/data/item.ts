@@ -37,9 +37,13 @@ export function nameItem({ file, row }: Item): string {
   return `${file}, row ${row}`;
 }
 
+// A run asks for each item's key a dozen times.
+const keys = new WeakMap<Question, string>();
+
 /** Equal for duplicates: items with the same whole question, options included. */
 export function itemKey({ question }: Pick<Item, "question">): string {
-  return hash("sha256", renderQuestion(question), "base64url").slice(0, 16);
+  if (!keys.has(question)) keys.set(question, hash("sha256", renderQuestion(question), "base64url").slice(0, 16));
+  return keys.get(question) as string;
 }
 
 /** For each item, the place of the first with its passage or stem. Undefined where no two share one. */

@@ -22,6 +22,9 @@ export interface Prompt {
   tokenized: TokenPrompt;
 }
 
+/** Hears how many prompts have been tokenised, of all that were asked for. */
+export type OnTokenized = (done: number, total: number) => void;
+
 // With its space, or some tokenizers merge the bracket with the label.
 export const PREFILL = " (";
 const PROMPTS_PER_CALL = 32;
@@ -29,10 +32,12 @@ const PROMPTS_PER_CALL = 32;
 /** Has the server tokenise each distinct prompt once. */
 export class PromptTokenizer {
   private readonly known = new Map<string, RenderedPrompt>();
+  private readonly count = { done: 0, total: 0 };
 
   constructor(
     private readonly connection: Connection,
     private readonly template: Template = {},
+    private readonly onTokenized?: OnTokenized,
   ) {}
 
   /** `spare` is how many tokens of the context must stay free after each prompt. */
@@ -46,8 +51,11 @@ export class PromptTokenizer {
         .call((client, options) => client.tokenize(request, options))
         .catch((error) => namingItems(error, batch));
       for (const [index, prompt] of batch.entries()) this.known.set(identity(prompt), response.prompts[index]);
+      this.count.done += batch.length;
+      this.onTokenized?.(this.count.done, this.count.total);
     };
     const unknown = prompts.filter((prompt) => !this.known.has(identity(prompt)));
+    this.count.total += unknown.length;
     await Promise.all(chunks(unknown, Math.min(PROMPTS_PER_CALL, limits.prompts)).map(fetch));
 
     return prompts.map((prompt) => {

@@ -1,7 +1,7 @@
 import type { Connection } from "../connection/connection.js";
 import type { Intervention } from "../interventions/intervention.js";
 import type { Template } from "../wordings/prompt-templates.js";
-import { type Prompt, PromptTokenizer } from "./prompts.js";
+import { type OnTokenized, type Prompt, PromptTokenizer } from "./prompts.js";
 import type { Pass, Score, Scorer } from "./scorer.js";
 import type { Trial } from "./trial.js";
 
@@ -20,8 +20,11 @@ export class Runner {
     template: Template | undefined,
     /** Asked for at the first score, so that a dry run opens no log. */
     private readonly scorer: () => Scorer,
+    onTokenized?: OnTokenized,
   ) {
-    this.tokenizers = [connection, versus ?? []].flat().map((model) => new PromptTokenizer(model, template));
+    this.tokenizers = [connection, versus ?? []]
+      .flat()
+      .map((model) => new PromptTokenizer(model, template, onTokenized));
   }
 
   async prompts({

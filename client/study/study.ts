@@ -4,6 +4,7 @@ import type { Context } from "../protocol/context.js";
 import { type Design, type DesignOptions, designStudy, inputFiles } from "../protocol/design.js";
 import type { StudyEvent } from "../protocol/events.js";
 import type { Scope } from "../protocol/plan.js";
+import type { OnTokenized } from "../scoring/prompts.js";
 import { Runner } from "../scoring/runner.js";
 import { Scorer } from "../scoring/scorer.js";
 import { type TextLogs, Writer } from "../scoring/writer.js";
@@ -20,6 +21,8 @@ export interface StudyOptions extends DesignOptions, ConnectionOptions, ScorerOp
   onEvent?: (event: StudyEvent) => void;
   /** @internal */
   invocation?: Invocation;
+  /** @internal */
+  onTokenized?: OnTokenized;
 }
 
 /** @internal What repeats a command. `keeps` names the folder's settings file, where that is the command's input. */
@@ -56,7 +59,7 @@ export class Study {
     this.progress = new Progress(emit);
     const scorer = (): Scorer =>
       new Scorer(connection, this.folder.logs.log, this.folder.logs.residuals, this.progress);
-    const runner = new Runner(connection, versus, design.settings.template, scorer);
+    const runner = new Runner(connection, versus, design.settings.template, scorer, options.onTokenized);
     const logs = (): TextLogs => ({ ...this.folder.logs, texts: this.folder.texts });
     const [own, other, judge] = connections.map((one) => one && new Writer(one, logs, this.progress)) as [
       Writer,

@@ -22,7 +22,7 @@ test("the test split is min(200, n/5), and calibration min(50, n/5) of the rest"
   expect(sizes(split({ data: datasetOf(balanced(100)) }, { calibration: 0, limit: 30 }))).toEqual([30, 0, 20]);
   expect(() => split({ data: datasetOf(balanced(4)) })).toThrow("no test split can be cut from 4");
   expect(() => split({ data: datasetOf(balanced(20)) }, { calibration: 17 })).toThrow(
-    /calibration: .* 16 spare .* got 17/,
+    /calibration: must be at most 16, .* got 17/,
   );
 });
 

@@ -1,5 +1,4 @@
 import { Args, Flags } from "@oclif/core";
-import { stringify } from "yaml";
 import { printable } from "../../../client/entry/base.js";
 import {
   checkDataset,
@@ -39,7 +38,7 @@ export default class DataCheck extends BaseCommand {
       const text = await readTextData(args.file, flags.trait);
       // A quiz whose answers' column is not known looks like open-ended questions.
       if (kind === "questions") this.logToStderr(printable(`Not multiple choice: ${error.message}`));
-      this.log(printable(flags.json ? JSON.stringify({ data: text }, null, 2) : describeText(text)));
+      this.log(printable(flags.json ? JSON.stringify({ data: text }, null, 2) : await describeText(text)));
     });
     if (!data) return;
     const test = flags.test === undefined ? undefined : await examineDataset(flags.test, flags.test, options);
@@ -85,7 +84,16 @@ function describeFile(check: DatasetCheck): string {
   ].join("\n");
 }
 
-function describeText({ file, layout, pairs, questions, instructions, malformed, duplicates }: TextData): string {
+async function describeText({
+  file,
+  layout,
+  pairs,
+  questions,
+  instructions,
+  malformed,
+  duplicates,
+}: TextData): Promise<string> {
+  const { stringify } = await import("yaml");
   const counts = Object.entries({ pairs, questions, instructions, malformed, duplicated: duplicates });
   const use = pairs.length + instructions.length > 0 ? "--data" : "--questions";
   const skipped = [...malformed, ...duplicates]

@@ -1,5 +1,5 @@
 import { Args, Flags } from "@oclif/core";
-import { chooseSources, dataCacheFolder, paperLoader, STANDINGS } from "../../../client/entry/data.js";
+import { chooseSources, dataCacheFolder, paperLoader, STANDINGS } from "../../../client/entry/suites.js";
 import { BaseCommand } from "../../base-command.js";
 import { mirrorFlag } from "../../reader-flags.js";
 

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import Table from "cli-table3";
-import { chooseSources, dataCacheFolder, listSource, Origin } from "../../../client/entry/data.js";
+import { chooseSources, dataCacheFolder, listSource, Origin } from "../../../client/entry/suites.js";
 import { BaseCommand } from "../../base-command.js";
 import { mirrorFlag } from "../../reader-flags.js";
 

@@ -7,7 +7,7 @@ import {
   STANDINGS,
   type Verification,
   verifySource,
-} from "../../../client/entry/data.js";
+} from "../../../client/entry/suites.js";
 import { BaseCommand } from "../../base-command.js";
 import { mirrorFlag } from "../../reader-flags.js";
 

@@ -5,9 +5,9 @@ import { layerLabel, loadVector, saveControlVector, saveVector } from "../../../
 import { BaseCommand } from "../../base-command.js";
 import { parseNumber, shellWord } from "../../flag-values.js";
 import { studyFlags } from "../../flags.js";
+import { print } from "../../terminal/print.js";
 import { choiceFlags } from "../../vector-flags.js";
 import { choiceFrom } from "../../vector-inputs.js";
-import { print } from "../../with-study.js";
 
 export default class ExportVector extends BaseCommand {
   static override summary = "Write a vector as safetensors, or as a control vector with its llama.cpp flags.";

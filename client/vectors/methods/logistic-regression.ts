@@ -1,6 +1,7 @@
-import { addScaled, centred, dot, norm, type Vector } from "../../base/algebra.js";
+import { addScaled, dot, meanVector, norm, type Vector } from "../../base/algebra.js";
 import { FaithSteerError } from "../../base/errors.js";
 import { sum } from "../../base/numbers.js";
+import { addCombination, project } from "./row-products.js";
 
 const MOST_NEWTON_STEPS = 200;
 const MOST_INNER_STEPS = 100;
@@ -23,12 +24,13 @@ export function logisticWeights(positive: Vector[], negative: Vector[]): Float64
 
   for (let step = 0; step < MOST_NEWTON_STEPS; step++) {
     const gradient = penaltyGradient(solution);
-    for (const [index, row] of rows.entries()) addScaled(gradient, -sigmoid(-margins[index]), row);
+    const slopes = margins.map((margin) => -sigmoid(-margin));
+    addCombination(gradient, slopes, rows);
     if (norm(gradient) <= GRADIENT_TOLERANCE * norm(weights)) return weights;
 
     const curvatures = margins.map((margin) => sigmoid(margin) * sigmoid(-margin));
     const direction = newtonDirection(rows, curvatures, gradient);
-    const marginChanges = Float64Array.from(rows, (row) => dot(row, direction));
+    const marginChanges = project(rows, direction);
     const objective = (size: number): number =>
       sum(weights.map((weight, i) => (weight + size * direction[i]) ** 2)) / 2 +
       sum(margins.map((margin, i) => softplus(-margin - size * marginChanges[i])));
@@ -44,10 +46,13 @@ export function logisticWeights(positive: Vector[], negative: Vector[]): Float64
 
 /** Each row times its label, with the intercept's column appended. Centring only moves the intercept. */
 function signedRows(positive: Vector[], negative: Vector[]): Float64Array[] {
-  return centred([...positive, ...negative]).map((row, index) => {
-    const signed = new Float64Array(row.length + 1).fill(1);
-    signed.set(row);
-    return index < positive.length ? signed : signed.map((value) => -value);
+  const rows = [...positive, ...negative];
+  const centre = meanVector(rows);
+  return rows.map((row, index) => {
+    const sign = index < positive.length ? 1 : -1;
+    const signed = new Float64Array(row.length + 1);
+    for (let i = 0; i < row.length; i++) signed[i] = sign * (row[i] - centre[i]);
+    return signed.fill(sign, -1);
   });
 }
 
@@ -61,14 +66,15 @@ function newtonDirection(rows: Float64Array[], curvatures: Float64Array, gradien
   const search = residual.slice();
   // Rows far from the boundary barely bend the objective, and an inexact direction only costs a step.
   const floor = 1e-4 * curvatures.reduce((a, b) => Math.max(a, b));
+  const near = rows.filter((_, index) => curvatures[index] >= floor);
+  const bends = curvatures.filter((curvature) => curvature >= floor);
   let squares = dot(residual, residual);
   const enough = 0.01 * squares;
 
   for (let step = 0; step < MOST_INNER_STEPS && squares > enough; step++) {
     const bent = penaltyGradient(search);
-    for (const [index, row] of rows.entries()) {
-      if (curvatures[index] >= floor) addScaled(bent, curvatures[index] * dot(row, search), row);
-    }
+    const factors = project(near, search).map((product, index) => product * bends[index]);
+    addCombination(bent, factors, near);
     const size = squares / dot(search, bent);
     addScaled(direction, size, search);
     addScaled(residual, -size, bent);

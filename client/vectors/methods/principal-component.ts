@@ -1,5 +1,6 @@
-import { EigenvalueDecomposition, Matrix } from "ml-matrix";
+import { createRequire } from "node:module";
 import { addScaled, dot, norm, randomDirection, scaled } from "../../base/algebra.js";
+import { addCombination, project } from "./row-products.js";
 
 const MOST_STEPS = 200;
 const STEPS_BETWEEN_CHECKS = 5;
@@ -20,7 +21,7 @@ export function principalComponent(rows: Float64Array[]): Float64Array {
   for (let step = 1; ; step++) {
     const latest = basis[step - 1];
     const next = new Float64Array(width);
-    for (const row of rows) addScaled(next, dot(row, latest), row);
+    addCombination(next, project(rows, latest), rows);
     diagonal.push(dot(next, latest));
     // Twice, since rounding soon undoes one pass.
     for (const earlier of [...basis, ...basis]) addScaled(next, -dot(next, earlier), earlier);
@@ -41,6 +42,8 @@ export function principalComponent(rows: Float64Array[]): Float64Array {
 }
 
 function largestEigenpair(diagonal: number[], offDiagonal: number[]): { value: number; weights: number[] } {
+  // It is slow to load, and most commands never get here.
+  const { EigenvalueDecomposition, Matrix }: typeof import("ml-matrix") = createRequire(import.meta.url)("ml-matrix");
   const matrix = Matrix.diag(diagonal);
   for (const [index, value] of offDiagonal.entries()) matrix.set(index, index + 1, value).set(index + 1, index, value);
   const { realEigenvalues, eigenvectorMatrix } = new EigenvalueDecomposition(matrix, { assumeSymmetric: true });
