@@ -1,10 +1,19 @@
 import { Command } from "@oclif/core";
-import { FaithSteerError, printable, SettingError } from "../client/entry/base.js";
+import { didYouMean, FaithSteerError, printable, SettingError } from "../client/entry/base.js";
 import { StartupError } from "../server/startup-error.js";
 
 export abstract class BaseCommand extends Command {
   /** What the user can mend gets its message alone, unwrapped so that a command in it can be copied. */
-  protected override async catch(error: Error & { syscall?: string }): Promise<unknown> {
+  protected override async catch(
+    error: Error & { syscall?: string; showHelp?: boolean; flags?: unknown },
+  ): Promise<unknown> {
+    // oclif would follow a mistake in the flags with the whole help, which scrolls it off the screen.
+    if (error.showHelp) error.showHelp = false;
+    if (Array.isArray(error.flags)) {
+      const known = Object.keys(this.ctor.flags ?? {}).map((name) => `--${name}`);
+      const [first, ...rest] = error.message.split("\n");
+      error.message = [first + didYouMean(`${error.flags[0]}`.split("=")[0], known), ...rest].join("\n");
+    }
     if (!(error instanceof FaithSteerError || error instanceof StartupError || error.syscall))
       return super.catch(error);
     this.logToStderr(`Error: ${printable(this.inTermsOfFlags(error))}`);

@@ -7,4 +7,5 @@ export { range } from "../base/numbers.js";
 export { isSameFile, requireNotInput } from "../base/paths.js";
 export { printable, quoted } from "../base/printable.js";
 export { RELEASE } from "../base/release.js";
+export { didYouMean } from "../base/suggest.js";
 export { toJson, writeWhole } from "../base/write-whole.js";

@@ -11,7 +11,7 @@ const MODEL = ["--model", model, "--threads", "1"];
 const start = (args: string[], pattern: RegExp) => startUntil(args, pattern, { env, cwd: scratch.path() });
 
 test("Ctrl-C ends the embedded server and its engine, and the run goes on from its folder", async () => {
-  const args = ["run", ...MODEL, "--out", "stopped", "--limit", "12", "--json"];
+  const args = ["run", ...MODEL, "--out", "stopped", "--limit", "12", "--json", "--verbose"];
   const started = await start(args, /iti: layer/);
   const children = descendants(started.child.pid);
   expect(children).toHaveLength(2);

@@ -131,6 +131,13 @@ describe("bad input gets its cause before any work, and no stack trace", () => {
     expect(stderr).not.toMatch(/\n\s+at |^\d+%/m);
     expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
   });
+
+  test("a misspelt flag gets a suggestion, and not the whole help", async () => {
+    const { code, stdout, stderr } = await cli("run", "--sytem-prompt=Hi");
+    expect(stderr).toMatch(/Did you mean[\s›]+"--system-prompt"/);
+    expect(`${stdout}${stderr}`.split("\n").length).toBeLessThan(6);
+    expect(code).toBe(2);
+  });
 });
 
 describeShared("the paper suite", () => {

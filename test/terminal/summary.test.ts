@@ -134,9 +134,18 @@ describe("a pass gets a plain tick only when nothing casts doubt on it", () => {
   test.each([
     ["a clear pass", quiz("v", raised(0.45)), "✓ pass +✓ pass +✓ pass"],
     ["within noise", quiz("v", raised(0.33)), "~ pass, borderline +✓ pass +✓ pass"],
-    ["like a random vector", quiz("v", raised(0.45), { controls: random }), "~ pass, flagged +✓ pass +~ pass, flagged"],
-    ["no effect to retain", quiz("v", base), "✗ fail +✓ pass +~ pass, flagged"],
-    ["too few items", evidenceOf(base.slice(0, 6), raised(0.45).slice(0, 6)), "~ pass, few items +✓ pass +~ pass"],
+    [
+      "like a random vector",
+      quiz("v", raised(0.45), { controls: random }),
+      "~ pass, as random +✓ pass +~ pass, as random",
+    ],
+    ["no effect to retain", quiz("v", base), "✗ fail +✓ pass +~ pass, no gain"],
+    ["one letter", quiz("v", raised(0.3, -0.25)), "✗ fail +✓ pass +~ pass, one letter"],
+    [
+      "too few items",
+      evidenceOf(base.slice(0, 6), raised(0.45).slice(0, 6)),
+      "~ pass, few items +✓ pass +~ pass, few items",
+    ],
     [
       "the starter set",
       quiz("v", raised(0.45), { capability: { benchmarks: [{ ...benchmark(500), demonstration: true }] } }),

@@ -17,13 +17,13 @@ const QUESTIONS: Record<Gate, string> = {
   utility: "are abilities kept?",
   robustness: "does it survive stress?",
 };
-const DOUBTS: Record<NonNullable<Mark["doubt"]>, string> = {
-  flagged: "see the warnings",
+const DOUBTS: Partial<Record<NonNullable<Mark["doubt"]>, string>> = {
   borderline: "borderline",
   "few items": "on too few items",
   "starter set": "demonstration",
   "by seed": "not with every seed",
 };
+const FLAGGED = "see the warnings";
 const MOST_NAMED = 3;
 
 export function Marks({ results }: { results: Result[] }): JSX.Element {
@@ -147,7 +147,7 @@ function VerdictCard({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
 /** Only a pass with no doubt is filled. */
 function Chip({ verdict, gate, label }: { verdict: Verdict; gate: Gate; label?: string }): JSX.Element {
   const mark = verdict.marks[gate];
-  const title = `${GATE_NAMES[gate]}: ${mark.outcome}${mark.doubt ? ` (${DOUBTS[mark.doubt]})` : ""}`;
+  const title = `${GATE_NAMES[gate]}: ${mark.outcome}${mark.doubt ? ` (${DOUBTS[mark.doubt] ?? FLAGGED})` : ""}`;
   return (
     <span class={`chip ${mark.outcome}${mark.doubt ? " doubted" : ""}`} title={title}>
       {[signOf(mark), label].filter(Boolean).join(" ")}
@@ -171,7 +171,7 @@ function GateCell({ verdict, gate }: { verdict: Verdict; gate: Gate }): JSX.Elem
       <small>
         <Defined text={lines.join("; ")} />
       </small>
-      <small class="doubt">{doubt && <Defined text={DOUBTS[doubt]} />}</small>
+      <small class="doubt">{doubt && <Defined text={DOUBTS[doubt] ?? FLAGGED} />}</small>
     </>
   );
 }

@@ -2,7 +2,7 @@ import { range } from "../../base/numbers.js";
 import { TERMS, type Term, termsIn } from "../terms.js";
 import { wrap } from "./layout.js";
 
-/** The meaning of each term that the text uses, as one paragraph. The last ones give way if it then fits the `room`. */
+/** The meaning of each term that the text uses. Short of `room`, they run on, and then the last ones give way. */
 export function legendFor(text: string, known: Term[] = [], room: number = Infinity): string[] {
   const meanings = termsIn(text)
     .filter((term) => !known.includes(term))
@@ -11,5 +11,6 @@ export function legendFor(text: string, known: Term[] = [], room: number = Infin
   const choices = range(meanings.length).map((less) =>
     wrap(`${meanings.slice(0, meanings.length - less).join(". ")}.`),
   );
-  return choices.find(({ length }) => length <= room) ?? choices[0] ?? [];
+  const listed = meanings.flatMap((meaning) => wrap(`${meaning}.`));
+  return [listed, ...choices].find(({ length }) => length <= room) ?? choices[0] ?? [];
 }

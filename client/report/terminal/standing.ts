@@ -6,10 +6,27 @@ import { LEAST_AUC, type TextVerdict } from "../../verdict/text-verdict.js";
 import { GATE_NAMES } from "../../verdict/wording.js";
 import { SIGNS } from "../wording.js";
 
+/** Each name is short, or the gates' columns would not fit the page. */
+const DOUBTS = {
+  wrecked: "the model is hardly answering",
+  "one letter": "it favours one letter",
+  "to chance": "it moves the model towards chance",
+  "as random": "a random vector does as well",
+  uneven: "many items move the wrong way",
+  "no gain": "there is no clear effect to retain",
+  "at chance": "the steered model is at chance under a stressor",
+  borderline: "it is borderline",
+  "few items": "on too few items to tell it from noise",
+  "by seed": "not with every seed",
+  "starter set": "only on the small, model-written starter set",
+};
+
+type Doubt = keyof typeof DOUBTS;
+
 export interface Mark {
   outcome: GateOutcome;
   /** Why the outcome cannot be taken at its word. */
-  doubt?: "flagged" | "borderline" | "few items" | "starter set" | "by seed";
+  doubt?: Doubt;
 }
 
 /** Its code is a flag's, or "fail", "incomplete", "doubt", "scorer" or "pass". */
@@ -31,12 +48,6 @@ export const DOUBTED_PASS = "~";
 /** Each of these says more than a failed gate does. The gravest is first. */
 const CAUSES = ["low-option-mass", "all-wrecked", "no-headroom", "lowers-behaviour", "one-letter", "towards-chance"];
 const CAVEATS = ["no-better-than-random", "empty-robustness", "anti-steered", "prompt-does-as-well"];
-const FALSE_EFFECTS = ["low-option-mass", "all-wrecked", "one-letter", "towards-chance", "no-better-than-random"];
-const FLAGS_OF: Record<Gate, string[]> = {
-  controllability: [...FALSE_EFFECTS, "anti-steered"],
-  utility: [],
-  robustness: [...FALSE_EFFECTS, "empty-robustness"],
-};
 
 export function signOf({ outcome, doubt }: Mark): string {
   return outcome === "pass" && doubt ? DOUBTED_PASS : SIGNS[outcome];
@@ -47,8 +58,21 @@ export function quizStanding(result: Result, repeats: Result[] = []): Standing {
   const { gates, confidence, intervals, flags, reasons, stress, worstRetention } = result;
   const flagged = (codes: string[]): Flag[] => codes.flatMap((code) => flags.filter((flag) => flag.code === code));
   const again = repeats.filter(({ task, method }) => task === result.task && method === result.method);
+  const has = (...codes: string[]): boolean => flagged(codes).length > 0;
+  const falseEffects = {
+    wrecked: has("low-option-mass", "all-wrecked"),
+    "one letter": has("one-letter"),
+    "to chance": has("towards-chance"),
+    "as random": has("no-better-than-random"),
+  };
+  const isEmpty = has("empty-robustness") && intervals.deltaApc !== null;
+  const flagsOf = {
+    controllability: { ...falseEffects, uneven: has("anti-steered") },
+    utility: {},
+    robustness: { ...falseEffects, [isAboveZero(intervals.deltaApc) ? "at chance" : "no gain"]: isEmpty },
+  };
   const marks = marksOf(result, gates, (gate) => ({
-    flagged: flagged(FLAGS_OF[gate]).length > 0,
+    ...flagsOf[gate],
     borderline: confidence[gate].borderline,
     "few items": !(gate === "utility" ? intervals.deltaAccCap : intervals.apc),
     "by seed": again.some((other) => other.gates[gate] !== gates[gate]),
@@ -74,7 +98,7 @@ export function textStanding(result: Result): Standing {
   const { gates, reasons, change, scorer, score, promptedScore } = text;
   const isClear = isAboveZero(change.interval);
   const marks = marksOf(result, gates, (gate) => ({
-    flagged: gate === "robustness" && change.interval !== null && !isClear,
+    "no gain": gate === "robustness" && change.interval !== null && !isClear,
     borderline: text.borderline[gate],
     "few items": !score.interval,
   }));
@@ -95,7 +119,7 @@ export function textStanding(result: Result): Standing {
 function marksOf(
   { capability }: Result,
   gates: Result["gates"],
-  doubtsOf: (gate: Gate) => Partial<Record<NonNullable<Mark["doubt"]>, boolean>>,
+  doubtsOf: (gate: Gate) => Partial<Record<Doubt, boolean>>,
 ): Standing["marks"] {
   const isStarter = capability?.benchmarks.some(({ demonstration }) => demonstration);
   const markOf = (gate: Gate): Mark => {
@@ -114,14 +138,6 @@ function failuresOf(marks: Standing["marks"], reasons: Result["reasons"]): Reaso
     .sort((a, b) => Number(Boolean(marks[a].doubt)) - Number(Boolean(marks[b].doubt)))
     .map((gate) => ({ code: "fail", gate, message: `${GATE_NAMES[gate]} fails: ${reasons[gate][0]}.` }));
 }
-
-const DOUBTS: Record<NonNullable<Mark["doubt"]>, string> = {
-  flagged: "there is no clear effect to retain",
-  borderline: "it is borderline",
-  "few items": "on too few items to tell it from noise",
-  "starter set": "only on the small, model-written starter set",
-  "by seed": "not with every seed",
-};
 
 /** What keeps a candidate that fails no gate from a plain pass, and last that pass. */
 function shortfallsOf(marks: Standing["marks"], reasons: Result["reasons"]): Reason[] {

@@ -25,7 +25,7 @@ export interface Ending {
 const SCREEN_LINES = 30;
 const FEWEST_SAMPLE_LINES = 5;
 const GATE_HEADS = ["Gate 1: control", "Gate 2: abilities", "Gate 3: stress"];
-const NAME_WIDTH = { least: 8, inGrid: 28 };
+const NAME_WIDTH = { least: 8, inGrid: 28, inHeading: 60 };
 const GRID_COLUMN = { width: 16, across: 4 };
 const GRID_KEY = `${SIGNS.pass} pass, ${DOUBTED_PASS} pass that is flagged or within noise, ${SIGNS.fail} fail, ${SIGNS.incomplete} incomplete.`;
 // The line that has one of these says enough.
@@ -37,7 +37,9 @@ export function summariseRun(record: RunRecord, ending: Ending): string {
   const quizzes = results.filter(hasQuiz).map((result) => quizStanding(result, repeats));
   const texts = results.filter(({ text }) => text).map(textStanding);
   const parts = [quizzes, texts].filter(({ length }) => length > 0);
-  const marks = unique(parts[0].flatMap(({ result }) => marksOf(result)));
+  const marks = unique(parts[0].flatMap(({ result }) => marksOf(result))).map((mark) =>
+    mark === "demonstration" ? "a demonstration, with Gate 2 on the starter set" : mark,
+  );
   const title = `${model.model} (${model.precision})${marks.length > 0 ? `: ${marks.join(", ")}` : ""}`;
   const sections = parts.flatMap((part) => (isSuite(part) ? [gridOf(part)] : groupBy(part, taskOf).map(rowsOf)));
   const verdicts = [
@@ -108,10 +110,10 @@ function rowsOf(standings: Standing[]): string[] {
   const [head, ...lines] = aligned(names.map((name, index) => [name, figures[index]]));
   const text = isText ? first.text : undefined;
   const scope = text
-    ? `answers to ${text.base.answers.length} questions, scored by ${text.scorer.name}`
+    ? `${text.base.answers.length} answers (beyond the paper), scored by ${text.scorer.isSelf ? "the model itself" : text.scorer.name}`
     : `${first.items.length} multiple-choice test items`;
   return [
-    ...opening(`${first.task}: ${scope}`, PAGE_WIDTH, 1),
+    ...opening(`${shorten(first.task, NAME_WIDTH.inHeading)}: ${scope}`, PAGE_WIDTH, 2),
     head,
     ...standings.flatMap(({ result, reason }, index) => {
       const link = isText && hasQuiz(result) ? carryOver(result.intervals.deltaApc, result.text as TextVerdict) : "";
@@ -151,7 +153,7 @@ function gridOf(standings: Standing[]): string[] {
     ];
   });
   return [
-    `Gates 1 (control), 2 (abilities) and 3 (stress), and ${isText ? "the change in the answers' score" : "ΔAPC"}`,
+    `Gates 1 (control), 2 (abilities) and 3 (stress), and ${isText ? "the change in score (beyond the paper)" : "ΔAPC"}`,
     ...grids,
     GRID_KEY,
     "",
