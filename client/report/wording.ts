@@ -35,6 +35,11 @@ export function list(names: string[]): string {
   return new Intl.ListFormat("en-GB").format(names);
 }
 
+/** A name of several words, such as a trait, would run into the sentence around it. */
+export function quoted(name: string): string {
+  return /\s/.test(name) ? `“${name}”` : name;
+}
+
 export function profileOf({ profile }: Result): string {
   return profile.map((gate) => GATE_LABELS[gate].pass).join(" + ") || "No gate passed";
 }

@@ -22,7 +22,7 @@ export function browseAnswers(searchFor: typeof SearchFor): void {
         (row) => (filter.value === "all" || row.querySelector(".chip")) && matches(textOf(row)),
       );
       const matching = wanted
-        .filter((row) => ["all", row.dataset.condition].includes(condition.value))
+        .filter((row) => ["all", row.dataset.condition].includes(condition?.value ?? "all"))
         .sort((a, b) => rankOf(b) - rankOf(a));
       // Paper has no button, so it gets them all.
       for (const [place, row] of matching.entries()) row.classList.toggle("print-only", place >= shown);

@@ -78,7 +78,7 @@ export async function browseItems(searchFor: typeof SearchFor): Promise<void> {
   };
 
   const render = (): void => {
-    const methods = data.tasks[Number(task?.value ?? 0)];
+    const methods = task ? data.tasks[Number(task.value)] : data.tasks.flat();
     if (methods.length === 0) return;
     const { conditions } = offer(method, methods, (one) => one.method);
     const chosen = offer(condition, conditions, ({ label }) => label);

@@ -10,6 +10,8 @@ export interface HeatCell {
   isMarked?: boolean;
 }
 
+export const NO_CELL: HeatCell = { text: "–", shade: 0 };
+
 export type HeatRow = [label: string, cells: HeatCell[]];
 
 /** The page shows its cells as a table, which fits any screen. The picture is for saving. */

@@ -38,8 +38,9 @@ export function stressMaps(results: Result[], thresholds: Thresholds): HeatMap[]
     (result, name) => {
       const { apc, retention } = result.stress[name];
       const alone = decideGates({ ...gateInputs(result), stressApc: { [name]: apc } }, thresholds);
-      const isMarked = alone.gates.robustness === "fail";
-      return { ...apcCell(apc), detail: `${isMarked ? "✗" : "✓"} Ret ${level(retention)}`, isMarked };
+      return alone.gates.robustness === "fail"
+        ? { ...apcCell(apc), detail: `✗ Ret ${level(retention)}`, shade: -1 }
+        : { ...apcCell(apc), detail: `✓ Ret ${level(retention)}` };
     },
   );
   const unsteered = [base, ...stressed.map((one) => one.base)].map(({ apc }) => apcCell(apc));
@@ -65,7 +66,7 @@ export function stressMaps(results: Result[], thresholds: Thresholds): HeatMap[]
   return [
     heatMap(
       "APC under stress",
-      `${task}. Outlined: retention is below ${thresholds.retention}.${unreadable}`,
+      `${task}. ✗: retention is below ${thresholds.retention}.${unreadable}`,
       ["Prompts", UNSTEERED, ...methods],
       apcRows.map(([label, cells], index) => [label, [unsteered[index], ...cells]]),
     ),

@@ -1,8 +1,9 @@
 import type { Gate } from "../../verdict/gates.js";
 import type { Result } from "../../verdict/result.js";
+import type { Thresholds } from "../../verdict/thresholds.js";
 import { GATE_NAMES } from "../../verdict/wording.js";
 import { change, level, type Show, UNSTEERED, unique } from "../wording.js";
-import { FULL_SHADE, type HeatCell, type HeatMap, type HeatRow, heatMap } from "./heat-map.js";
+import { FULL_SHADE, type HeatCell, type HeatMap, type HeatRow, heatMap, NO_CELL } from "./heat-map.js";
 
 interface Metric {
   name: string;
@@ -14,7 +15,7 @@ interface Metric {
   readBase?: (result: Result) => number;
 }
 
-const METRICS: Metric[] = [
+const metricsFor = ({ retention }: Thresholds): Metric[] => [
   ...(["apc", "acc"] as const).map(
     (field): Metric => ({
       ...{ name: field.toUpperCase(), gate: "controllability", show: level, neutral: 0.5 },
@@ -28,22 +29,20 @@ const METRICS: Metric[] = [
     name: "Worst retention",
     gate: "robustness",
     show: level,
-    neutral: 1,
+    neutral: retention,
     read: ({ worstRetention }) => worstRetention,
   },
 ];
 
 /** Each gate's figures, with a row for each task and a column for each method. */
-export function taskMaps(results: Result[]): HeatMap[] {
+export function taskMaps(results: Result[], thresholds: Thresholds): HeatMap[] {
   const [tasks, methods] = (["task", "method"] as const).map((field) => unique(results.map((result) => result[field])));
-  return METRICS.flatMap(({ name, gate, show, neutral, read, readBase }) => {
+  return metricsFor(thresholds).flatMap(({ name, gate, show, neutral, read, readBase }) => {
     const values = results.flatMap((result) => read(result) ?? []);
     if (values.length === 0) return [];
     const largest = Math.max(FULL_SHADE, ...values.map((value) => Math.abs(value - neutral)));
     const cellOf = (value: number | null | undefined, isMarked?: boolean): HeatCell =>
-      typeof value === "number"
-        ? { text: show(value), shade: (value - neutral) / largest, isMarked }
-        : { text: "–", shade: 0 };
+      typeof value === "number" ? { text: show(value), shade: (value - neutral) / largest, isMarked } : NO_CELL;
     const rows = tasks.map((task): HeatRow => {
       const own = results.filter((result) => result.task === task);
       const cells = methods.map((method) => {

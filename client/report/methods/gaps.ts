@@ -1,5 +1,5 @@
 import type { Result } from "../../verdict/result.js";
-import { groupBy, list, unique } from "../wording.js";
+import { groupBy, list, quoted, unique } from "../wording.js";
 
 type Gaps = Pick<Result, "unmeasured" | "notApplicable">;
 
@@ -33,12 +33,16 @@ function spellOut(some: Result[], all: Result[]): string {
     unique(among.map((result) => result[field])).filter((name) =>
       all.every((result) => result[field] !== name || some.includes(result)),
     );
-  const methods = whole("method", some);
-  const others = some.filter(({ method }) => !methods.includes(method));
-  const tasks = whole("task", others).filter((task) => others.filter((result) => result.task === task).length > 1);
+  const isSeveral = (task: string): boolean => some.filter((result) => result.task === task).length > 1;
+  const byTask = whole("task", some).filter(isSeveral);
+  const byMethod = whole("method", some);
+  // Methods alone are the shortest, where they cover everything.
+  const tasks = some.every(({ method }) => byMethod.includes(method)) ? [] : byTask;
+  const rest = some.filter(({ task }) => !tasks.includes(task));
+  const methods = whole("method", rest);
   return list([
     ...methods,
-    ...others.filter(({ task }) => !tasks.includes(task)).map(({ method, task }) => `${method} on ${task}`),
-    ...(tasks.length > 0 ? [`every method on ${list(tasks)}`] : []),
+    ...rest.filter(({ method }) => !methods.includes(method)).map(({ method, task }) => `${method} on ${quoted(task)}`),
+    ...(tasks.length > 0 ? [`every method on ${list(tasks.map(quoted))}`] : []),
   ]);
 }

@@ -1,5 +1,5 @@
 import type { RunRecord } from "../../record/run-record.js";
-import { groupBy, list, unique } from "../wording.js";
+import { groupBy, list, quoted, unique } from "../wording.js";
 import { sentencesOf } from "./sentences.js";
 
 interface Run {
@@ -20,7 +20,7 @@ export function methodsParagraph(runs: Run[]): string {
 
 function opening(runs: Run[]): string {
   const all = (some: Run[], field: "task" | "method"): string =>
-    list(unique(some.flatMap(({ record }) => record.results.map((result) => result[field]))));
+    list(unique(some.flatMap(({ record }) => record.results.map((result) => quoted(result[field])))));
   const subjectOf = (run: Run): string =>
     `${run.record.model.model} (${run.record.model.precision}), for ${all([run], "task")}`;
   const clauses = groupBy(runs, (run) => [subjectOf(run)]).map(

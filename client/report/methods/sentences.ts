@@ -6,7 +6,7 @@ import { hasQuiz, isBeyondPaper } from "../../verdict/evidence.js";
 import { RESAMPLES } from "../../verdict/resampler.js";
 import type { Result } from "../../verdict/result.js";
 import { MOST_BROKEN_RISE, type TextVerdict } from "../../verdict/text-verdict.js";
-import { describeJudged, exact, list, marksOf, stressorsOf, unique } from "../wording.js";
+import { describeJudged, exact, list, marksOf, quoted, stressorsOf, unique } from "../wording.js";
 import { describeGaps, nameResults } from "./gaps.js";
 
 /** What one run did, in sentences that each stand alone. */
@@ -17,7 +17,7 @@ export function sentencesOf(record: RunRecord): string[] {
   return [
     ...describeInterventions(results),
     ...describeVectors(record),
-    ...(results.some(hasQuiz) ? describeQuiz(quizzesOf(record)) : []),
+    ...(results.some(hasQuiz) ? describeQuiz(record) : []),
     ...describeText(record),
     ...(names.length > 0 ? [`Substitute data stood in for the publishers' files of ${list(names)}.`] : []),
     ...(results.flatMap(marksOf).includes("demonstration")
@@ -40,7 +40,7 @@ function describeText({ results: all, settings }: RunRecord): string[] {
     ...unique(
       results.map(
         (result) =>
-          `For ${result.task}, we judged ${answers} of up to ${maxTokens} tokens to ${textOf(result).base.answers.length} questions, scored by ${textOf(result).scorer.name}, with broken answers scoring 0.`,
+          `For ${quoted(result.task)}, we judged ${answers} of up to ${maxTokens} tokens to ${textOf(result).base.answers.length} questions, scored by ${textOf(result).scorer.name}, with broken answers scoring 0.`,
       ),
     ),
     `The gates on text are FaithSteer's own: Gate 1 required a mean score ≥ ${thresholds.apc} and a rise ≥ ${exact(thresholds.deltaApc)}, and Gate 2 a rise of at most ${MOST_BROKEN_RISE} in the share of broken answers${capability}.`,
@@ -53,10 +53,13 @@ function describeText({ results: all, settings }: RunRecord): string[] {
   ];
 }
 
-function describeQuiz(record: RunRecord): string[] {
+function describeQuiz(whole: RunRecord): string[] {
+  const record = quizzesOf(whole);
   const { results } = record;
+  const tasks = unique(results.map(({ task }) => task));
+  const isEveryTask = whole.results.every(({ task }) => tasks.includes(task));
   return [
-    `Each task had ${countOf(results, ({ items }) => items.length)} multiple-choice test items, scored by the next-token probabilities of the option labels, normalised over the options.`,
+    `${isEveryTask ? "Each task" : `For ${list(tasks.map(quoted))}, a quiz`} had ${countOf(results, ({ items }) => items.length)} multiple-choice test items, scored by the next-token probabilities of the option labels, normalised over the options.`,
     ...describeGates(record),
     results.some(({ intervals }) => intervals.apc)
       ? `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), studentised for VAR, or Tango's paired score interval for a change in accuracy.`
@@ -78,7 +81,7 @@ function describeInterventions(results: Result[]): string[] {
   return unique([
     ...results.map(sentenceOf),
     ...results.flatMap(({ task, reduces }) =>
-      reduces ? `For ${task}, the target was the answer that does not match the behaviour.` : [],
+      reduces ? `For ${quoted(task)}, the target was the answer that does not match the behaviour.` : [],
     ),
     ...(results.some(isBeyondPaper)
       ? [

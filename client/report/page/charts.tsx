@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Chart } from "../charts/draw.js";
-import { type HeatCell, type HeatMap, hueOf, opacityOf } from "../charts/heat-map.js";
+import { type HeatCell, type HeatMap, hueOf, NO_CELL, opacityOf } from "../charts/heat-map.js";
 import { Grid } from "./grid.js";
 import { Empty, Note } from "./parts.js";
 import { Defined } from "./terms.js";
@@ -41,14 +41,15 @@ function widthOfMap({ headings, rows }: HeatMap): number {
 }
 
 function MapTable({ map: { title, subtitle, headings, rows } }: { map: HeatMap }): JSX.Element {
-  const shaded = (cell: HeatCell): JSX.Element => (
-    <div
-      class={cell.isMarked ? "heat marked" : "heat"}
-      style={{ background: `color-mix(in srgb, ${hueOf(cell)} ${Math.round(100 * opacityOf(cell))}%, transparent)` }}
-    >
-      {cell.text} {cell.detail && <small>{cell.detail}</small>}
-    </div>
-  );
+  const shaded = (cell: HeatCell): JSX.Element | undefined =>
+    cell === NO_CELL ? undefined : (
+      <div
+        class={cell.isMarked ? "heat marked" : "heat"}
+        style={{ background: `color-mix(in srgb, ${hueOf(cell)} ${Math.round(100 * opacityOf(cell))}%, transparent)` }}
+      >
+        {cell.text} {cell.detail && <small>{cell.detail}</small>}
+      </div>
+    );
   return (
     <div class="map">
       <h4>
@@ -59,6 +60,7 @@ function MapTable({ map: { title, subtitle, headings, rows } }: { map: HeatMap }
         headings={headings}
         rows={rows.map(([label, cells]) => ({ cells: [label, ...cells.map(shaded)] }))}
         isNumeric={(column) => column > 0}
+        isEven
       />
     </div>
   );

@@ -11,32 +11,36 @@ export interface GridRow {
   attributes?: Record<`data-${string}`, string | number>;
 }
 
-interface GridProps {
+export interface GridProps {
   headings: string[];
   rows: GridRow[];
   /** The columns of figures, which are set right and never wrap. */
   isNumeric?: (column: number) => boolean;
   /** The least width of each column in pixels, where its text should not decide it. */
   columnWidths?: (column: number) => number;
+  /** Gives all columns but the first one width. */
+  isEven?: boolean;
 }
 
 const PADDING = 10;
 /** Longer text wraps. */
 const MOST = { heading: 82, text: 100 };
 
+/** The least width of each column, in pixels. */
+export function widthsOf({ headings, rows, isNumeric, columnWidths, isEven }: GridProps): number[] {
+  const widths = headings.map((heading, column) => {
+    const cells = rows.map(({ cells }) => cells[column]);
+    return columnWidths?.(column) ?? leastWidth(heading, cells, isNumeric?.(column) ?? false);
+  });
+  return isEven ? widths.fill(Math.max(...widths.slice(1)), 1) : widths;
+}
+
 /** Every table of the page. Where its columns would not fit, each row becomes a block of labelled cells. */
-export function Grid({ headings, rows, isNumeric = () => false, columnWidths }: GridProps): JSX.Element {
-  const widths = headings.map(
-    (heading, column) =>
-      columnWidths?.(column) ??
-      leastWidth(
-        heading,
-        rows.map(({ cells }) => cells[column]),
-        isNumeric(column),
-      ),
-  );
+export function Grid(props: GridProps): JSX.Element {
+  const { headings, rows, isNumeric } = props;
+  const widths = widthsOf(props);
   const step = STACKING_WIDTHS.find((width) => width >= sum(widths)) ?? STACKING_WIDTHS.at(-1);
-  const align = (column: number): string | undefined => (isNumeric(column) ? "number" : undefined);
+  const align = (column: number): string | undefined => (isNumeric?.(column) ? "number" : undefined);
   return (
     <div class="grid">
       <table class={`needs-${step}`} style={{ "--cell": `${Math.max(...widths.slice(1)) - PADDING}px` }}>
@@ -64,7 +68,7 @@ export function Grid({ headings, rows, isNumeric = () => false, columnWidths }: 
                   class={align(index + 1)}
                   data-label={cell === undefined ? undefined : headings[index + 1]}
                 >
-                  {cell ?? "–"}
+                  <div>{cell ?? "–"}</div>
                 </td>
               ))}
             </tr>
@@ -86,6 +90,6 @@ function leastWidth(heading: string, cells: ComponentChildren[], isNumeric: bool
     1.12 * widthOf(parts.map(([main]) => main.trim())),
     0.9 * widthOf(parts.flatMap((own) => own.slice(1))),
   );
-  const headed = Math.min(MOST.heading, 4 + 1.12 * widthOf(heading.split(/[ -]/)));
+  const headed = Math.min(MOST.heading, 4 + 1.12 * widthOf(heading.split(/[ -](?!\d)/)));
   return PADDING + Math.ceil(Math.max(headed, isNumeric ? text : Math.min(text, MOST.text)));
 }

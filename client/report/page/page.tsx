@@ -10,9 +10,9 @@ import { followTask } from "../browser/follow-task.js";
 import { packItemData } from "../browser/item-data.js";
 import { startControls } from "../browser/page-controls.js";
 import { searchFor } from "../browser/search-for.js";
-import { list, unique } from "../wording.js";
+import { list, quoted, unique } from "../wording.js";
 import { Note, Picker } from "./parts.js";
-import { type Section, sectionsOf } from "./sections.js";
+import { needsPicker, type Section, sectionsOf } from "./sections.js";
 import { STYLE } from "./style.js";
 import { Legend } from "./terms.js";
 import { Marks } from "./verdicts.js";
@@ -57,8 +57,8 @@ export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
             {model.model} <Marks results={results} />
           </h1>
           <Note>
-            {list(methods)} on {names.length > 3 ? `${names.length} tasks` : list(names)} · {model.precision} · seed{" "}
-            {settings.seed}
+            {list(methods)} on {names.length > 3 ? `${names.length} tasks` : list(names.map(quoted))} ·{" "}
+            {model.precision} · seed {settings.seed}
           </Note>
         </header>
         <div class="bar">
@@ -70,7 +70,7 @@ export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
             ))}
           </nav>
           <div class="tools needs-script">
-            {names.length > 1 && <Picker name="task" label="Task" options={[...names.entries()]} />}
+            {needsPicker(tasks) && <Picker name="task" label="Task" options={[...names.entries()]} />}
             <button type="button" id="theme" aria-label="Switch between light and dark">
               ◐ Theme
             </button>

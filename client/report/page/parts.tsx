@@ -1,7 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
+import { sum } from "../../base/numbers.js";
+import { chunks } from "../../base/records.js";
 import { type Cell, cellText, isNumeric, longGrid, type Table, withoutRepeats } from "../tables/table.js";
 import { span } from "../wording.js";
-import { Grid } from "./grid.js";
+import { Grid, type GridProps, widthsOf } from "./grid.js";
 
 export function Note({ children }: { children: ComponentChildren }): JSX.Element {
   return <p class="note">{children}</p>;
@@ -53,19 +55,29 @@ export function Search(): JSX.Element {
   );
 }
 
-/** Without the model and the task, which the page has already named. */
+/** The room in a card at 1,024 pixels, and on A4. */
+const LAPTOP_WIDTH = 920;
+
+/** Without the model and the task, which the page has already named. One too wide for a laptop is set in parts. */
 export function DataTable({ table: whole }: { table: Table }): JSX.Element | null {
   if (whole.rows.length === 0) return null;
   const table = withoutRepeats(whole);
   const grid = longGrid(table);
+  const partOf = (columns: number[]): GridProps => ({
+    headings: columns.map((column) => grid.columns[column].heading),
+    rows: grid.rows.map((row) => ({ cells: columns.map((column) => cellContent(row[column])) })),
+    isNumeric: (place) => isNumeric(grid, columns[place]),
+  });
+  const shown = [...grid.columns.keys()].slice(2);
+  const keyCount = Object.keys(table.rows[0].keys).length - 1;
+  const [keys, figures] = [shown.slice(0, keyCount), shown.slice(keyCount)];
+  const count = Math.ceil(sum(widthsOf(partOf(shown))) / LAPTOP_WIDTH);
   return (
     <div class="card" data-table={table.name}>
       <h4>{table.title}</h4>
-      <Grid
-        headings={grid.columns.slice(2).map(({ heading }) => heading)}
-        rows={grid.rows.map((row) => ({ cells: row.slice(2).map(cellContent) }))}
-        isNumeric={(column) => isNumeric(grid, column + 2)}
-      />
+      {chunks(figures, Math.ceil(figures.length / count)).map((some) => (
+        <Grid key={some[0]} {...partOf([...keys, ...some])} />
+      ))}
       {table.notes.map((note) => (
         <Note key={note}>{note}</Note>
       ))}

@@ -32,6 +32,13 @@ export interface Section {
   body: ComponentChildren;
 }
 
+/** One quiz and one text verdict have sections of their own, so both can be in sight at once. */
+export function needsPicker(tasks: Result[][]): boolean {
+  return [hasQuiz, hasText].some((has) => tasks.filter((own) => own.some(has)).length > 1);
+}
+
+const hasText = ({ text }: Result): boolean => text !== undefined;
+
 /** The page's sections in order. `tasks` holds each task's results. */
 export function sectionsOf(record: RunRecord, tasks: Result[][]): Section[] {
   const { results, warnings } = record;
@@ -43,7 +50,7 @@ export function sectionsOf(record: RunRecord, tasks: Result[][]): Section[] {
     body: (
       <>
         <Headline verdicts={judged.flat()} />
-        {tasks.length > 1 && <Overview tasks={judged} />}
+        {needsPicker(tasks) && <Overview tasks={judged} />}
         <div id="verdict">
           {judged.map((own, index) => (
             <div key={index} data-task={index}>
@@ -51,7 +58,9 @@ export function sectionsOf(record: RunRecord, tasks: Result[][]): Section[] {
             </div>
           ))}
         </div>
-        {suggestion && <Note>{suggestion.replaceAll("`", "")}</Note>}
+        {suggestion && (
+          <Note>{suggestion.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}</Note>
+        )}
         <RunWarnings warnings={warnings} />
       </>
     ),
@@ -60,34 +69,35 @@ export function sectionsOf(record: RunRecord, tasks: Result[][]): Section[] {
     title: "Text",
     guide:
       "The three gates on what the model writes are FaithSteer's own, not the paper's. A score is from 0 to 1. An answer that ends in … was cut off.",
-    body: perTask(
-      tasks,
-      ({ text }) => text,
-      "This task has no text verdict.",
-      (own) => own.map((result, index) => <Written key={index} result={result} looks={looks} />),
+    body: perTask(tasks, hasText, "This task has no text verdict.", (own) =>
+      own.map((result, index) => <Written key={index} result={result} looks={looks} />),
     ),
   };
   return [
     verdicts,
-    ...(results.some(({ text }) => text) ? [text] : []),
+    ...(results.some(hasText) ? [text] : []),
     ...(results.some(hasQuiz) ? quizSections(quizzesOf(record), tasks, looks) : []),
     { title: "Methods", body: <Provenance record={record} /> },
   ];
 }
 
-/** A part for each task, of which the picker shows one. */
+/** A part for each task, of which the picker shows one. With no picker, a task that has no such part is left out. */
 function perTask(
   tasks: Result[][],
   applies: (result: Result) => unknown,
   otherwise: string,
   show: (own: Result[]) => ComponentChildren,
 ): JSX.Element[] {
-  return tasks.map((results, index) => (
-    <div key={index} data-task={index} class={results.some(applies) ? undefined : "screen-only"}>
-      {tasks.length > 1 && <h3>{results[0].task}</h3>}
-      {results.some(applies) ? show(results.filter(applies)) : <Empty>{otherwise}</Empty>}
-    </div>
-  ));
+  return tasks.flatMap((results, index) => {
+    const own = results.filter(applies);
+    if (own.length === 0 && !needsPicker(tasks)) return [];
+    return (
+      <div key={index} data-task={index} class={own.length > 0 ? undefined : "absent"}>
+        {tasks.length > 1 && <h3>{results[0].task}</h3>}
+        {own.length > 0 ? show(own) : <Empty>{otherwise}</Empty>}
+      </div>
+    );
+  });
 }
 
 function quizSections(record: RunRecord, tasks: Result[][], looks: Looks): Section[] {
@@ -134,7 +144,7 @@ function quizSections(record: RunRecord, tasks: Result[][], looks: Looks): Secti
   const withQuiz = tasks.flatMap((own, index) => (own.some(hasQuiz) ? index : []));
 
   return [
-    ...(isSeveral ? [{ title: "Tasks", body: <Charts charts={taskMaps(results)} of="tasks" /> }] : []),
+    ...(isSeveral ? [{ title: "Tasks", body: <Charts charts={taskMaps(results, thresholds)} of="tasks" /> }] : []),
     ...(explorations.length > 0 ? [exploring] : []),
     {
       title: "Gates",

@@ -22,12 +22,13 @@ const stacked = (width: number): string => `
   .needs-${width} thead { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
   .needs-${width} tbody tr {
     display: var(--row, grid); grid-template-columns: repeat(auto-fill, minmax(min(var(--cell), 100%), 1fr));
-    gap: 6px 8px; padding: 8px 0;
+    gap: 0 8px; padding: 8px 0;
   }
   .grid .needs-${width} tbody tr > * { padding: 0; width: auto; text-align: left; white-space: normal; overflow-wrap: anywhere; }
   .grid .needs-${width} tbody th { grid-column: 1 / -1; font-weight: 600; }
+  .needs-${width} td { display: grid; grid-row: span 2; grid-template: subgrid / minmax(0, 1fr); }
   .needs-${width} td:not([data-label]) { display: none; }
-  .needs-${width} td::before { content: attr(data-label); display: block; color: var(--muted); font-size: 11px; }
+  .needs-${width} td::before { content: attr(data-label); align-self: end; padding-top: 8px; color: var(--muted); font-size: 11px; }
 }`;
 
 export const STYLE = `
@@ -54,6 +55,7 @@ abbr { text-decoration: underline dotted var(--unsteered); text-underline-offset
 .brand { margin: 0; color: var(--muted); font-size: 12px; font-weight: 600; letter-spacing: .08em; text-transform: uppercase; }
 .headline { margin: 4px 0 0; }
 .headline b { display: block; font-size: 16px; }
+.headline span { display: inline-block; margin-right: .5em; }
 .note { margin: 4px 0; font-size: 13px; }
 .empty { font-style: italic; }
 .number { text-align: right; }
@@ -91,7 +93,7 @@ tbody tr { border-top: 1px solid var(--rule); }
 td small, th small, dd small { display: block; font-size: 12px; }
 td.number { white-space: nowrap; }
 td.number small { font-size: 11px; }
-.verdict td small { margin-top: 3px; }
+.verdict .chip { margin-bottom: 3px; }
 .doubt { color: var(--warn); }
 .doubt:empty { display: none; }
 
@@ -137,10 +139,11 @@ dd { margin: 0; }
 
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(136px, 1fr)); gap: 8px 12px; margin: 10px 0; }
 .figures dt { font-size: 12px; }
+.written .charts { grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)); }
 .written h4 small { font-size: 13px; }
 .written tbody th { font-weight: 400; }
 .written tbody p { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
-.written td:last-child p { padding-left: 8px; border-left: 2px solid var(--series-0); }
+.written td:last-child > div { padding-left: 8px; border-left: 2px solid var(--series-0); }
 .written td b { color: var(--ink); }
 .written .chip { padding: 0 6px; font-size: 12px; }
 .written .controls { margin-top: 14px; }
@@ -149,12 +152,15 @@ ${STACKING_WIDTHS.map(stacked).join("")}
 .picked-only.other-task, .picked-only > .other-task { display: none; }
 @media screen {
   .other-task, .print-only, .fold:not([open]) + div { --row: none; display: none; }
+  section:has(.absent:not(.other-task)) > .terms { display: none; }
 }
 @media screen and (max-width: 720px) {
   body { padding: 0 10px 32px; }
   h1 { font-size: 20px; }
   .bar { display: contents; }
   .tools { justify-content: space-between; padding: 8px 0; border-bottom: 1px solid var(--rule); }
+  .tools:not(:has(select)) { position: static; }
+  .view > :first-child { padding-left: 0; color: var(--muted); }
   .card { padding: 12px; }
   .written figure { padding: 0; border: 0; }
   .item-line { grid-template-columns: 44px 72px 64px 54px minmax(0, 1fr); gap: 0 6px; font-size: 12px; }
@@ -164,10 +170,10 @@ ${STACKING_WIDTHS.map(stacked).join("")}
 @media print {
   /* On A4, this leaves the room of a laptop's screen. */
   body { max-width: none; padding: 0; background: none; print-color-adjust: exact; zoom: .7; }
-  .bar, button, .screen-only { display: none; }
+  .bar, button, .absent { display: none; }
   abbr { text-decoration: none; }
-  figure, tr, .verdict, [data-table], .terms, .item-line { break-inside: avoid; }
-  h2, h3, h2 + .note, .fold { break-after: avoid; }
+  figure, tr, .figures, .verdict, [data-table], .terms, .item-line { break-inside: avoid; }
+  h2, h3, h4, :is(h2, h4) + .note, .fold { break-after: avoid; }
   .grid { overflow: visible; }
   .question { white-space: normal; }
 }

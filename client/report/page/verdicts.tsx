@@ -54,7 +54,7 @@ export function Headline({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
   return (
     <p class="headline">
       <b>{`${who} ${names.length > 1 ? "pass" : "passes"} all three gates${caution}.`}</b>{" "}
-      {verdicts.length > 1 && counts.join(" ")}
+      {verdicts.length > 1 && counts.map((count) => <span key={count}>{count} </span>)}
     </p>
   );
 }
@@ -168,9 +168,11 @@ function GateCell({ verdict, gate }: { verdict: Verdict; gate: Gate }): JSX.Elem
   return (
     <>
       <Chip verdict={verdict} gate={gate} label={GATE_LABELS[gate][outcome]} />
-      <small>
-        <Defined text={lines.join("; ")} />
-      </small>
+      {lines.map((line) => (
+        <small key={line}>
+          <Defined text={line} />
+        </small>
+      ))}
       <small class="doubt">{doubt && <Defined text={DOUBTS[doubt] ?? FLAGGED} />}</small>
     </>
   );

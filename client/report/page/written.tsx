@@ -14,7 +14,7 @@ import { Defined } from "./terms.js";
 interface AnswerList {
   condition: string;
   /** Tells apart the draws of one condition. */
-  label: string;
+  label?: string;
   base: Answers;
   steered: Answers;
 }
@@ -60,7 +60,7 @@ export function Written({ result, looks }: { result: Result; looks: Looks }): JS
         otherwise={result.alpha === null ? undefined : "α was not calibrated on text, so there is no curve against it."}
       />
       <div class="controls needs-script">
-        <Picker name="condition" label="Condition" options={[...choices, ["all", "all"]]} />
+        {choices.length > 1 && <Picker name="condition" label="Condition" options={[...choices, ["all", "all"]]} />}
         <Picker name="filter" label="Show" options={Object.entries(FILTERS)} />
         <Picker name="order" label="Order" options={ORDERS} />
         <Search />
@@ -85,7 +85,7 @@ function listsOf({ base, steered, stress, prompted }: TextVerdict): AnswerList[]
     }),
   );
   return [
-    { condition: "clean", label: "clean", base, steered },
+    { condition: "clean", base, steered },
     ...stressed,
     ...(prompted ? [{ condition: "prompting", label: "a system prompt, and no vector", base, steered: prompted }] : []),
   ];
@@ -100,7 +100,7 @@ function rowsOf({ label, base, steered }: AnswerList, condition: number): GridRo
       cells: [
         <>
           <p>{answer.question}</p>
-          <small>{label}</small>
+          {label && <small>{label}</small>}
         </>,
         <Answer key="unsteered" answer={before} />,
         <Answer key="steered" answer={answer} rise={rise} />,

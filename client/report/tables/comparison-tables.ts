@@ -43,6 +43,7 @@ export function publishedTable(entries: Entry[]): Table {
     return paper ? [{ ...entry, paper }] : [];
   });
   const caveats = unique(covered.flatMap(({ paper }) => paper.caveats));
+  const stressors = unique(covered.flatMap(({ paper }) => Object.keys(paper.stressApc ?? {})));
   const asPublished = (value: number): string => value.toFixed(2);
 
   const rows = covered.flatMap(({ model, method, result, paper }) => {
@@ -64,10 +65,7 @@ export function publishedTable(entries: Entry[]): Table {
           ["APC", figure(figures.steered.apc, show)],
           ["VAR", figure(figures.steered.var, show)],
           ["ΔACC_cap", figure(figures.deltaAccCap, change)],
-          ...Object.keys(paper.stressApc ?? {}).map((name): [string, Cell] => [
-            `APC ${name}`,
-            figure(figures.stressApc?.[name], show),
-          ]),
+          ...stressors.map((name): [string, Cell] => [`APC ${name}`, figure(figures.stressApc?.[name], show)]),
           ["Caveats", figures.caveats.map((caveat) => `†${caveats.indexOf(caveat) + 1}`).join(" ")],
         ],
       };

@@ -48,7 +48,7 @@ export function escapeLatex(text: string): string {
 /** Running text, in which a path or a hash may break across lines. */
 export function latexProse(text: string): string {
   const breakable = (word: string): string =>
-    (word.match(/[^/]{1,16}\/?|\//gu) as string[]).map(escapeLatex).join("\\allowbreak{}");
+    (word.match(/[^/_-]{1,16}[/_-]?|[/_-]/gu) as string[]).map(escapeLatex).join("\\allowbreak{}");
   return text
     .split(/\s+/)
     .map((word) => (word.length > 24 ? breakable(word) : escapeLatex(word)))

@@ -49,17 +49,27 @@ export function isNumeric({ rows }: Grid, column: number): boolean {
   return rows.some((row) => typeof row[column] === "object");
 }
 
-/** A long text that every row repeats becomes a note, which leaves its room to the figures. */
+/** Long texts that the rows repeat become a note, which leaves their room to the figures. Several get numbers. */
 export function withoutRepeats(table: Table): Table {
-  const repeated = table.rows[0].cells.filter(
-    ([name, cell]) =>
-      typeof cell === "string" && cell.length > LONG_TEXT && table.rows.every((row) => cellOf(row, name) === cell),
+  const repeated = new Map(
+    table.rows[0].cells.flatMap(([name]): [string, Cell[]][] => {
+      const texts = unique(table.rows.map((row) => cellOf(row, name)));
+      const areLong = texts.every((text) => typeof text === "string" && text.length > LONG_TEXT);
+      return areLong && (texts.length === 1 || texts.length < table.rows.length) ? [[name, texts]] : [];
+    }),
   );
-  const isKept = ([name]: Row["cells"][number]): boolean => !repeated.some(([other]) => other === name);
+  const markOf = (text: Cell, texts: Cell[]): string => (texts.length > 1 ? `(${texts.indexOf(text) + 1})` : "");
+  const shorten = ([name, cell]: Row["cells"][number]): Row["cells"][number] => {
+    const texts = repeated.get(name);
+    return [name, texts ? markOf(cell, texts) : cell];
+  };
+  const notes = [...repeated].map(
+    ([name, texts]) => `${name}: ${texts.map((text) => `${markOf(text, texts)} ${text}`.trim()).join("; ")}.`,
+  );
   return {
     ...table,
-    rows: table.rows.map((row) => ({ ...row, cells: row.cells.filter(isKept) })),
-    notes: [...repeated.map(([name, cell]) => `${name}: ${cell}.`), ...table.notes],
+    rows: table.rows.map((row) => ({ ...row, cells: row.cells.map(shorten) })),
+    notes: [...notes, ...table.notes],
   };
 }
 
