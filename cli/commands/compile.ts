@@ -1,5 +1,6 @@
 import { printable } from "../../client/entry/base.js";
-import { compileCpu } from "../../server/native/compile-cpu.js";
+import { compiledCpuPaths } from "../../server/native/compiled-cpu.js";
+import { setUpCpu } from "../../server/startup/set-up.js";
 import { BaseCommand } from "../base-command.js";
 import { compilerFlag } from "../model-flags.js";
 
@@ -12,7 +13,7 @@ export default class Compile extends BaseCommand {
 
   async run(): Promise<void> {
     const { compiler } = (await this.parse(Compile)).flags;
-    const library = await compileCpu(compiler, (activity) => this.logToStderr(printable(activity)));
-    this.log(printable(`Wrote ${library}. Delete it to go back to the prebuilt code.`));
+    await setUpCpu(compiler, (activity) => this.logToStderr(printable(activity)));
+    this.log(printable(`Wrote ${compiledCpuPaths().library}. Delete it to go back to the prebuilt code.`));
   }
 }

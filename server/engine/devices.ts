@@ -1,18 +1,19 @@
-import { dirname } from "node:path";
 import type { DeviceChoice } from "../gpu/gpu-builds.js";
 import { loadGpus } from "../gpu/load-gpus.js";
 import type { Card } from "../gpu/nvidia.js";
 import { surveyMachine } from "../gpu/survey.js";
 import { baseBuild } from "../native/builds.js";
-import { compiledCpuPath, hasCompiledCpu } from "../native/compiled-cpu.js";
+import { hasCompiledCpu } from "../native/compiled-cpu.js";
 import { CPU_TYPE, type Device, hasFeature, listDevices } from "../native/device-list.js";
 import { type LlamaLibraries, loadLibraries } from "../native/llama.js";
+import { loadCpu } from "../native/load-cpu.js";
 import { StartupError } from "../startup-error.js";
 
 export interface Hardware {
   description: string;
   gpus: number;
-  isCompiled: boolean;
+  /** Whether `compile` has been run, with a result that loads. The prebuilt code may still be the faster. */
+  isSetUp: boolean;
   /** Whether bf16 products are native, and so at least as fast as f16. */
   fastBf16: boolean;
   /** Whether a product of f16 weights is also summed in f16, unless it says otherwise. */
@@ -34,12 +35,8 @@ const UNLOADABLE_WARNING =
 /** Loads llama.cpp, with the best CPU code and the best GPU build that works. A GPU that was asked for is required. */
 export function openDevices(choice: DeviceChoice): OpenDevices {
   const libraries = loadLibraries(baseBuild());
-  const loadBackends = libraries.ggml.func("void ggml_backend_load_all_from_path(const char*)");
-  const findCpus = (): Device[] => listDevices(libraries).filter(({ type }) => type === CPU_TYPE);
-  const triesCompiled = hasCompiledCpu();
-  if (triesCompiled) loadBackends(dirname(compiledCpuPath()));
-  const isCompiled = triesCompiled && findCpus().length > 0;
-  if (!isCompiled) loadBackends(baseBuild());
+  const cpuCode = loadCpu(libraries);
+  const isCompiled = cpuCode === "compiled";
 
   const machine = choice === "cpu" ? undefined : surveyMachine(false);
   const { gpus, problems } = machine ? loadGpus(libraries, machine, choice) : { gpus: [], problems: [] };
@@ -47,16 +44,16 @@ export function openDevices(choice: DeviceChoice): OpenDevices {
   libraries.llama.func("void llama_backend_init()")();
   libraries.takeErrors();
 
-  const used = gpus.length > 0 ? gpus : findCpus();
+  const used = gpus.length > 0 ? gpus : listDevices(libraries).filter(({ type }) => type === CPU_TYPE);
   const warnings =
     problems.length > 0 ? [`A GPU IS PRESENT BUT UNUSED: the model runs on the CPU. ${problems.join(" ")}`] : [];
-  if (triesCompiled && !isCompiled) warnings.push(UNLOADABLE_WARNING);
+  if (cpuCode === "damaged") warnings.push(UNLOADABLE_WARNING);
   const cards = typeof machine?.nvidia === "object" && gpus[0]?.name.startsWith("CUDA") ? machine.nvidia.cards : [];
   const names = used.map(({ name, description }) => `${name} (${description})`);
   const hardware: Hardware = {
     description: [...names, ...(isCompiled && gpus.length === 0 ? ["compiled for it"] : [])].join(", "),
     gpus: gpus.length,
-    isCompiled,
+    isSetUp: hasCompiledCpu() && cpuCode !== "damaged",
     ...(gpus.length > 0
       ? arithmeticOf(cards)
       : { fastBf16: hasFeature(libraries, used[0].handle, "AVX512_BF16"), sumsInF16: false }),

@@ -4,6 +4,7 @@ import type { DeviceChoice } from "../gpu/gpu-builds.js";
 import { proveGpu } from "../gpu/prove-gpu.js";
 import { surveyMachine } from "../gpu/survey.js";
 import { freeBytes } from "../native/device-list.js";
+import { raceProducts } from "../native/race-products.js";
 import { StartupError } from "../startup-error.js";
 import { adoptHead } from "./adopt-head.js";
 import { answerCalls, stepMethod } from "./answer-calls.js";
@@ -51,6 +52,8 @@ const methods = {
     devices = openDevices(choice);
     return devices.hardware;
   },
+
+  race: raceProducts,
 
   prove(): void {
     for (const device of devices.used) proveGpu(devices.libraries, device);

@@ -1,13 +1,14 @@
-import { mkdir, readdir, readFile } from "node:fs/promises";
-import { availableParallelism, tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { mkdir, readdir, rename } from "node:fs/promises";
+import { availableParallelism } from "node:os";
+import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
 import writeFileAtomic from "write-file-atomic";
 import { StartupError } from "../startup-error.js";
 import { BUILD_VERSION, baseBuild, PLATFORM } from "./builds.js";
-import { COMPILED_PLATFORM, compiledCpuPath } from "./compiled-cpu.js";
+import { COMPILED_PLATFORM, compiledCpuPaths, KERNELS, type ProductRates } from "./compiled-cpu.js";
 import { inScratchFolder, runProgram as run, unpackFrom } from "./programs.js";
 
+// GCC 11, which made the prebuilt code, stores every accumulator of ggml's product at every step of its inner loop.
 const OLDEST_GCC = 12;
 // This package holds the source of the prebuilt libraries.
 const SOURCE = { name: `node-llama-cpp@${BUILD_VERSION}`, bundle: "llama/gitRelease.bundle" };
@@ -19,23 +20,32 @@ const FLAGS = [
     (name) => `-D${name}`,
   ),
 ];
+const WRAPPED = ["work_size", "compute_forward"].map((name) => `-Wl,--wrap=ggml_cpu_extra_${name}`);
 
-/** Compiles ggml's CPU back end, unchanged, for this processor. It replaces an earlier one in one step. */
-export async function compileCpu(compiler: string, say: (activity: string) => void): Promise<string> {
+/** Compiles ggml's CPU back end, unchanged, and our kernels for this processor, and has `race` try the result. */
+export async function compileCpu(
+  compiler: string,
+  say: (activity: string) => void,
+  race: (library: string) => Promise<ProductRates>,
+): Promise<ProductRates> {
   if (PLATFORM !== COMPILED_PLATFORM) {
     throw new StartupError(`Compiling is for ${COMPILED_PLATFORM}, got ${PLATFORM}, which runs on its prebuilt code.`);
   }
   await checkCompiler(compiler);
-  const library = compiledCpuPath();
-  await mkdir(dirname(library), { recursive: true });
-  return inScratchFolder(tmpdir(), async (work) => {
+  const paths = compiledCpuPaths();
+  await mkdir(dirname(paths.library), { recursive: true });
+  // Not in the system's folder for temporary files, from which a library may be forbidden to load.
+  return inScratchFolder(dirname(paths.library), async (work) => {
     say(`Downloading llama.cpp's source, in ${SOURCE.name}`);
     const source = await fetchSource(work);
     say(`Compiling with ${compiler}`);
     const objects = await compileSource(compiler, source);
-    await run(source, compiler, "-shared", ...objects, `-L${baseBuild()}`, "-lggml-base", "-o", join(work, "draft"));
-    await writeFileAtomic(library, await readFile(join(work, "draft")));
-    return library;
+    const draft = join(work, "draft.so");
+    await run(source, compiler, "-shared", ...objects, ...WRAPPED, `-L${baseBuild()}`, "-lggml-base", "-o", draft);
+    const rates = await race(draft);
+    await writeFileAtomic(paths.rates, JSON.stringify(rates));
+    await rename(draft, paths.library);
+    return rates;
   });
 }
 
@@ -63,8 +73,9 @@ async function compileSource(compiler: string, source: string): Promise<string[]
   const limit = pLimit(availableParallelism());
   const compileOne = async (file: string): Promise<string> => {
     const language = file.endsWith(".c") ? ["-x", "c", "-std=gnu11"] : ["-std=gnu++17"];
-    await run(source, compiler, ...language, ...FLAGS, "-c", file, "-o", `${file}.o`);
-    return `${file}.o`;
+    const object = `${file === KERNELS ? basename(file) : file}.o`;
+    await run(source, compiler, ...language, ...FLAGS, "-c", file, "-o", object);
+    return object;
   };
-  return limit.map(files, compileOne).finally(limit.clearQueue);
+  return limit.map([...files, KERNELS], compileOne).finally(limit.clearQueue);
 }

@@ -49,11 +49,20 @@ export async function setUp(backend: DeviceChoice, compiler: string, say: Say): 
 
   const open = (): Promise<Hardware> => inEngine((engine) => engine.call("open", backend));
   const before = await open();
-  const isDone = before.gpus > 0 || PLATFORM !== COMPILED_PLATFORM || before.isCompiled;
+  const isDone = before.gpus > 0 || PLATFORM !== COMPILED_PLATFORM || before.isSetUp;
   if (isDone) return { device: before.description, lacks };
-  const compile = (): Promise<string> => compileCpu(compiler, say);
+  const compile = (): Promise<void> => setUpCpu(compiler, say);
   await (backend === "cpu" ? compile() : attempt("The CPU code is not compiled, so runs take longer", compile));
   return { device: (await open()).description, lacks };
+}
+
+export async function setUpCpu(compiler: string, say: Say): Promise<void> {
+  const rates = await compileCpu(compiler, say, (library) => inEngine((engine) => engine.call("race", library)));
+  for (const [type, { prebuilt, compiled, tiled }] of Object.entries(rates)) {
+    say(
+      `A thread's GFLOPS in ${type}: ${prebuilt} prebuilt, ${compiled} compiled, ${tiled} tiled. The fastest is used.`,
+    );
+  }
 }
 
 async function setUpGpu(build: GpuBuild, say: Say): Promise<Hardware> {
