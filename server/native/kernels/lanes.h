@@ -45,13 +45,13 @@ template <typename Source> INLINE Floats pick(Floats first, Floats second, Sourc
   return __builtin_shuffle(first, second, lanes);
 }
 
-/** Transposes pairs of lanes: the first pair of each vector comes first, then the second of each, and so on. */
-template <int COUNT> INLINE void transposePairs(Floats (&vectors)[COUNT]) {
+/** Transposes groups of UNIT lanes: the first group of each vector comes first, then the second of each, and so on. */
+template <int UNIT, int COUNT> INLINE void transpose(Floats (&vectors)[COUNT]) {
   UNROLLED for (int round = 1; round < COUNT; round *= 2) {
     Floats zipped[COUNT];
     UNROLLED for (int i = 0; i < COUNT; i++) {
       zipped[i] = pick(vectors[i / 2], vectors[i / 2 + COUNT / 2], [=](int lane) {
-        return (lane / 2 % 2) * LANES + (i % 2) * LANES / 2 + lane / 4 * 2 + lane % 2;
+        return (lane / UNIT % 2) * LANES + (i % 2) * LANES / 2 + lane / (2 * UNIT) * UNIT + lane % UNIT;
       });
     }
     UNROLLED for (int i = 0; i < COUNT; i++) vectors[i] = zipped[i];
@@ -66,3 +66,4 @@ INLINE Floats addNeighbours(Floats first, Floats second) {
 
 constexpr int64_t divideUp(int64_t total, int64_t part) { return (total + part - 1) / part; }
 constexpr int64_t roundUp(int64_t total, int64_t part) { return divideUp(total, part) * part; }
+constexpr int64_t evenPart(int64_t total, int64_t parts, int64_t unit) { return roundUp(divideUp(total, parts), unit); }

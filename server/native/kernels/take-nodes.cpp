@@ -15,7 +15,10 @@ extern "C" bool __real_ggml_cpu_extra_compute_forward(ggml_compute_params* call,
 
 #if defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
 #include "attention.h"
-#include "product.h"
+#include "vector-product.h"
+#ifdef __AMX_BF16__
+#include "amx-product.h"
+#endif
 
 namespace {
 
@@ -66,13 +69,25 @@ template <typename Work> void shareBlocks(const ggml_compute_params* call, int64
   for (int block = call->ith; block < blocks; block = ggml_threadpool_chunk_add(call->threadpool, 1)) work(block);
 }
 
-template <typename Arithmetic> void multiply(const ggml_compute_params* call, ggml_tensor* node) {
-  const ProductShape shape = shapeOf(node);
+/** Calls `use` with a null pointer of the type of product that suits the node. */
+template <typename Use> auto withProduct(const ggml_tensor* node, Use use) {
+  if (node->src[0]->type == GGML_TYPE_F16) return use((VectorProduct<Widened<F16>>*)nullptr);
+#ifdef __AMX_BF16__
+  if (AmxProduct::isAllowed()) return use((AmxProduct*)nullptr);
+#endif
+  return use((VectorProduct<Bf16Arithmetic>*)nullptr);
+}
+
+template <typename Product> int64_t floatsFor(Product*, const ggml_tensor* node, int threads) {
+  return Product::packedFloats(shapeOf(node)) + threads * Product::THREAD_FLOATS;
+}
+
+template <typename Product> void multiply(Product* kind, const ggml_compute_params* call, ggml_tensor* node) {
   const auto weights = headsOf<const F16>(node->src[0]);
   float* packed = scratchOf(call);
-  float* own = packed + shape.packedFloats() + call->ith * ProductShape::THREAD_FLOATS;
-  const Product<Arithmetic> product(shape, weights.values, weights.rowStride, (float*)node->data, packed, call->nth);
+  const Product product(shapeOf(node), weights.values, weights.rowStride, (float*)node->data, packed, call->nth);
   product.pack((const float*)node->src[1]->data, call->ith, call->nth);
+  float* own = packed + floatsFor(kind, node, call->ith);
   shareBlocks(call, product.blocks(), [&](int block) { product.run(block, own); });
 }
 
@@ -85,14 +100,13 @@ void attend(const ggml_compute_params* call, ggml_tensor* node) {
 size_t bytesFor(const ggml_tensor* node, int threads) {
   if (takesAttention(node)) return 4 * threads * attentionOf(node).threadFloats() + ALIGNMENT;
   if (!takesProduct(node)) return 0;
-  return 4 * (shapeOf(node).packedFloats() + threads * ProductShape::THREAD_FLOATS) + ALIGNMENT;
+  return 4 * withProduct(node, [=](auto kind) { return floatsFor(kind, node, threads); }) + ALIGNMENT;
 }
 
 bool compute(const ggml_compute_params* call, ggml_tensor* node) {
   if (takesAttention(node)) attend(call, node);
-  else if (!takesProduct(node)) return false;
-  else if (node->src[0]->type == GGML_TYPE_F16) multiply<Widened<F16>>(call, node);
-  else multiply<Bf16Arithmetic>(call, node);
+  else if (takesProduct(node)) withProduct(node, [=](auto kind) { multiply(kind, call, node); });
+  else return false;
   return true;
 }
 
@@ -102,10 +116,11 @@ static size_t bytesFor(const ggml_tensor*, int) { return 0; }
 static bool compute(const ggml_compute_params*, ggml_tensor*) { return false; }
 #endif
 
+// Ours come first. ggml's AMX code claims f16 weights too, but keeps their order, and multiplies them in vectors.
 extern "C" bool __wrap_ggml_cpu_extra_work_size(int threads, const ggml_tensor* node, size_t* bytes) {
-  return __real_ggml_cpu_extra_work_size(threads, node, bytes) || (*bytes = bytesFor(node, threads)) > 0;
+  return (*bytes = bytesFor(node, threads)) > 0 || __real_ggml_cpu_extra_work_size(threads, node, bytes);
 }
 
 extern "C" bool __wrap_ggml_cpu_extra_compute_forward(ggml_compute_params* call, ggml_tensor* node) {
-  return __real_ggml_cpu_extra_compute_forward(call, node) || compute(call, node);
+  return compute(call, node) || __real_ggml_cpu_extra_compute_forward(call, node);
 }

@@ -1,10 +1,7 @@
-// out[token][row] = tokens[token] · weights[row], with 16-bit weights that stay as they are stored.
-// A vector holds two neighbouring inputs of each of SIDE tokens, so only the tokens are repacked, a step of generation
-// wastes few lanes, and no token's result depends on the others.
+// A product in vector registers. A vector holds two neighbouring inputs of each of SIDE tokens, so only the tokens are
+// repacked, a step of generation wastes few lanes, and no token's result depends on the others.
 #pragma once
-#include <algorithm>
-
-#include "lanes.h"
+#include "product-shape.h"
 
 /** Sums in float32, from weights that are widened a few rows at a time. */
 template <typename Stored> struct Widened {
@@ -32,21 +29,11 @@ struct Bf16Arithmetic {
 using Bf16Arithmetic = Widened<BF16>;
 #endif
 
-struct ProductShape {
-  /** A cache line of weights. `inputs` is a multiple of it. */
-  static constexpr int LINE = 32;
+template <typename Arithmetic> class VectorProduct : ProductShape {
   // A tile of SIDE rows by WIDE vectors of tokens fills the registers.
   static constexpr int SIDE = LANES / 2, WIDE = 3, PANEL = SIDE * WIDE;
   // A tile's weights fit the first cache at this depth in lanes, and a block's tokens and sums the second.
   static constexpr int DEPTH = 512, BLOCK_ROWS = 128, BLOCK_TOKENS = 240;
-  static constexpr int THREAD_FLOATS = 2 * BLOCK_ROWS * BLOCK_TOKENS;
-
-  int64_t inputs, rows, tokens;
-
-  int64_t packedFloats() const { return roundUp(tokens, SIDE) * inputs; }
-};
-
-template <typename Arithmetic> class Product : ProductShape {
   using Weight = typename Arithmetic::Weight;
   static constexpr int PER_LANE = Arithmetic::PER_LANE;
   // The spare line keeps the rows of a tile out of one another's cache sets.
@@ -64,8 +51,11 @@ template <typename Arithmetic> class Product : ProductShape {
   const int64_t blockRows;
 
  public:
+  static constexpr int THREAD_FLOATS = 2 * BLOCK_ROWS * BLOCK_TOKENS;
+  static int64_t packedFloats(ProductShape shape) { return roundUp(shape.tokens, SIDE) * shape.inputs / PER_LANE; }
+
   /** `packed` has room for `packedFloats`, and is aligned for vectors. */
-  Product(ProductShape shape, const void* weights, int64_t weightStride, float* out, float* packed, int threads)
+  VectorProduct(ProductShape shape, const void* weights, int64_t weightStride, float* out, float* packed, int threads)
       : ProductShape(shape), weights((const Weight*)weights), weightStride(weightStride), out(out),
         packed((Floats*)packed), blockRows(evenPart(rows, roundUp(divideUp(rows, BLOCK_ROWS), threads), SIDE)) {}
 
@@ -80,7 +70,7 @@ template <typename Arithmetic> class Product : ProductShape {
           UNROLLED for (int i = 0; i < SIDE; i++) {
             square[i] = Arithmetic::inputs(given + std::min(vector * SIDE + i, tokens - 1) * inputs + input);
           }
-          transposePairs(square);
+          transpose<2>(square);
           UNROLLED for (int i = 0; i < SIDE; i++, to += wide) *to = square[i];
         }
       }
@@ -126,8 +116,6 @@ template <typename Arithmetic> class Product : ProductShape {
     const Weight* ahead;
     int rowsAhead;
   };
-
-  static int64_t evenPart(int64_t total, int64_t parts, int64_t unit) { return roundUp(divideUp(total, parts), unit); }
 
   const Weight* weightAt(int64_t row, int64_t input) const {
     return weights + std::min(row, rows - 1) * weightStride + input;
@@ -179,7 +167,7 @@ template <typename Arithmetic> class Product : ProductShape {
       byToken[r / 2] = pick(sums[r], sums[r + 1], [](int lane) { return lane % 2 * LANES + lane; }) +
                        pick(sums[r], sums[r + 1], [](int lane) { return lane % 2 * LANES + (lane ^ 1); });
     }
-    transposePairs(byToken);
+    transpose<2>(byToken);
     for (int t = 0; t < std::min<int64_t>(SIDE, tokens - token); t++) {
       float* to = out + (token + t) * rows + row;
       if (row + SIDE <= rows) memcpy(to, (float*)byToken + t * SIDE, 4 * SIDE);
