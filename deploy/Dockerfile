@@ -22,7 +22,7 @@ RUN node_modules/.bin/tsc --declaration false \
     && if [ "$(node -p process.arch)" = x64 ]; then rm -rf node_modules/@node-llama-cpp/linux-arm64; fi \
     && mkdir /app \
     && cp -a --parents LICENSE package.json node_modules dist cli/bin.js client/starter proto/faithsteer \
-        proto/generated/descriptors.binpb deploy/healthcheck.js /app \
+        proto/generated/descriptors.binpb server/native/kernels deploy/healthcheck.js /app \
     && cp "$(command -v node)" /node
 
 FROM ${NODE_IMAGE} AS cuda-packages

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { randomDirection } from "../../client/base/algebra.js";
@@ -6,6 +5,7 @@ import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { PLATFORM } from "../../server/native/builds.js";
 import { score, textPrompt } from "../support/calls.js";
 import { runCli } from "../support/cli.js";
+import { hasNewGcc } from "../support/compiler.js";
 import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/test-server.js";
@@ -13,14 +13,6 @@ import { TINY_WIDTH, tinyModel } from "../support/tiny-server.js";
 
 const scratch = scratchFolder();
 const { model, env } = tinyModel();
-
-function hasNewGcc() {
-  try {
-    return Number.parseInt(execFileSync("g++", ["-dumpversion"], { encoding: "utf8" }), 10) >= 12;
-  } catch {
-    return false;
-  }
-}
 
 async function steeredScores() {
   vi.stubEnv("FAITHSTEER_CACHE", env.FAITHSTEER_CACHE);
