@@ -7,10 +7,11 @@ import { latency } from "./parts/latency.js";
 import { scaling } from "./parts/scaling.js";
 import { sweep } from "./parts/sweep.js";
 import { wholeRun } from "./parts/whole-run.js";
+import { writing } from "./parts/writing.js";
 import { openBench, runBench } from "./set-up.js";
 import { requirePython } from "./sides/python.js";
 
-const PARTS = { sweep, behaviour: wholeRun, limit: wholeRun, generation, http, latency, scaling, host };
+const PARTS = { sweep, behaviour: wholeRun, limit: wholeRun, writing, generation, http, latency, scaling, host };
 const FLAGS = {
   model: "text",
   data: "text",
@@ -18,6 +19,7 @@ const FLAGS = {
   items: "count",
   share: "number",
   "new-tokens": "count",
+  "answer-tokens": "count",
   "replica-items": "count",
   "scaling-items": "count",
 };
@@ -27,13 +29,13 @@ const SMALL = {
   model: "HuggingFaceTB/SmolLM2-135M-Instruct",
   parts: Object.keys(PARTS),
   ...{ repeats: 3, longRepeats: 2, sweepPrompts: 6, newTokens: 64, replicaItems: 12, scalingItems: 3 },
-  behaviourTarget: 1.3,
+  behaviourTarget: 1.1,
 };
 const DEFAULT = {
   model: DEFAULT_MODEL,
-  parts: ["sweep", "behaviour", "limit", "generation"],
+  parts: ["sweep", "behaviour", "limit", "writing", "generation"],
   ...{ repeats: 2, longRepeats: 1, sweepPrompts: 2, items: 4, newTokens: 24, replicaItems: 4, scalingItems: 2 },
-  behaviourTarget: 1,
+  behaviourTarget: 1.3,
   generationTarget: 0.9,
 };
 
@@ -43,8 +45,8 @@ await runBench(usage, FLAGS, async ({ model = "small", ...given }, named) => {
   if (unknown) throw new BenchError(`The parts are ${Object.keys(PARTS).join(", ")}, got "${unknown}"`);
   const preset = { small: SMALL, default: DEFAULT }[model] ?? { ...DEFAULT, model };
   const parts = named.length > 0 ? named : preset.parts;
-  const options = { ...preset, ...given, parts, longRepeats: given.repeats ?? preset.longRepeats };
-  if (parts.includes("sweep") || parts.includes("behaviour")) requirePython(options.python);
+  const options = { answerTokens: 128, ...preset, ...given, parts, longRepeats: given.repeats ?? preset.longRepeats };
+  if (["sweep", "behaviour", "writing"].some((name) => parts.includes(name))) requirePython(options.python);
 
   const bench = parts.every((name) => name === "host") ? options : await openBench(options);
   for (const part of new Set(parts.map((name) => PARTS[name]))) {

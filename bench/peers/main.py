@@ -4,6 +4,7 @@ import json
 import sys
 import time
 
+import batched_generate
 import batched_hook
 import kv_reuse
 import packaged
@@ -34,7 +35,7 @@ class Peers:
     def tune(self, peer):
         """The fastest batch size on the assigned work. All blocks cost the same, so a few stand for the model."""
         sizes = BATCH_TOKENS[self.model.device.type]
-        with first_blocks(self.model, -(-len(self.model.model.layers) // TUNING_DEPTH_SHARE)):
+        with self.few_blocks():
             self.time(peer, sizes[0])
             return min(sizes, key=lambda size: self.time_if_it_fits(peer, size))
 
@@ -45,6 +46,20 @@ class Peers:
             "tokens": sum(one.tokens for one in readings),
             "passes": [one.to_json() for one in readings],
         }
+
+    def tune_writing(self, max_new_tokens, **work):
+        """The faster cache. So few blocks would end their answers anywhere, so all run to the full length."""
+        lengths = {"min_new_tokens": max_new_tokens, "max_new_tokens": max_new_tokens}
+        with self.few_blocks():
+            return min(batched_generate.CACHES, key=lambda cache: self.write(**work, **lengths, cache=cache)["seconds"])
+
+    def write(self, **work):
+        start = time.perf_counter()
+        answers = batched_generate.run(self.model, **work)
+        return {"seconds": time.perf_counter() - start, "answers": answers}
+
+    def few_blocks(self):
+        return first_blocks(self.model, -(-len(self.model.model.layers) // TUNING_DEPTH_SHARE))
 
     def time(self, peer, batch_tokens):
         start = time.perf_counter()

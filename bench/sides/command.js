@@ -19,7 +19,8 @@ export function engineFlags({ model, threads, device, precision }) {
 
 /** The behaviour that the benchmark was given, with at most `limit` items in each split. */
 export function behaviourFlags({ data, test }, limit) {
-  return toFlags({ data, test, limit });
+  // Naming the suite leaves out the first run's preview of text.
+  return toFlags({ data, test, limit, suite: (data ?? test) ? undefined : "starter" });
 }
 
 /** Times `faithsteer run` from its start to its exit. Its folder is new, so its log holds no scores. */

@@ -33,6 +33,7 @@ export async function withPeers(bench, use, precision = bench.peerPrecision) {
     const loaded = await ask("load", { folder: checkpointFolder, threads: bench.threads, device, precision });
     return await use({
       ...loaded,
+      ask,
       /** Gives the peers the calls' work, and returns a side for each peer named, at its fastest batch size. */
       async sidesFor(calls, names) {
         const work = peerWork(calls);

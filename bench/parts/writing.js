@@ -1,0 +1,97 @@
+import { mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { randomDirection } from "../../dist/client/base/algebra.js";
+import { mean, sum } from "../../dist/client/base/numbers.js";
+import { Study } from "../../dist/client/index.js";
+import { steer } from "../../dist/client/interventions/intervention.js";
+import { designStudy } from "../../dist/client/protocol/design.js";
+import { textGrid } from "../../dist/client/protocol/text/calibrate-text.js";
+import { wirePrompt } from "../../dist/client/scoring/writer.js";
+import { BenchError } from "../bench-error.js";
+import { interleave, summarise, timed } from "../measure.js";
+import { against, figure, printSection, say, withSpread } from "../report.js";
+import { withPeers } from "../sides/peers.js";
+import { withResidualNorm } from "../sides/send-passes.js";
+import { withServer } from "../sides/server.js";
+
+const TASKS = [{ name: "writing", text: { trait: "formal" } }];
+const JUDGED_DOSE = 0.3;
+// Greedy answers part for good at their first near-tie, so only their starts can be compared.
+const AGREEMENT = { tokens: 3, least: 0.8 };
+
+/** The answers that a trait needs for Gate 1: calibration's, and then the test's. */
+export async function writing(bench) {
+  const [{ writing: text }] = designStudy({ tasks: TASKS }).tasks;
+  const stages = [
+    { asks: text.calibration.map(({ ask }) => ask), alphas: textGrid({}) },
+    { asks: text.test, alphas: [0, JUDGED_DOSE] },
+  ];
+  const { model, prompts } = await withServer(bench, async (server) => {
+    const tokenize = ({ asks }) => server.client.tokenize({ prompts: asks.map((ask) => wirePrompt({ ask })) });
+    const prompts = (await Promise.all(stages.map(tokenize))).map((own) => own.prompts);
+    return { model: await withResidualNorm(server, [{ tokenized: prompts[0][0].tokenized }]), prompts };
+  });
+  const values = randomDirection(model.width, "writing").map((value) => value * model.residualNorm);
+  const vector = { values, layer: model.layerCount >> 1 };
+  const rows = stages.map(({ alphas }, stage) =>
+    alphas.flatMap((alpha) => prompts[stage].map(({ tokenized }) => ({ ...tokenized, alpha }))),
+  );
+  const work = { stages: rows, vector: [...values], layer: vector.layer, max_new_tokens: bench.answerTokens };
+
+  await withPeers(bench, async ({ ask, precision, versions }) => {
+    say("choosing the cache of Transformers");
+    const cache = await ask("tune_writing", work);
+    const sides = {
+      FaithSteer: () => withServer(bench, (server) => writeAnswers(bench, server, stages, vector)).then(withRate),
+      Transformers: () => ask("write", { ...work, cache }).then(withRate),
+    };
+    const samples = await interleave(sides, bench.longRepeats);
+    const agreement = checkStarts(samples);
+    const [ours, theirs] = Object.values(samples).map((side) => summarise(side, "rate"));
+    const cellsOf = (side) => [withSpread(summarise(side)), figure(summarise(side, "tokens").median)];
+    printSection(
+      "A text verdict's generation",
+      [
+        ["Side", "Seconds", "Answers' tokens", "Tokens a second", "Our rate over its", "Target"],
+        ["FaithSteer", ...cellsOf(samples.FaithSteer), withSpread(ours)],
+        [
+          `Batched \`generate\` with a hook (${precision}, ${cache} cache)`,
+          ...[...cellsOf(samples.Transformers), withSpread(theirs)],
+          ...against(ours.median / theirs.median, { atLeast: 1.5 }),
+        ],
+      ],
+      `${rows.flat().length} answers of up to ${bench.answerTokens} tokens, of which ${figure(100 * agreement)}% start alike on both sides. ${versions}.`,
+    );
+  });
+}
+
+async function writeAnswers({ scratch, answerTokens }, { address }, stages, vector) {
+  const study = await Study.open({ servers: [address], tasks: TASKS, out: mkdtempSync(join(scratch, "run-")) });
+  const sampling = { maxTokens: answerTokens, temperature: 0, seed: 0 };
+  const answers = [];
+  const { seconds } = await timed(async () => {
+    for (const { asks, alphas } of stages) {
+      const interventions = alphas.map((alpha) => steer(vector, alpha, "response"));
+      const written = await study.context.writers.own.answers("writing", asks, interventions, sampling);
+      answers.push(...written.flat().map(({ tokens }) => tokens));
+    }
+  }).finally(() => study.close());
+  return { seconds, answers };
+}
+
+function withRate({ seconds, answers }) {
+  const tokens = sum(answers.map(({ length }) => length));
+  return { seconds, answers, tokens, rate: tokens / seconds };
+}
+
+function checkStarts({ FaithSteer: [{ answers: ours }], Transformers }) {
+  const startOf = (tokens) => tokens.slice(0, AGREEMENT.tokens).join();
+  const shares = Transformers.map(({ answers }) =>
+    mean(answers.map((own, i) => Number(startOf(own) === startOf(ours[i])))),
+  );
+  const least = Math.min(...shares);
+  if (least >= AGREEMENT.least) return least;
+  throw new BenchError(
+    `At least ${AGREEMENT.least} of the answers must start alike on both sides, got ${figure(least)}.`,
+  );
+}
