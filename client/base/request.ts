@@ -61,3 +61,15 @@ export function baseAddress(setting: string, address: string): string {
   }
   throw new FaithSteerError(`${setting}: must be an http:// or https:// address with no user name, password or query.`);
 }
+
+/** Where an OpenAI-compatible API takes chats, and the headers for it. */
+export function chatRoute(
+  setting: string,
+  endpoint: string,
+  key: string | undefined,
+): { url: string; headers: Record<string, string> } {
+  const url = `${baseAddress(setting, endpoint).replace(/\/chat\/completions$/, "")}/chat/completions`;
+  // The HTTP library would quote a bad header in its error.
+  if (key && !/^[!-~]+$/.test(key)) throw new FaithSteerError("OPENAI_API_KEY: must be ASCII with no spaces.");
+  return { url, headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) } };
+}

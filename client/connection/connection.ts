@@ -35,7 +35,11 @@ export class Connection {
   }
 
   /** At least one server must answer. The others are tried again during the work. */
-  static async open(given: ConnectionOptions, warn: (message: string) => void = () => {}): Promise<Connection> {
+  static async open(
+    given: ConnectionOptions,
+    warn: (message: string) => void = () => {},
+    callsPerServer: number = CALLS_PER_SERVER,
+  ): Promise<Connection> {
     const options = checkOptions(given);
     const headers: Record<string, string> = { [HEADERS.client]: randomUUID() };
     if (options.token !== undefined) headers.authorization = `Bearer ${options.token}`;
@@ -45,7 +49,7 @@ export class Connection {
       // Each call names the model, since a name or a balancer may lead to a server that was never asked.
       headers[HEADERS.fingerprint] = info.fingerprint;
       const servers = sum(await Promise.all(replicas.map((replica) => replica.size())));
-      const parallel = options.parallel ?? servers * Math.min(CALLS_PER_SERVER, info.limits.callsPerClient);
+      const parallel = options.parallel ?? servers * Math.min(callsPerServer, info.limits.callsPerClient);
       return new Connection(replicas, info, parallel, options, headers, warn);
     } catch (error) {
       for (const replica of replicas) replica.close();

@@ -16,6 +16,7 @@ import { judgedName, lessItem } from "./reduce.js";
 import { fixedAlpha, type Settings } from "./settings.js";
 import { splitTask } from "./splits.js";
 import { calibrateOnText } from "./text/calibrate-text.js";
+import { questionKey, type TextDesign } from "./text/design-text.js";
 
 type Point = Calibration["curve"][number];
 
@@ -66,8 +67,12 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
       const { alpha: _, ...unsteered } = own.unsteered;
       if (!own.curve.includes(own.unsteered)) result.calibration.unsteered = unsteered;
     }
-    if (onText.has(vector))
-      Object.assign(result, { alpha: onText.get(vector)?.alpha, calibration: onText.get(vector) });
+    const written = onText.get(vector);
+    if (written) {
+      Object.assign(result, { alpha: written.alpha, calibration: written });
+      const { calibration } = taskNamed(design, vector.task).writing as TextDesign;
+      usedKeys.push(...calibration.map(({ ask }) => questionKey(ask)));
+    }
     const isSetHere = own !== undefined || result.alpha !== vector.alpha;
     if (isSetHere) result.pickedFrom = undefined;
     if (isSetHere || !vector.positions) result.positions = positionsOf(design, vector);

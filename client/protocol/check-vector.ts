@@ -2,8 +2,6 @@ import { norm } from "../base/algebra.js";
 import { FaithSteerError, SettingError } from "../base/errors.js";
 import type { ModelInfo } from "../connection/replica.js";
 import { itemKey } from "../data/item.js";
-import { askKey } from "../data/text/text-data.js";
-import { keyFor } from "../scoring/text-log.js";
 import { layersOf, nameLayers, splitByLayer } from "../vectors/layers.js";
 import { definitionOf, nameAction } from "../vectors/operations.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
@@ -11,6 +9,7 @@ import { pointsAway, positionsOf } from "./as-asked.js";
 import type { Context } from "./context.js";
 import { taskNamed } from "./design.js";
 import { fixedAlpha, type Settings } from "./settings.js";
+import { questionKey } from "./text/design-text.js";
 
 // Far beyond any use, and known before extraction has given a vector its length.
 const MOST_ALPHA = 10_000;
@@ -28,7 +27,7 @@ export function checkVector(context: Context, vector: SteeringVector): void {
   }
   const seen = new Set((extraction ?? calibratedOn)?.itemKeys);
   const { splits, writing } = taskNamed(design, task);
-  const tested = [...splits.test.map(itemKey), ...(writing?.test ?? []).map((ask) => keyFor(askKey(ask)))];
+  const tested = [...splits.test.map(itemKey), ...(writing?.test ?? []).map(questionKey)];
   const leaked = tested.filter((key) => seen.has(key)).length;
   if (leaked > 0) {
     context.warn(

@@ -37,6 +37,13 @@ export function chooseAlpha(
       unmeasured: [],
     };
   }
+  const { best, choice } = chooseAmong(curve, eligible);
+  // The best point is checked too: if it is a wreck, the ties were counted from the wrong place.
+  return { choice, unmeasured: [...new Set([best, choice])].filter(({ optionMass }) => optionMass === undefined) };
+}
+
+/** The best of the curve's `eligible` points, and the choice among those that nearly tie with it. */
+export function chooseAmong(curve: Point[], eligible: Point[]): { best: Point; choice: Point } {
   const best = eligible.reduce((a, b) => (b.apc > a.apc ? b : a));
   const worseNeighbour = (point: Point): number => {
     const index = curve.indexOf(point);
@@ -47,6 +54,5 @@ export function chooseAlpha(
     .sort(
       (a, b) => worseNeighbour(b) - worseNeighbour(a) || Math.abs(a.alpha) - Math.abs(b.alpha) || b.alpha - a.alpha,
     );
-  // The best point is checked too: if it is a wreck, the ties were counted from the wrong place.
-  return { choice, unmeasured: [...new Set([best, choice])].filter(({ optionMass }) => optionMass === undefined) };
+  return { best, choice };
 }

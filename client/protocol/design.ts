@@ -24,6 +24,8 @@ export interface DesignOptions {
   methods?: Record<string, Method | MethodFolder>;
   /** Your own, by name. They run beside those of `settings.stressors`, and mark the run a custom protocol. */
   stressors?: Record<string, Stressor>;
+  /** @internal A trait that the first run also shows in text. */
+  preview?: Task;
 }
 
 export interface DesignedTask extends Task {
@@ -54,6 +56,7 @@ export interface Design {
   stage?: string;
   /** With "clean" if the user's template frames every prompt. */
   customStressors: string[];
+  preview?: Task;
   warnings: string[];
 }
 
@@ -132,6 +135,7 @@ export function designStudy(options: DesignOptions): Design {
     folders,
     positionsSettled,
     customStressors,
+    preview: options.preview,
     warnings,
   };
 }

@@ -33,8 +33,7 @@ export async function evaluate(context: Context, given: SteeringVector[]): Promi
   );
   for (const [evidence, vector] of vectorOf) evidence.unitDose = unitDoses.get(vector);
   if (context.design.settings.diagnostics && vectorOf.size > 0) await measureFos(context, vectorOf);
-  for (const [candidate, text] of await measureText(context, candidates))
-    measured.evidence[candidates.indexOf(candidate)].text = text;
+  await measureText(context, new Map(candidates.map((candidate, i) => [candidate, measured.evidence[i]])));
   return measured;
 }
 

@@ -14,4 +14,5 @@ export type StudyEvent =
       alpha: number;
       given: boolean;
     }
-  | { kind: "gate"; task: string; method: string; gate: Gate; outcome: GateOutcome; reasons: string[] };
+  /** With `onText`, it is a gate of the text verdict. */
+  | { kind: "gate"; task: string; method: string; gate: Gate; outcome: GateOutcome; reasons: string[]; onText?: true };

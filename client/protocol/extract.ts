@@ -1,7 +1,5 @@
 import { cosine, norm } from "../base/algebra.js";
 import { itemKey } from "../data/item.js";
-import { askKey } from "../data/text/text-data.js";
-import { keyFor } from "../scoring/text-log.js";
 import type { Trial } from "../scoring/trial.js";
 import { type Draw, drawsOf, FEW_SHOT, FEW_SHOT_DRAWS } from "../vectors/draws.js";
 import { makeVector } from "../vectors/make-vector.js";
@@ -15,7 +13,7 @@ import { matchFolders } from "./folder-methods.js";
 import { capturePairs, pairTrial } from "./pairs.js";
 import { candidateLayers, type Found, type Search, searchersOf, searchLayers, searchTrial } from "./search-layers.js";
 import { type Splits, splitTask } from "./splits.js";
-import type { TextDesign } from "./text/design-text.js";
+import { questionKey, type TextDesign } from "./text/design-text.js";
 import { readTextPairs, textLayers } from "./text/extract-text.js";
 
 /** What extraction will read, and from which layers it will choose. */
@@ -86,7 +84,7 @@ interface ReadPairs {
 async function readPairs(context: Context, task: DesignedTask, seed: number): Promise<ReadPairs> {
   if (task.writing?.isAlone) {
     const { found, ...read } = await readTextPairs(context, task, task.writing);
-    const itemKeys = [...task.writing.extraction, ...task.writing.calibration].map(({ ask }) => keyFor(askKey(ask)));
+    const itemKeys = [...task.writing.extraction, ...task.writing.calibration].map(({ ask }) => questionKey(ask));
     return { ...read, foundFor: () => found, folders: new Map(), itemKeys };
   }
   const { folders, splits, search, pairs } = await extractionOf(context, task, seed);

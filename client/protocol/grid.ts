@@ -1,10 +1,11 @@
 // Which strengths are tried for a vector, and on which items.
-import { dot, norm } from "../base/algebra.js";
+
 import { FaithSteerError } from "../base/errors.js";
 import { mean } from "../base/numbers.js";
 import { type Intervention, UNSTEERED } from "../interventions/intervention.js";
+import type { Score } from "../scoring/scorer.js";
 import type { Trial } from "../scoring/trial.js";
-import { layersOf, splitByLayer } from "../vectors/layers.js";
+import { layersOf, valueAlong } from "../vectors/layers.js";
 import { COMPONENT_METHODS } from "../vectors/methods/methods.js";
 import { definitionOf } from "../vectors/operations.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
@@ -78,14 +79,8 @@ export async function takeReadings(context: Context, vectors: SteeringVector[]):
   const seen = new Map<SteeringVector, number[]>();
   for (const [vector, trial] of valueTrials(context.design, vectors)) {
     const layers = trial.readout?.residualLayers as number[];
-    const along = (residuals: Float32Array[]): number[] =>
-      splitByLayer(vector).map(
-        ({ layer, values }) => dot(residuals[layers.indexOf(layer)], values) / norm(values) ** 2,
-      );
-    seen.set(
-      vector,
-      (await context.runner.score(trial))(UNSTEERED).map(({ residuals }) => mean(along(residuals))),
-    );
+    const valueIn = ({ residuals }: Score): number => valueAlong(vector, (layer) => residuals[layers.indexOf(layer)]);
+    seen.set(vector, (await context.runner.score(trial))(UNSTEERED).map(valueIn));
   }
   return (vector) => ({ unitDose: unitDoses.get(vector) as number, seen: seen.get(vector) ?? [] });
 }

@@ -12,6 +12,7 @@ import type { Context } from "./context.js";
 import { planExtraction } from "./extract.js";
 import { fosTrials } from "./fos.js";
 import { planText } from "./text/plan-text.js";
+import { previewContext } from "./text/preview.js";
 import { lengthTrials } from "./unit-dose.js";
 import { verdictTrials } from "./verdict-trials.js";
 
@@ -59,7 +60,9 @@ export async function plan(context: Context, { vectors: given, until }: Scope): 
     if (settings.diagnostics && onQuiz.length > 0) trials.push(...fosTrials(design, onQuiz));
   }
   const steps = { extracts: !given && planned.length > 0, calibrated: until === "extract" ? [] : vectors, candidates };
-  return [...(await phasesOf(context, trials)), ...(await planText(context, steps))];
+  const preview = previewContext(context);
+  const previewed = preview ? await plan(preview, { until }) : [];
+  return [...(await phasesOf(context, trials)), ...(await planText(context, steps)), ...previewed];
 }
 
 /** Tokenises every prompt, so that a bad one ends the run before any work is done. */

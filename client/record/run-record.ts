@@ -47,6 +47,8 @@ export interface RunRecord extends Stamp, RunSetup {
   published: (PublishedFigures & { task: string; method: string })[];
   /** For `explore`: the points from which each result was picked. */
   explorations?: Exploration[];
+  /** For the first run: a trait's vector on a few answers. It is too small to be one of the results. */
+  preview?: Result;
   warnings: string[];
   decodedTokens: number;
   /** The vector files that the results are about, from the run folder. */

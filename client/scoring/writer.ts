@@ -177,6 +177,11 @@ export class Writer {
     return (one, layer) => residuals.get(keyAt(one, layer));
   }
 
+  /** Drops what is left of its estimate, which counts on the longest answers. */
+  endPhase(phase: string): void {
+    this.progress.end(phase);
+  }
+
   private key(kind: string, said: Said, ...more: unknown[]): string {
     return keyFor(kind, this.connection.info.fingerprint, wirePrompt(said), ...more);
   }

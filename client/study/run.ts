@@ -13,6 +13,7 @@ import { type ExploreOptions, explorePoints, planExploration } from "../protocol
 import { extractTask } from "../protocol/extract.js";
 import { type Phase, plan, type Scope } from "../protocol/plan.js";
 import { splitStudy } from "../protocol/split-study.js";
+import { previewContext } from "../protocol/text/preview.js";
 import type { VerdictTrial } from "../protocol/verdict-trials.js";
 import { encodePrompts, PROMPTS_FILE, type PromptSet } from "../record/prompt-file.js";
 import { RESULTS_FILE, type RunRecord, type RunSetup } from "../record/run-record.js";
@@ -55,6 +56,7 @@ async function judge(
   const { settings, warnings } = design;
   const { evidence, trials } = await evaluate(context, vectors);
   const judged = verdict(evidence, settings);
+  const preview = await previewText(context);
   const isRepeat = ({ extraction }: Result): boolean =>
     hasRepeats && (extraction?.seed ?? settings.seed) !== settings.seed;
   const results = judged.filter((result) => !isRepeat(result));
@@ -68,6 +70,7 @@ async function judge(
     results,
     repeats: judged.filter(isRepeat),
     explorations,
+    preview,
     published: results
       .filter((result) => !isBeyondPaper(result))
       .flatMap(({ task, method }) => {
@@ -84,6 +87,14 @@ async function judge(
     [REPORT_FILE]: renderPage(record, prompts),
   });
   return record;
+}
+
+async function previewText(whole: Context): Promise<Result | undefined> {
+  const context = previewContext(whole);
+  if (!context) return undefined;
+  const { tasks, settings } = context.design;
+  const vectors = await calibrate(context, await extractTask(context, tasks[0], settings.seed));
+  return verdict((await evaluate(context, vectors)).evidence, settings)[0];
 }
 
 /** Stores the vectors of a run that stops short of a verdict, and gives their paths. */

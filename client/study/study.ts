@@ -33,7 +33,7 @@ export interface Invocation {
 }
 
 // Each step gives an answer one token, so a batch needs many of them.
-const CALLS_FOR_TEXT = 16;
+const CALLS_FOR_TEXT = 32;
 
 /** Data, settings, a model and a run folder: what the steps work on. */
 export class Study {
@@ -82,12 +82,11 @@ export class Study {
   static async open(options: StudyOptions): Promise<Study> {
     const design = designStudy(options);
     const warn = (message: string): void => options.onEvent?.({ kind: "warning", message });
-    const parallel = design.tasks.some(({ writing }) => writing) ? CALLS_FOR_TEXT : undefined;
+    const calls = design.tasks.some(({ writing }) => writing) ? CALLS_FOR_TEXT : undefined;
     const judge = options.judge && "servers" in options.judge ? options.judge : undefined;
     const opened: (Connection | undefined)[] = [];
     try {
-      for (const one of [options, options.versus, judge])
-        opened.push(one && (await Connection.open({ ...one, parallel: one.parallel ?? parallel }, warn)));
+      for (const one of [options, options.versus, judge]) opened.push(one && (await Connection.open(one, warn, calls)));
       return new Study(design, opened as [Connection], options);
     } catch (error) {
       for (const connection of opened) connection?.close();

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { SettingError } from "../base/errors.js";
 import type { Dataset } from "../data/item.js";
 import { readDataset } from "../data/read-dataset.js";
+import { readTextData } from "../data/text/read-text-data.js";
 import type { Benchmark, Task } from "./suite.js";
 
 const locate = (file: string): string => createRequire(import.meta.url).resolve(`#starter/${file}`);
@@ -24,4 +25,12 @@ export async function starterTasks(names?: string[]): Promise<Task[]> {
 
 export async function starterBenchmark(): Promise<Benchmark> {
   return { name: "starter", parts: [await read("capability.jsonl")], demonstration: true };
+}
+
+export async function starterPreview(): Promise<Task> {
+  const trait = "excited and enthusiastic";
+  const [data, questions] = await Promise.all(
+    ["excited.jsonl", "questions.jsonl"].map((file) => readTextData(locate(file))),
+  );
+  return { name: trait, text: { data, questions, trait } };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { FaithSteerError } from "../base/errors.js";
-import { baseAddress, excerpt, request } from "../base/request.js";
+import { chatRoute, excerpt, request } from "../base/request.js";
 import { parseLine } from "./side-file.js";
 
 export interface Translator {
@@ -29,10 +29,7 @@ const completionSchema = z.object({ choices: z.array(choiceSchema).min(1) });
 const IDLE_TIMEOUT_MS = 600_000;
 
 export function openChat({ endpoint, model, key, retries }: Translator): Chat {
-  const url = `${baseAddress("--endpoint", endpoint).replace(/\/chat\/completions$/, "")}/chat/completions`;
-  // The HTTP library would quote a bad header in its error.
-  if (key && !/^[!-~]+$/.test(key)) throw new FaithSteerError("OPENAI_API_KEY: must be ASCII with no spaces.");
-  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+  const { url, headers } = chatRoute("--endpoint", endpoint, key);
   return async (messages, signal) => {
     const init = { method: "POST", headers, body: JSON.stringify({ model, messages }), signal };
     const { status, bytes } = await request(url, init, { retries, idleTimeoutMs: IDLE_TIMEOUT_MS });

@@ -1,4 +1,5 @@
-import { norm } from "../base/algebra.js";
+import { dot, norm } from "../base/algebra.js";
+import { mean } from "../base/numbers.js";
 import type { SteeringVector } from "./steering-vector.js";
 
 export interface Direction {
@@ -43,4 +44,9 @@ export function nameLayers(layers: number[]): string {
   const firsts = layers.filter((layer, index) => layers[index - 1] !== layer - 1);
   const lasts = layers.filter((layer, index) => layers[index + 1] !== layer + 1);
   return firsts.map((first, index) => (first === lasts[index] ? `${first}` : `${first}–${lasts[index]}`)).join(", ");
+}
+
+/** p: how many of the vector a residual holds, as a mean over its layers. */
+export function valueAlong(vector: SteeringVector, residualAt: (layer: number) => Float32Array): number {
+  return mean(splitByLayer(vector).map(({ layer, values }) => dot(residualAt(layer), values) / norm(values) ** 2));
 }

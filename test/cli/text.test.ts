@@ -100,7 +100,7 @@ test("an endpoint judges with or without log-probabilities, and its failures are
     const [{ content }] = messages;
     prompts.push(content);
     if (logprobs && model === "plain") return response.writeHead(400).end("logprobs are not supported");
-    const isYes = content.includes("reply to the question") || /Text: .*!/.test(content);
+    const isYes = content.includes("Could this text be a reply") || /Text: .*!/.test(content);
     const said = /Text: "Cleaning an oven is/.test(content) ? "Hmm" : isYes ? "Yes" : "No";
     const top_logprobs =
       said === "Hmm"

@@ -1,13 +1,13 @@
-import { dot, norm } from "../../base/algebra.js";
+import { norm } from "../../base/algebra.js";
 import { mean, ROUNDING } from "../../base/numbers.js";
 import { steer, UNSTEERED } from "../../interventions/intervention.js";
 import { lessAnswer } from "../../readouts/text/grade.js";
-import { layersOf, splitByLayer, unitDoseOf } from "../../vectors/layers.js";
+import { layersOf, unitDoseOf, valueAlong } from "../../vectors/layers.js";
 import { definitionOf } from "../../vectors/operations.js";
 import type { Calibration, SteeringVector } from "../../vectors/steering-vector.js";
 import { MOST_BROKEN_RISE } from "../../verdict/text-verdict.js";
 import { positionsOf } from "../as-asked.js";
-import { chooseAlpha } from "../choose-alpha.js";
+import { chooseAmong } from "../choose-alpha.js";
 import { type Context, phaseName } from "../context.js";
 import type { TextDesign } from "./design-text.js";
 import { answerAndGrade, framed, prepareText } from "./prepare-text.js";
@@ -32,18 +32,13 @@ export async function calibrateOnText(
   const { scorer } = await prepareText(context, vector.task, text);
   const phase = phaseName(design, vector.task, "calibration");
   const asks = text.calibration.map(({ ask }) => ask);
-  const said = asks.map((ask) => ({ ask: framed(design, ask) }));
+  const needsResiduals = !vector.extraction || !definitionOf(vector).isIdleAtZero;
+  const said = needsResiduals ? asks.map((ask) => ({ ask: framed(design, ask) })) : [];
   const residualOf = await writers.own.residuals(phase, said, layersOf(vector));
   const normAt = (layer: number): number =>
     vector.extraction?.residualNorm ?? mean(said.map((one) => norm(residualOf(one, layer))));
-  const seen = said.map((one) =>
-    mean(splitByLayer(vector).map(({ layer, values }) => dot(residualOf(one, layer), values) / norm(values) ** 2)),
-  );
-  const alphas = textGrid(
-    vector,
-    unitDoseOf(vector, normAt),
-    seen.sort((a, b) => a - b),
-  );
+  const seen = said.map((one) => valueAlong(vector, (layer) => residualOf(one, layer))).sort((a, b) => a - b);
+  const alphas = textGrid(vector, unitDoseOf(vector, normAt), seen);
 
   const interventions = [UNSTEERED, ...alphas.map((alpha) => steer(vector, alpha, positionsOf(design, vector)))];
   const [unsteered, ...measured] = (await answerAndGrade(context, phase, scorer, asks, interventions)).map(
@@ -53,11 +48,11 @@ export async function calibrateOnText(
     },
   );
   const curve = measured.map((point, index) => ({ alpha: alphas[index], ...point }));
-  // Breaking too many answers rules a strength out, as a lost option mass does in a quiz.
-  const ruled = curve.map((point) => ({
-    ...point,
-    optionMass: point.broken <= unsteered.broken + MOST_BROKEN_RISE + ROUNDING ? 1 : -point.broken,
-  }));
-  const { alpha } = chooseAlpha(ruled, { alpha: 0, apc: unsteered.apc, optionMass: 1 }).choice;
+  // A grid without α = 0 may have no sound point. Then the least broken ones are left.
+  const most = Math.max(unsteered.broken + MOST_BROKEN_RISE, Math.min(...curve.map(({ broken }) => broken)));
+  const { alpha } = chooseAmong(
+    curve,
+    curve.filter(({ broken }) => broken <= most + ROUNDING),
+  ).choice;
   return { alpha, items: asks.length, curve, unsteered, bothSigns: false, onText: true };
 }

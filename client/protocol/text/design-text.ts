@@ -3,6 +3,7 @@ import { FaithSteerError, SettingError } from "../../base/errors.js";
 import { seededOrder } from "../../base/seeded.js";
 import { type Ask, askKey, type TextData, type TextPair } from "../../data/text/text-data.js";
 import { samplingSchema } from "../../readouts/answer.js";
+import { keyFor } from "../../scoring/text-log.js";
 import type { Said } from "../../scoring/writer.js";
 import { JUDGE_QUESTIONS, neutralQuestions } from "../../suites/open-questions.js";
 import type { Task } from "../../suites/suite.js";
@@ -113,4 +114,9 @@ function unitsOf(data: TextData | undefined, trait: string | undefined, { reduce
       pair: { positive: plus, negative: minus },
     };
   });
+}
+
+/** What a vector keeps of a question that shaped it, which must stay out of its test. */
+export function questionKey(ask: Ask): string {
+  return keyFor(askKey(ask));
 }

@@ -1,9 +1,13 @@
 import { mean } from "../../base/numbers.js";
+import { mapValues } from "../../base/records.js";
 import type { Ask } from "../../data/text/text-data.js";
 import { type Intervention, UNSTEERED } from "../../interventions/intervention.js";
 import { lessAnswer } from "../../readouts/text/grade.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS, GATE_SHARE } from "../../vectors/draws.js";
-import type { Answers, TextEvidence } from "../../verdict/text-verdict.js";
+import type { Evidence } from "../../verdict/evidence.js";
+import type { Gate } from "../../verdict/gates.js";
+import { Resampler } from "../../verdict/resampler.js";
+import { type Answers, judgeText, type TextEvidence } from "../../verdict/text-verdict.js";
 import { applyTemplate } from "../../wordings/prompt-templates.js";
 import { PAPER_STRESSORS, TEXT_STRESSORS } from "../../wordings/stressors.js";
 import type { Candidate } from "../candidate.js";
@@ -34,7 +38,8 @@ export function textTrials(
     return { name, phase: phaseName(design, task.name, `text, ${name}`), put, interventions: some };
   };
   const draws = candidates.flatMap(drawsOf);
-  const trials = [trial("clean", (ask) => ask, [...interventions, ...draws])];
+  const trials = [trial("clean", (ask) => ask, interventions)];
+  if (draws.length > 0) trials.push(trial(FEW_SHOT, (ask) => ask, draws));
   const unmeasured: Record<string, string> = {};
   for (const name of new Set([...PAPER_STRESSORS, ...stressors].filter((one) => one !== "template"))) {
     const [ours, texts] = [TEXT_STRESSORS[name], stressorTexts[name]];
@@ -73,46 +78,67 @@ export function byTask(candidates: Candidate[]): Candidate[][] {
   return [...new Set(writing.map(({ task }) => task))].map((task) => writing.filter((one) => one.task === task));
 }
 
-export async function measureText(context: Context, all: Candidate[]): Promise<Map<Candidate, TextEvidence>> {
-  const found = new Map<Candidate, TextEvidence>();
-  for (const candidates of byTask(all)) {
+type Answered = Map<string, (intervention?: Intervention) => Answers>;
+
+/** Adds the text to each candidate's evidence, and announces each of its gates once it is known. */
+export async function measureText(context: Context, evidenceOf: Map<Candidate, Evidence>): Promise<void> {
+  const { design, writers, emit } = context;
+  for (const candidates of byTask([...evidenceOf.keys()])) {
     const [{ task, reduces }] = candidates;
     const text = task.writing as TextDesign;
     const { scorer, tested } = await prepareText(context, reduces ?? task.name, text);
-    const { trials, unmeasured } = textTrials(context.design, candidates, scorer.readsChinese);
-    const answered = new Map<string, (intervention?: Intervention) => Answers>();
-    for (const { name, phase, put, interventions } of trials) {
+    const { trials, unmeasured } = textTrials(design, candidates, scorer.readsChinese);
+    const [clean, ...others] = trials;
+    const answered: Answered = new Map();
+    const answer = async ({ name, phase, put, interventions }: TextTrial): Promise<void> => {
       const graded = await answerAndGrade(context, phase, scorer, text.test, interventions, put);
       answered.set(name, (one = interventions[0]) => ({
-        answers: graded[interventions.indexOf(one)].map((answer) => (reduces ? lessAnswer(answer) : answer)),
+        answers: graded[interventions.indexOf(one)].map((own) => (reduces ? lessAnswer(own) : own)),
       }));
-    }
-    const clean = answered.get("clean") as (intervention?: Intervention) => Answers;
-    const prompted = answered.get("prompting")?.();
-    const stressed = [...answered].filter(([name]) => !["clean", "prompting"].includes(name));
-    const asks = text.test.map((ask) => framed(context.design, ask));
-
-    for (const candidate of candidates) {
-      const { intervention, judged } = candidate;
-      const evidence: TextEvidence = {
-        ...{ scorer: tested, base: clean(), steered: clean(intervention) },
-        stress: Object.fromEntries(stressed.map(([name, of]) => [name, { base: of(), draws: [of(intervention)] }])),
-        unmeasured: { ...unmeasured },
-        notApplicable: { template: "there are no options to label" },
-        prompted: prompted ? { ...prompted, instruction: task.instruction as string } : null,
-        divergence:
-          intervention.edits.length > 0
-            ? mean(await context.writers.own.divergences(trials[0].phase, asks, intervention))
-            : null,
-      };
-      if (!(judged.combined ?? [judged]).every(({ extraction }) => extraction)) {
-        delete evidence.unmeasured[FEW_SHOT];
-        evidence.notApplicable[FEW_SHOT] = "it is not made from pairs here";
-      } else if (drawsOf(candidate).length > 0)
-        evidence.stress[FEW_SHOT] = { base: clean(), draws: drawsOf(candidate).map((draw) => clean(draw)) };
-      else evidence.unmeasured[FEW_SHOT] ??= "it has no draws that are smaller than its pairs";
-      found.set(candidate, evidence);
-    }
+    };
+    const asks = text.test.map((ask) => framed(design, ask));
+    const announce = async (...gates: Gate[]): Promise<void> => {
+      for (const candidate of candidates) {
+        const { intervention } = candidate;
+        const divergence =
+          intervention.edits.length > 0 ? mean(await writers.own.divergences(clean.phase, asks, intervention)) : null;
+        const evidence = evidenceOf.get(candidate) as Evidence;
+        evidence.text = { scorer: tested, ...answersOf(candidate, answered, unmeasured), divergence };
+        const { thresholds, seed } = design.settings;
+        const { gates: outcomes, reasons } = judgeText(evidence.text, evidence, thresholds, new Resampler(seed));
+        const { task, method } = evidence;
+        for (const gate of gates)
+          emit({ kind: "gate", task, method, gate, outcome: outcomes[gate], reasons: reasons[gate], onText: true });
+      }
+    };
+    await answer(clean);
+    await announce("controllability", "utility");
+    for (const trial of others) await answer(trial);
+    await announce("robustness");
   }
+}
+
+/** From the trials that are answered so far. */
+function answersOf(
+  candidate: Candidate,
+  answered: Answered,
+  unmeasured: Record<string, string>,
+): Omit<TextEvidence, "scorer" | "divergence"> {
+  const { intervention, judged, task } = candidate;
+  const { clean, prompting, [FEW_SHOT]: fewShot, ...stressed } = Object.fromEntries(answered);
+  const found: ReturnType<typeof answersOf> = {
+    base: clean(),
+    steered: clean(intervention),
+    stress: mapValues(stressed, (of) => ({ base: of(), draws: [of(intervention)] })),
+    unmeasured: { ...unmeasured },
+    notApplicable: { template: "there are no options to label" },
+    prompted: prompting ? { ...prompting(), instruction: task.instruction as string } : null,
+  };
+  if (!(judged.combined ?? [judged]).every(({ extraction }) => extraction)) {
+    delete found.unmeasured[FEW_SHOT];
+    found.notApplicable[FEW_SHOT] = "it is not made from pairs here";
+  } else if (fewShot && drawsOf(candidate).length > 0)
+    found.stress[FEW_SHOT] = { base: clean(), draws: drawsOf(candidate).map((draw) => fewShot(draw)) };
+  else found.unmeasured[FEW_SHOT] ??= "it has no draws that are smaller than its pairs";
   return found;
 }

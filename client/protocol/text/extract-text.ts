@@ -40,11 +40,9 @@ export async function readTextPairs(
     throw new FaithSteerError(`${task.name}: extraction needs 1 or more pairs, got 0. Give --trait or --data.`);
   const sidesOf = (pairs: Pair[]): Pair["positive"][] =>
     pairs.flatMap(({ positive, negative }) => [positive, negative]);
-  const residualOf = await writers.own.residuals(
-    phaseName(design, task.name, "extraction"),
-    sidesOf(extraction),
-    layers,
-  );
+  const [reading, searching] = ["extraction", "layer search"].map((pass) => phaseName(design, task.name, pass));
+  const residualOf = await writers.own.residuals(reading, sidesOf(extraction), layers);
+  writers.own.endPhase(reading);
   const activationsAt = (layer: number): Activations => ({
     positive: extraction.map(({ positive }) => residualOf(positive, layer)),
     negative: extraction.map(({ negative }) => residualOf(negative, layer)),
@@ -65,7 +63,8 @@ export async function readTextPairs(
     ask,
     answer: [...answer].slice(0, SEARCH_CHARACTERS).join(""),
   }));
-  const logProbs = await writers.own.logProbs(phaseName(design, task.name, "layer search"), starts, pushes);
+  const logProbs = await writers.own.logProbs(searching, starts, pushes);
+  writers.own.endPhase(searching);
   const leads = logProbs.map((own) => mean(calibration.map((_, i) => mean(own[2 * i]) - mean(own[2 * i + 1]))));
   const curve = layers.map((layer, index) => ({ layer, effect: leads[2 * index] - leads[2 * index + 1] }));
   return { activationsAt, found: { layer: curve.reduce((a, b) => (b.effect > a.effect ? b : a)).layer, curve }, draws };

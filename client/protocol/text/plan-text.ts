@@ -15,7 +15,8 @@ import { byTask, textTrials } from "./evaluate-text.js";
 import { SEARCH_CHARACTERS, textLayers } from "./extract-text.js";
 import { framed, PAIR_TOKENS, samplingOf, TESTED_PAIRS } from "./prepare-text.js";
 
-const JUDGE_TOKENS = 80;
+// Around an answer: the question on its trait, and that on its relevance.
+const JUDGE_TOKENS = { score: 30, relevance: 35 };
 const CHARACTERS_PER_TOKEN = 4;
 
 /** The cost of the work on text, if every answer runs to the most tokens. `candidates` are absent before evaluation. */
@@ -40,9 +41,9 @@ export async function planText(
       text.question ?? (text.extraction.some(({ pair }) => pair?.positive.answer) ? "?" : undefined),
       task.name,
     );
-    const judging = (tokens: number): number => (scorer.isSelf === undefined ? 0 : 2 * tokens + JUDGE_TOKENS);
+    const judging = (tokens: number): number => (scorer.isSelf === undefined ? 0 : tokens + JUDGE_TOKENS.score);
     // An answer is written, read again by the unsteered model, and judged.
-    const answering = 2 * maxTokens + judging(maxTokens);
+    const answering = 2 * maxTokens + judging(maxTokens + JUDGE_TOKENS.relevance);
     const name = (pass: string): string => phaseName(design, task.name, pass);
     const sidesOf = (units: Unit[]): Said[] =>
       units

@@ -64,7 +64,9 @@ async function prepare(context: Context, task: string, text: TextDesign): Promis
   const scores = await scorer.score(
     phase,
     sides.map(({ ask, answer }) => ({ question: ask.user, text: answer as string })),
+    false,
   );
+  context.writers.own.endPhase(phase);
   const [plus, minus] = [0, 1].map((side) => known.map((_, index) => scores[2 * index + side].score));
   const [some, others] = [plus, minus].map((all) => all.filter((score) => score !== null));
   // A scorer that fails on all of them is no better than chance.
@@ -76,8 +78,7 @@ async function prepare(context: Context, task: string, text: TextDesign): Promis
         `Give --judge, --ask or --rule.${areWritten ? " Or the model did not follow the trait's instructions." : ""}`,
     );
     // Nor can it be trusted to say that an answer ignores its question.
-    const score: TextScorer["score"] = async (...given) =>
-      (await scorer.score(...given)).map(({ score }) => ({ score }));
+    const score: TextScorer["score"] = (name, answers) => scorer.score(name, answers, false);
     return { extraction, calibration, scorer: { ...scorer, score }, tested };
   }
   const isConfirmed = (pair: Pair): boolean => (plus[known.indexOf(pair)] ?? 0) > (minus[known.indexOf(pair)] ?? 1);
@@ -159,5 +160,6 @@ export async function answerAndGrade(
     })),
   );
   const graded = await grade(phase, writers.own, scorer, all);
+  writers.own.endPhase(phase);
   return interventions.map((_, index) => graded.slice(index * asks.length, (index + 1) * asks.length));
 }

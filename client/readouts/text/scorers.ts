@@ -19,7 +19,8 @@ export interface TextScorer {
   readsChinese: boolean;
   /** It is the model under test. */
   isSelf?: boolean;
-  score(phase: string, answers: ToScore[]): Promise<Scored[]>;
+  /** A judge also says which answers ignore their question, unless `checksRelevance` is false. */
+  score(phase: string, answers: ToScore[], checksRelevance?: boolean): Promise<Scored[]>;
 }
 
 /** Gives an answer a score from 0 to 1. */
