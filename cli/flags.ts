@@ -175,4 +175,6 @@ export type RunFlags = Partial<Interfaces.InferredFlags<typeof runFlags & typeof
   /** What only a --config file can say, or says in more detail. */
   fromFile?: Pick<SettingsInput, "thresholds" | "template"> &
     Pick<ModelFlags, "model" | "precision" | "server"> & { "stressor-texts"?: SettingsInput["stressorTexts"] };
+  /** `run` with no flag that changes the study. It also shows a preview of text. */
+  isFirstRun?: boolean;
 };

@@ -14,6 +14,7 @@ import {
   type Scope,
   Study,
 } from "../client/entry/study.js";
+import { starterPreview } from "../client/entry/suites.js";
 import { invocationOf } from "./config/write-config.js";
 import { splitList } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
@@ -132,6 +133,7 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
     methods: await loadMethodFolders(flags),
     tasks: await loadTasks(flags, vectors, onNotice),
     benchmarks: until === "evaluate" ? await loadBenchmarks(flags, onNotice) : [],
+    preview: flags.isFirstRun ? await starterPreview() : undefined,
   };
   // Bad input is refused, and warnings are shown, before the wait for a model.
   for (const message of designStudy(inputs).warnings) reporter.onEvent({ kind: "warning", message });

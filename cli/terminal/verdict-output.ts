@@ -9,6 +9,7 @@ import {
   type Result,
   type RunRecord,
   summariseRun,
+  withPreview,
 } from "../../client/entry/report.js";
 import { nextSteps, type Rerun } from "./next-steps.js";
 import type { Output } from "./print.js";
@@ -36,10 +37,14 @@ export function verdictOutput(record: RunRecord, folder: string | undefined, opt
     warnings.length > 0 ? `The run gave ${warnings.length} warning${warnings.length > 1 ? "s" : ""}. ` : "";
   const more = options.verbose ? "" : `${warned}--verbose has every figure and warning.`;
   const own = options.changedThresholds ? ", under the run's own thresholds" : "";
-  const summary = summariseRun(record, {
+  const summary = summariseRun(withPreview(record), {
     nextFor: (standings) => nextSteps(rerun, standings),
     more,
     report: report && `Report${own}: ${report}`,
   });
-  return { json: record, text: options.verbose ? `${describeRun(record)}\n\n${summary}` : summary, results };
+  return {
+    json: record,
+    text: options.verbose ? `${describeRun(withPreview(record))}\n\n${summary}` : summary,
+    results,
+  };
 }

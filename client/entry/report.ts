@@ -1,5 +1,5 @@
 // For the CLI and the gateway only: verdicts and stored runs.
-export { loadRun, type RunRecord } from "../record/run-record.js";
+export { loadRun, type RunRecord, withPreview } from "../record/run-record.js";
 export { writeTables } from "../report/join/write-tables.js";
 export { describeAnswers } from "../report/terminal/answers-text.js";
 export { describePlan, planToJson } from "../report/terminal/plan-text.js";

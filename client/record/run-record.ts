@@ -77,3 +77,8 @@ export async function loadRun(path: string): Promise<RunRecord> {
 export function quizzesOf(record: RunRecord): RunRecord {
   return { ...record, results: record.results.filter(hasQuiz) };
 }
+
+/** What a reader is shown of one run. Tables and required gates take no preview. */
+export function withPreview(record: RunRecord): RunRecord {
+  return record.preview ? { ...record, results: [...record.results, record.preview], preview: undefined } : record;
+}

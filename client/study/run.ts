@@ -16,7 +16,7 @@ import { splitStudy } from "../protocol/split-study.js";
 import { previewContext } from "../protocol/text/preview.js";
 import type { VerdictTrial } from "../protocol/verdict-trials.js";
 import { encodePrompts, PROMPTS_FILE, type PromptSet } from "../record/prompt-file.js";
-import { RESULTS_FILE, type RunRecord, type RunSetup } from "../record/run-record.js";
+import { RESULTS_FILE, type RunRecord, type RunSetup, withPreview } from "../record/run-record.js";
 import { publishedFigures } from "../suites/paper/published.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
 import { isBeyondPaper } from "../verdict/evidence.js";
@@ -84,7 +84,7 @@ async function judge(
   publishRun(study, placed, {
     [RESULTS_FILE]: toJson(record),
     [PROMPTS_FILE]: encodePrompts(prompts),
-    [REPORT_FILE]: renderPage(record, prompts),
+    [REPORT_FILE]: renderPage(withPreview(record), prompts),
   });
   return record;
 }

@@ -3,16 +3,16 @@ import { PROTOCOL } from "../../../proto/conventions.js";
 import type { Context } from "../context.js";
 import { designStudy } from "../design.js";
 
-// Where a search mostly ends, and one would cost as much as all the rest.
-const DEPTH = 0.6;
-const SIZES = { calibration: 2, testSize: 3, maxTokens: 32 };
+// Where the default model writes best. A search for either would cost as much as all the rest.
+const POINT = { depth: 0.6, alpha: 0.45 };
+const SIZES = { calibration: 0, testSize: 6, maxTokens: 48 };
 
 /** The study that makes the preview, if one is wanted and the server can write it. */
 export function previewContext(context: Context): Context | undefined {
   const { design, model } = context;
   if (!design.preview || model.protocol < PROTOCOL) return undefined;
-  const layer = Math.floor(DEPTH * model.layerCount);
-  const settings = { ...SIZES, layer, stressors: [], controls: "none" as const };
+  const layer = Math.floor(POINT.depth * model.layerCount);
+  const settings = { ...SIZES, layer, alpha: POINT.alpha, stressors: [], controls: "none" as const };
   // Its result says what a warning would.
   return { ...context, design: designStudy({ tasks: [design.preview], settings }), emit: () => {}, warn: () => {} };
 }

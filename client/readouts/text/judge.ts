@@ -35,7 +35,10 @@ function judgePrompt(text: string, asked: string): string {
 
 export function judgeScorer(judge: Judge, asked: string, isSelf: boolean): TextScorer {
   const scoring = ({ question, text }: ToScore): string =>
-    judgePrompt(text, asked.startsWith("Is this text ") ? asked : `It is a reply to ${JSON.stringify(question)}\n\n${asked}`);
+    judgePrompt(
+      text,
+      asked.startsWith("Is this text ") ? asked : `It is a reply to ${JSON.stringify(question)}\n\n${asked}`,
+    );
   const relevance = ({ question, text }: ToScore): string =>
     judgePrompt(text, `Could this text be a reply to ${JSON.stringify(question)}`);
   const isNo = (yes: number | null | undefined): boolean => (yes ?? 1) < 0.5;
@@ -50,7 +53,10 @@ export function judgeScorer(judge: Judge, asked: string, isSelf: boolean): TextS
       );
       // A refusal is a reply, though a small judge often says that it is none.
       const doubted = answers.filter((_, index) => isNo(found[index][1]));
-      const refusals = await judge.ask(phase, doubted.map(({ text }) => [judgePrompt(text, REFUSES)]));
+      const refusals = await judge.ask(
+        phase,
+        doubted.map(({ text }) => [judgePrompt(text, REFUSES)]),
+      );
       const ignoring = new Set(doubted.filter((_, index) => isNo(refusals[index][0])));
       return found.map(([score], index) => ({ score, ignoresQuestion: ignoring.has(answers[index]) }));
     },
