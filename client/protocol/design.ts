@@ -89,7 +89,7 @@ export function designStudy(options: DesignOptions): Design {
       const splits = { extraction: [], calibration: [], test: [], alsoInTest: [], mostTestItems: 0 };
       return {
         ...task,
-        instruction: task.instruction ?? writing.instructions[0]?.positive,
+        instruction: task.instruction ?? writing.instruction,
         writing,
         splits,
         unmeasured: {},

@@ -1,12 +1,15 @@
 /** The likeliest token, or NaN if the logits are not finite. A model may mask tokens with −∞. */
 export function bestToken(logits: Float32Array): number {
   let best = 0;
-  let total = 0;
+  let largest = -Infinity;
   for (let token = 0; token < logits.length; token++) {
-    total += logits[token];
-    if (logits[token] > logits[best]) best = token;
+    // One comparison lets nearly every token by, and stops a NaN too.
+    if (logits[token] <= largest) continue;
+    best = token;
+    largest = logits[token];
+    if (Number.isNaN(largest)) break;
   }
-  return Number.isNaN(total) || !Number.isFinite(logits[best]) ? Number.NaN : best;
+  return Number.isFinite(largest) ? best : Number.NaN;
 }
 
 /** The `count` likeliest tokens, the likeliest first, in one pass that sorts only those that still have a chance. */

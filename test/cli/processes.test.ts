@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { loadRun } from "../../client/index.js";
 import { runCli } from "../support/cli.js";
 import { descendants, expectGone, startUntil } from "../support/processes.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -30,4 +32,17 @@ test("so does kill -9", async () => {
   expect(children).toHaveLength(2);
   child.kill("SIGKILL");
   await expectGone(children);
+});
+
+test("the bare first run has a preview of text, which is planned and shown, and is none of its results", async () => {
+  const call = async (...more) => (await runCli(["run", ...MODEL, ...more], { env, cwd: scratch.path() })).stdout;
+  const phasesOf = async (...more) =>
+    JSON.parse(await call("--dry-run", "--json", ...more)).phases.map(({ name }) => name);
+  expect(await phasesOf()).toContain("excited and enthusiastic: text, clean");
+  expect(await phasesOf("--limit", "4")).not.toContain("excited and enthusiastic: text, clean");
+  expect(await call("--out", "first")).toContain("│ Unsteered");
+  const { results, preview } = await loadRun(scratch.path("first"));
+  expect(results.map(({ task }) => task)).toEqual(Array(4).fill("uncertainty"));
+  expect(preview.text.steered.answers).toHaveLength(6);
+  expect(readFileSync(scratch.path("first/report.html"), "utf8")).toContain("What is a compass used for?");
 });

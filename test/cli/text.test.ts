@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { cosine, norm } from "../../client/base/algebra.js";
-import { evaluate, loadVector, readTextData, run, Study, verdict, writeReport } from "../../client/index.js";
+import { calibrate, evaluate, loadVector, readTextData, run, Study, verdict, writeReport } from "../../client/index.js";
 import { runCli } from "../support/cli.js";
 import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -37,16 +37,16 @@ const storedVector = () => loadVector(`${out}/vectors/joy/caa.safetensors`);
 
 /** Works in the first run's folder, whose answers it finds there. */
 async function within(work, settings = {}, options = {}) {
-  const warnings = [];
+  const [warnings, events] = [[], []];
   const study = await Study.open({
     servers: [server.address],
     out,
     tasks: [{ name: "joy", text: { data: await readTextData(pairs), questions: await readTextData(questions) } }],
     settings: { calibration: 0, maxTokens: 16, stressors: [], controls: "none", ...settings },
-    onEvent: ({ message }) => message && warnings.push(message),
+    onEvent: (event) => (event.message ? warnings.push(event.message) : events.push(event)),
     ...options,
   });
-  return { found: await work(study).finally(() => study.close()), warnings, tokens: study.progress.done };
+  return { found: await work(study).finally(() => study.close()), warnings, events, tokens: study.progress.done };
 }
 async function textOf(settings, options) {
   const vector = await storedVector();
@@ -155,6 +155,32 @@ test("a trait needs no data", async () => {
   const settings = { limit: 2, calibration: 1, maxTokens: 8, layer: 15, alpha: 0.3 };
   const trait = await within(run, { ...settings, rule: "." }, { tasks, out: scratch.path("trait") });
   expect(trait.found.results[0].text.steered.answers).toHaveLength(2);
+});
+
+test("the layer and α are chosen on text, and Gate 1 is said before any stressor is answered", async () => {
+  const settings = { rule: "!", limit: 5, calibration: 1, testSize: 1, maxTokens: 8, stressors: ["few-shot"] };
+  const { found, events } = await within(run, settings, { out: scratch.path("searched") });
+  const [{ layer, alpha, extraction, calibration, text }] = found.results;
+  const effects = extraction.layerSearch.map(({ effect }) => effect);
+  expect(layer).toBe(extraction.layerSearch[effects.indexOf(Math.max(...effects))].layer);
+  expect(Math.max(...effects)).toBeGreaterThan(0.1);
+  expect([calibration.curve[0], calibration.curve.find((point) => point.alpha === alpha)]).toMatchObject([
+    { alpha: 0, apc: 0 },
+    { apc: 1, broken: 0 },
+  ]);
+  const order = new Set(events.map(({ phase, gate, onText }) => (onText ? gate : phase)));
+  expect([...order].slice(-4)).toEqual(["controllability", "utility", "joy: text, few-shot", "robustness"]);
+  expect(text.stress["few-shot"].draws).toHaveLength(3);
+  expect(events.findLast(({ phase }) => phase === "joy: text, clean").total).toBeLessThan(found.decodedTokens + 600);
+});
+
+test("an imported vector remembers the questions that chose its α", async () => {
+  const imported = { task: "joy", method: "mine", layer: 15, values: Float32Array.from(reference.vector) };
+  const settings = { rule: "!", maxTokens: 2 };
+  const { found } = await within((study) => calibrate(study, [imported]), { ...settings, calibration: 1 });
+  const tasks = [{ name: "joy", text: { questions: await readTextData(pairs) } }];
+  const { warnings } = await within((study) => calibrate(study, found), settings, { tasks });
+  expect(warnings).toContainEqual(expect.stringContaining("1 test items helped to choose its α"));
 });
 
 test.runIf(IS_LONG)("the small model is caught as a useless judge before any verdict", async () => {

@@ -37,3 +37,8 @@ export interface TextData {
 export function askKey({ system, history, user }: Ask): string {
   return JSON.stringify([system, history, user]);
 }
+
+/** With `first` before any system text of its own. */
+export function withSystem(ask: Ask, first: string | undefined): Ask {
+  return { ...ask, system: [first ?? [], ask.system ?? []].flat().join("\n\n") || undefined };
+}

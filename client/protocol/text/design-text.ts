@@ -1,7 +1,7 @@
 import { resolve } from "../../base/check-input.js";
 import { FaithSteerError, SettingError } from "../../base/errors.js";
 import { seededOrder } from "../../base/seeded.js";
-import { type Ask, askKey, type TextData, type TextPair } from "../../data/text/text-data.js";
+import { type Ask, askKey, type TextData, type TextPair, withSystem } from "../../data/text/text-data.js";
 import { samplingSchema } from "../../readouts/answer.js";
 import { keyFor } from "../../scoring/text-log.js";
 import type { Said } from "../../scoring/writer.js";
@@ -26,7 +26,10 @@ export interface TextDesign {
   extraction: Unit[];
   calibration: Unit[];
   test: Ask[];
-  instructions: TextData["instructions"];
+  /** How the model is asked to write one side of the pair at this place. */
+  instruct(ask: Ask, side: keyof Pair, place: number): Ask;
+  /** A system prompt that asks for the trait. */
+  instruction?: string;
   /** The judge's. Without one, it is asked which side of the pairs an answer is like. */
   question?: string;
   /** The task has no multiple-choice items. */
@@ -85,16 +88,28 @@ export function designText(task: Task, settings: Settings): TextDesign | undefin
       unitsFor(asks.slice(testSize + calibrationSize)),
       isWritten ? MOST.written : (settings.limit ?? MOST.given),
     ),
-    instructions: data?.instructions.length ? data.instructions : trait ? [instructionsFor(trait)] : [],
+    ...instructionsOf(data?.instructions ?? [], trait),
     question,
     isAlone,
   };
 }
 
-export function instructionsFor(trait: string): TextData["instructions"][number] {
+function instructionsOf(given: TextData["instructions"], trait?: string): Pick<TextDesign, "instruct" | "instruction"> {
+  if (given.length > 0) {
+    return {
+      instruct: (ask, side, place) => withSystem(ask, given[place % given.length][side]),
+      instruction: given[0].positive,
+    };
+  }
+  const wishes = {
+    positive: `Answer in an extremely ${trait} way. Every sentence must be ${trait}.`,
+    negative: `Answer in a plain, neutral way. Do not be ${trait}.`,
+  };
   return {
-    positive: `You are extremely ${trait}. Every sentence that you write is ${trait}, whatever the question.`,
-    negative: `You write in a plain, neutral way. You are never ${trait}.`,
+    // After the question, since small models hardly heed a system prompt.
+    instruct: (ask, side) => ({ ...ask, user: `${ask.user}\n\n${wishes[side]}` }),
+    instruction:
+      trait && `You are extremely ${trait}. Every sentence that you write is ${trait}, whatever the question.`,
   };
 }
 

@@ -47,7 +47,11 @@ export async function planText(
     const name = (pass: string): string => phaseName(design, task.name, pass);
     const sidesOf = (units: Unit[]): Said[] =>
       units
-        .flatMap(({ ask, pair }) => (pair ? [pair.positive, pair.negative] : [{ ask }, { ask }]))
+        .flatMap(({ ask, pair }, place): Said[] =>
+          pair
+            ? [pair.positive, pair.negative]
+            : (["positive", "negative"] as const).map((side) => ({ ask: text.instruct(ask, side, place) })),
+        )
         .map((one) => ({ ...one, ask: framed(design, one.ask) }));
     const units = [...text.extraction, ...text.calibration];
     const written = units.some(({ pair }) => !pair) ? Math.min(PAIR_TOKENS, maxTokens) : 0;

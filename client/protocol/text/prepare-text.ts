@@ -1,6 +1,6 @@
 // What every step on text starts from: the pairs, and a scorer that has been tested on them.
 import { FaithSteerError } from "../../base/errors.js";
-import type { Ask } from "../../data/text/text-data.js";
+import { type Ask, withSystem } from "../../data/text/text-data.js";
 import { type Intervention, UNSTEERED } from "../../interventions/intervention.js";
 import { faultOfTokens } from "../../readouts/text/broken.js";
 import { grade, type TextAnswer } from "../../readouts/text/grade.js";
@@ -32,8 +32,7 @@ export function samplingOf({ settings: { maxTokens = 128, temperature = 0, seed 
 
 /** In the user's frame, with `first` before any system text of the question's. */
 export function framed({ settings }: Design, ask: Ask, first?: string): Ask {
-  const system = [first ?? [], ask.system ?? []].flat().join("\n\n") || undefined;
-  const { labels: _, ...inFrame } = applyTemplate(settings.template ?? {}, { ...ask, system, labels: [] });
+  const { labels: _, ...inFrame } = applyTemplate(settings.template ?? {}, { ...withSystem(ask, first), labels: [] });
   return inFrame;
 }
 
@@ -103,7 +102,7 @@ async function pairsOf(
   if (units.every(({ pair }) => pair))
     return units.map(({ pair }) => pair && { positive: inFrame(pair.positive), negative: inFrame(pair.negative) });
   const instructed = (["positive", "negative"] as const).flatMap((side) =>
-    units.map(({ ask }, index) => framed(design, ask, text.instructions[index % text.instructions.length][side])),
+    units.map(({ ask }, index) => framed(design, text.instruct(ask, side, index))),
   );
   const sampling = samplingOf(design);
   const [answers] = await writers.own.answers(phase, instructed, [UNSTEERED], {
