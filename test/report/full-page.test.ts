@@ -21,18 +21,22 @@ const LAYOUTS = [
 const scratch = scratchFolder();
 const open = browserPages();
 const report = scratch.path("report.html");
+const mixed = scratch.path("mixed.html");
 let record;
 
 beforeAll(() => {
   const made = fullRecord();
   record = made.record;
   scratch.write("report.html", renderPage(record, made.prompts));
+  // As in the first run: a quiz, and a trait that has only text.
+  const quiz = record.results.filter(({ task }) => task === TASKS[0]).map(({ text, ...result }) => result);
+  scratch.write("mixed.html", renderPage({ ...record, results: [record.results.at(-1), ...quiz] }, made.prompts));
 });
 
 const shown = (page, selector: string) => page.locator(selector).filter({ visible: true }).allInnerTexts();
 
 test("nothing is cut off on a phone, on a laptop or on A4, in light or dark", async ({ skip }) => {
-  const page = await open(skip, report);
+  const page = await open(skip, report, {});
   await page.locator(".item summary").first().click();
   // The first task has every part of a quiz, and the last has text alone. Paper has them all.
   await page.evaluate((all) => {
@@ -52,45 +56,8 @@ test("nothing is cut off on a phone, on a laptop or on A4, in light or dark", as
   }
 });
 
-test("the picker, the page and the address agree after a link, Back and a reload, and the place is kept", async ({
-  skip,
-}) => {
-  const page = await open(skip, report, { viewport: { width: 1024, height: 700 } });
-  const state = () =>
-    page.evaluate(() => {
-      const visible = (selector: string) =>
-        [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
-      const tasks = visible(".verdict h3, #stress h3").map((heading) => heading.firstChild.textContent.trim());
-      const picked = document.querySelector("[name=task]").selectedOptions[0].textContent;
-      return {
-        tasks: [...new Set([picked, ...tasks])],
-        stress: Math.round(document.querySelector("#stress").getBoundingClientRect().top),
-      };
-    });
-  await page.click("nav >> text=Stress");
-  const { stress } = await state();
-  expect(stress).toBeGreaterThanOrEqual((await page.locator(".bar").boundingBox()).height);
-  expect(stress).toBeLessThan(100);
-  const there = { tasks: [TASKS[3]], stress: expect.closeTo(stress, -0.5) };
-  await page.focus("[name=task]");
-  await page.selectOption("[name=task]", "3");
-  expect(await state()).toEqual(there);
-
-  await page.click("nav >> text=Verdicts");
-  await page.click(`.overview >> text=${TASKS[5]}`);
-  expect((await state()).tasks).toEqual([TASKS[5]]);
-  await page.goBack();
-  await page.goBack();
-  await expect.poll(state).toEqual(there);
-  await page.reload();
-  await expect.poll(state, { timeout: 10_000 }).toEqual(there);
-  const address = page.url();
-  const other = await open(skip, report, {}, new URL(address).hash);
-  expect(await shown(other, "#stress h3")).toEqual([TASKS[3]]);
-});
-
 test("figures agree, terms have their meanings, and what is saved or copied is right", async ({ skip }) => {
-  const page = await open(skip, report, { permissions: ["clipboard-read", "clipboard-write"] });
+  const page = await open(skip, mixed, { permissions: ["clipboard-read", "clipboard-write"] });
   const [warning] = await shown(page, ".warnings li:has-text('favours the letter')");
   const [headings, cells] = await Promise.all(
     ["thead th", "tr:has(th:text-is('pca')) > *"].map((part) => shown(page, `[data-table=controls] ${part}`)),
@@ -98,6 +65,13 @@ test("figures agree, terms have their meanings, and what is saved or copied is r
   const [a, b] = ["A", "B"].map((letter) => cells[headings.indexOf(`ΔAPC, target ${letter}`)]);
   expect([a, b]).toEqual(["+0.40", "−0.10"]);
   expect(warning).toContain(`${a} for A, ${b} for B`);
+
+  // The paper has no figure for pca under Base64, but we do.
+  const published = page.locator("[data-table=published] table").last();
+  expect(await published.locator("tr:has(th:text-is('pca')) > :last-child").allInnerTexts()).toEqual([
+    record.results[1].stress.base64.apc.toFixed(3),
+    "–",
+  ]);
 
   for (const [section, term] of Object.entries({
     verdicts: "APC",
@@ -128,12 +102,14 @@ test("figures agree, terms have their meanings, and what is saved or copied is r
   );
 });
 
-test("written answers stand in pairs, and can be sorted, searched and narrowed to the broken ones", async ({
+test("beside a quiz, written answers stand in pairs, and can be sorted, searched and narrowed to the broken ones", async ({
   skip,
 }) => {
-  const page = await open(skip, report);
-  await page.click(`.overview >> text=${TRAIT}`);
-  const card = page.locator(".written").filter({ visible: true });
+  const page = await open(skip, mixed);
+  await page.locator(".item").first().waitFor();
+  expect(await shown(page, "[name=task], .absent")).toEqual([]);
+  expect(await shown(page, "#text h3, #stress h3")).toEqual([TRAIT, TASKS[0]]);
+  const card = page.locator(".written");
   const { base, steered } = record.results.at(-1).text;
   expect(await shown(card, "svg")).toHaveLength(2);
   await card.getByText("Show all 12").click();

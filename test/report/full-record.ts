@@ -3,6 +3,7 @@ import { conditionsOf } from "../../client/report/conditions.js";
 import { publishedFigures } from "../../client/suites/paper/published.js";
 import { exploredPoint, pickPoint } from "../../client/verdict/exploration.js";
 import { verdict } from "../../client/verdict/verdict.js";
+import { IS_LONG } from "../support/long.js";
 import { benchmark, evidenceOf, outcomes, paired, STRESSORS } from "../verdict/evidence.js";
 import { recordOf } from "./records.js";
 
@@ -15,6 +16,8 @@ export const TRAIT = "excited, enthusiastic and 热情";
 const METHODS = ["caa", "pca", "toppc", "iti"];
 export const IMPORTED = "my_imported_control_vector-v2";
 const SETTINGS = { seeds: 2, diagnostics: true, thresholds: { apc: 0.65 } };
+/** Judging and drawing every method on every task takes some seconds more. */
+const LATER_METHODS = IS_LONG ? METHODS.length : 1;
 const ITEMS = 12;
 const HASH = "0123456789abcdef".repeat(4);
 
@@ -66,7 +69,7 @@ function quiz(t: number, m: number, seed = 0, strength = 1) {
   };
 }
 
-function text(name: string) {
+export function textEvidence(name: string) {
   const answers = (mood: string, score: (i: number) => number) => ({
     answers: range(ITEMS).map((i) => {
       const broken = mood === "Wow" && i === 7;
@@ -98,8 +101,8 @@ function text(name: string) {
 
 /** A made-up run with everything that a report can show, and its prompts. */
 export function fullRecord() {
-  const evidence = TASKS.flatMap((_, t) => range(METHODS.length + Number(t === 0)).map((m) => quiz(t, m)));
-  evidence[0].text = text('the model itself, asked "Does this answer refuse?"');
+  const evidence = TASKS.flatMap((_, t) => range(t === 0 ? METHODS.length + 1 : LATER_METHODS).map((m) => quiz(t, m)));
+  evidence[0].text = textEvidence('the model itself, asked "Does this answer refuse?"');
   const { layer, alpha, positions, capability, extraction } = evidence[1];
   const curve = [0, 0.15, 0.2, 0.45, 0.6].map((alpha) => ({
     alpha,
@@ -116,7 +119,7 @@ export function fullRecord() {
     capability,
     extraction,
     calibration,
-    text: text("a pattern, /!|\\bwow\\b/"),
+    text: textEvidence("a pattern, /!|\\bwow\\b/"),
   };
   const record = recordOf([...evidence, written], {
     release: "9.8.7",
@@ -130,7 +133,7 @@ export function fullRecord() {
     ),
     warnings: [`/a/long/path/${HASH}/data.jsonl: skipped 1 malformed: row 3 (it has no question).`],
   });
-  const points = [11, 13, 15].flatMap((layer) =>
+  const points = [11, 13].flatMap((layer) =>
     [0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6].map((alpha) =>
       exploredPoint({ ...quiz(0, 0, layer, 2 * alpha), layer, alpha }, record.settings.thresholds),
     ),

@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { readDataset, run, Study } from "../../client/index.js";
 import { writeTables } from "../../client/report/join/write-tables.js";
 import { pairRows } from "../support/items.js";
+import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 import { browserPages } from "./chromium.js";
@@ -92,6 +93,44 @@ test("the charts show the chosen task's figures, and draw them where their axes 
     }),
   );
   expect(await textsOf(page, "[data-table=seeds] tbody td:nth-child(2)")).toEqual(["0", "1", "0", "1"]);
+});
+
+test("the picker, the page and the address agree after a link, Back and a reload, and the place is kept", async ({
+  skip,
+}) => {
+  const page = await open(skip, report, { viewport: { width: 1024, height: 700 } });
+  const state = () =>
+    page.evaluate(() => {
+      const visible = (selector: string) =>
+        [...document.querySelectorAll(selector)].filter((one) => one.checkVisibility());
+      const tasks = visible(".verdict h3, #stress h3").map((heading) => heading.firstChild.textContent.trim());
+      const picked = document.querySelector("[name=task]").selectedOptions[0].textContent;
+      return {
+        tasks: [...new Set([picked, ...tasks])],
+        stress: Math.round(document.querySelector("#stress").getBoundingClientRect().top),
+      };
+    });
+  await page.click("nav >> text=Stress");
+  const { stress } = await state();
+  expect(stress).toBeGreaterThanOrEqual((await page.locator(".bar").boundingBox()).height);
+  expect(stress).toBeLessThan(100);
+  const there = { tasks: [TASKS[1]], stress: expect.closeTo(stress, -0.5) };
+  await page.focus("[name=task]");
+  await page.selectOption("[name=task]", "1");
+  expect(await state()).toEqual(there);
+
+  await page.click("nav >> text=Verdicts");
+  await page.locator(".overview a").nth(2).click();
+  expect((await state()).tasks).toEqual([TASKS[2]]);
+  await page.goBack();
+  await page.goBack();
+  await expect.poll(state).toEqual(there);
+  await page.reload();
+  await expect.poll(state, { timeout: 10_000 }).toEqual(there);
+  const address = page.url();
+  await page.goto("about:blank");
+  await page.goto(address);
+  expect((await state()).tasks).toEqual([TASKS[1]]);
 });
 
 test("the item browser shows the prompts that were scored", async ({ skip }) => {
@@ -200,26 +239,29 @@ test("items.csv has each score, and no question becomes a formula", async () => 
   }
 });
 
-test.for(["light", "dark"])("a chart is saved as an SVG that stands alone, in %s", async (colorScheme, { skip }) => {
-  const page = await open(skip, report, { colorScheme });
-  const paper = () => page.evaluate(() => getComputedStyle(document.body).getPropertyValue("--paper").trim());
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    chartOf(page, "tasks: APC by task").getByRole("button").click(),
-  ]);
-  expect(download.suggestedFilename()).toBe("tasks-APC-by-task-and-method.svg");
-  const file = scratch.path(`${colorScheme}.svg`);
-  await download.saveAs(file);
-  expect(readFileSync(file, "utf8")).not.toMatch(/var\(|currentColor|NaN/);
-  const saved = await open(skip, file);
-  expect(await saved.locator("parsererror").count()).toBe(0);
-  expect(await saved.locator("text").allTextContents()).toContain(METHOD);
-  expect(await saved.locator("rect").first().getAttribute("fill")).toBe(await paper());
+test.for(IS_LONG ? ["light", "dark"] : ["dark"])(
+  "a chart is saved as an SVG that stands alone, in %s",
+  async (colorScheme, { skip }) => {
+    const page = await open(skip, report, { colorScheme });
+    const paper = () => page.evaluate(() => getComputedStyle(document.body).getPropertyValue("--paper").trim());
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      chartOf(page, "tasks: APC by task").getByRole("button").click(),
+    ]);
+    expect(download.suggestedFilename()).toBe("tasks-APC-by-task-and-method.svg");
+    const file = scratch.path(`${colorScheme}.svg`);
+    await download.saveAs(file);
+    expect(readFileSync(file, "utf8")).not.toMatch(/var\(|currentColor|NaN/);
+    const saved = await open(skip, file, {});
+    expect(await saved.locator("parsererror").count()).toBe(0);
+    expect(await saved.locator("text").allTextContents()).toContain(METHOD);
+    expect(await saved.locator("rect").first().getAttribute("fill")).toBe(await paper());
 
-  const wasWhite = (await paper()) === "#ffffff";
-  await page.click("#theme");
-  expect([wasWhite, (await paper()) === "#ffffff"]).toEqual(colorScheme === "light" ? [true, false] : [false, true]);
-});
+    const wasWhite = (await paper()) === "#ffffff";
+    await page.click("#theme");
+    expect([wasWhite, (await paper()) === "#ffffff"]).toEqual(colorScheme === "light" ? [true, false] : [false, true]);
+  },
+);
 
 test("a lone vector with nothing but Gate 1 gets a page that says what is missing", async ({ skip }) => {
   const values = Float32Array.from({ length: TINY_WIDTH }, (_, i) => Math.sin(i));

@@ -8,6 +8,7 @@ import { publishedFigures } from "../../client/suites/paper/published.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 import { paired } from "../verdict/evidence.js";
+import { textEvidence } from "./full-record.js";
 import { BASE, measured, readCsv, recordOf, saveRun } from "./records.js";
 
 const scratch = scratchFolder();
@@ -187,6 +188,35 @@ test("the paragraph names substitute data, who chose the layer, and which result
   const own = methodsParagraph([{ name: "", record: recordOf(evidence({ ownSearch: true }).slice(0, 1)) }]);
   expect(own).toContain("each method's own vector");
   expect(own).not.toMatch(/CAA|Substitute/);
+});
+
+test("a result that has only text joins a quiz's, and the paragraph says what was done to which", async () => {
+  const { layer, alpha, positions } = caa.results[0];
+  const trait = { task: "very kind", method: "caa", layer, alpha, positions, capability: null };
+  const written = { ...trait, text: { ...textEvidence("a pattern"), stress: {} } };
+  const { differences, markdown, csv } = await report({
+    one: recordOf([measured("caa", 0.35), written]),
+    two: recordOf(iti()),
+  });
+  expect(differences).toEqual([]);
+  expect(csv("main").map((row) => [row.Task, row.Method, row["Gate 3"] === "?"])).toEqual([
+    ["task", "caa", false],
+    ["very kind (text)", "caa", true],
+    ["task", "iti", false],
+  ]);
+  expect(csv("text")).toMatchObject([{ Task: "very kind", "Gate 3": "incomplete" }]);
+  expect(csv("profile").map(({ Task }) => Task)).toEqual(["task", "task"]);
+  expect(markdown).toMatch(/For task, a quiz had 12 .* For “very kind”, we judged .* Gate 3 on text was not measured/);
+});
+
+test("long texts that rows repeat become numbered notes on paper, and stay whole in the CSV", async () => {
+  const lone = measured("mine", 0.2);
+  delete lone.stress["few-shot"];
+  const { latex, csv } = await report({ one: recordOf([measured("caa", 0.35), ...iti(), lone]) });
+  const [all, fewer] = csv("paired").map((row) => row["Shared stressors"]);
+  expect(all.replace("few-shot, ", "")).toBe(fewer);
+  expect(latex).toContain(`Shared stressors: (1) ${all}; (2) ${fewer}.`);
+  expect(latex.match(/(?<=& )\(\d\)(?= \\\\)/g)).toEqual(["(1)", "(2)", "(2)"]);
 });
 
 test("a run given twice, a folder with no run and prompts of other items are refused", async () => {
