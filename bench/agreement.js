@@ -5,11 +5,15 @@ import { BenchError } from "./bench-error.js";
 
 /** How far FaithSteer may be from fp32 PyTorch. */
 const TOLERANCE = { p: 0.04, "mean p": 0.01, "option mass": 0.04, "residual norm": 0.01, "residual cosine": 0.01 };
-/** PyTorch's own bf16 is up to 0.06 from its fp32 in p, so it gets that on top, and the other bounds grow alike. */
+/** PyTorch's own bf16 is mostly within 0.06 of its fp32 in p, so it gets that on top, and the other bounds grow alike. */
 const BF16_PEER = (0.04 + 0.06) / 0.04;
+const SINGLE_SCORES = ["p", "option mass"];
 
-/** Throws unless a peer's run read what the server answered to the same calls. Returns the widest gap in p. */
-export function checkAgreement(peer, { passes, work }, precision) {
+/**
+ * Throws unless a peer's run read what the server answered to the same calls, and returns the gaps in p.
+ * Where a single score of a bf16 peer is further off, its run `inFloat32` must meet the strict bounds instead.
+ */
+export async function checkAgreement(peer, { passes, work }, precision, inFloat32) {
   const gaps = Object.fromEntries(Object.keys(TOLERANCE).map((name) => [name, []]));
   for (const [pass, { origins }] of work.entries()) {
     for (const [prompt, { call, index }] of origins.entries()) {
@@ -23,6 +27,10 @@ export function checkAgreement(peer, { passes, work }, precision) {
   for (const [name, tolerance] of Object.entries(TOLERANCE)) {
     const bound = tolerance * (precision === "bfloat16" ? BF16_PEER : 1);
     if (widest(name) <= bound) continue;
+    if (precision === "bfloat16" && SINGLE_SCORES.includes(name)) {
+      await checkAgreement(peer, await inFloat32(), "float32");
+      continue;
+    }
     throw new BenchError(
       `${peer} in ${precision} differs from FaithSteer by ${widest(name).toFixed(3)} in ${name}, ` +
         `above the bound of ${bound.toFixed(3)}, so no ratio is given.`,

@@ -12,24 +12,28 @@ export async function race(bench, peers, stages, targets, repeats) {
   const FaithSteer = () => withServer(bench, (server) => sendPasses(server, calls));
   const theirs = await peers.sidesFor(calls.flat(), Object.keys(targets));
   const samples = await interleave({ FaithSteer, ...theirs }, repeats);
-  return { samples, table: raceTable(samples, peers, targets) };
+  return { samples, table: await raceTable(samples, peers, targets) };
 }
 
 /** Checks every run of every peer against our scores, and only then gives ratios. */
-export function raceTable(samples, { precision }, targets) {
+export async function raceTable(samples, { precision, inFloat32 }, targets) {
   const ours = summarise(samples.FaithSteer);
   const tokensOf = (side) => figure(summarise(samples[side], "tokens").median);
-  const peerRows = Object.entries(targets).map(([peer, target]) => {
-    const gaps = samples[peer].map((run) => checkAgreement(peer, run, precision));
+  const peerRows = [];
+  for (const [peer, target] of Object.entries(targets)) {
+    const gaps = [];
+    let exact;
+    const runExactly = () => (exact ??= inFloat32(peer, samples[peer][0]));
+    for (const run of samples[peer]) gaps.push(await checkAgreement(peer, run, precision, runExactly));
     const theirs = summarise(samples[peer]);
-    return [
+    peerRows.push([
       `${PEER_TITLES[peer]} (${precision}, batches of ${figure(samples[peer][0].batch)} tokens)`,
       withSpread(theirs),
       tokensOf(peer),
       ...against(theirs.median / ours.median, target),
       ["widest", "mean"].map((kind) => summarise(gaps, kind).most.toFixed(3)).join(", "),
-    ];
-  });
+    ]);
+  }
   return [
     ["Side", "Seconds", "Tokens", "Its time over ours", "Target", "Gap in p: widest, mean"],
     ["FaithSteer", withSpread(ours), tokensOf("FaithSteer")],

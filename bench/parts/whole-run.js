@@ -35,7 +35,7 @@ export async function wholeRun(bench) {
     const notes = compareWithRecorded(samples.FaithSteer, recorded);
     if (plain) printLimit(samples, recorded, notes);
     if (peers) {
-      const table = raceTable(samples, peers, { "KV reuse": { atLeast: bench.behaviourTarget } });
+      const table = await raceTable(samples, peers, { "KV reuse": { atLeast: bench.behaviourTarget } });
       const items = `${recorded.results[0].base.p.length} test items, ${recorded.calls.length} calls`;
       printSection("One behaviour, from extraction to verdict", table, `${items}. ${peers.versions}.`, ...notes);
     }

@@ -39,11 +39,11 @@ export async function writing(bench) {
   const work = { stages: rows, vector: [...values], layer: vector.layer, max_new_tokens: bench.answerTokens };
 
   await withPeers(bench, async ({ ask, precision, versions }) => {
-    say("choosing the cache of Transformers");
-    const cache = await ask("tune_writing", work);
+    say("choosing the cache and the attention of Transformers");
+    const way = await ask("tune_writing", work);
     const sides = {
       FaithSteer: () => withServer(bench, (server) => writeAnswers(bench, server, stages, vector)).then(withRate),
-      Transformers: () => ask("write", { ...work, cache }).then(withRate),
+      Transformers: () => ask("write", { ...work, ...way }).then(withRate),
     };
     const samples = await interleave(sides, bench.longRepeats);
     const agreement = checkStarts(samples);
@@ -55,7 +55,7 @@ export async function writing(bench) {
         ["Side", "Seconds", "Answers' tokens", "Tokens a second", "Our rate over its", "Target"],
         ["FaithSteer", ...cellsOf(samples.FaithSteer), withSpread(ours)],
         [
-          `Batched \`generate\` with a hook (${precision}, ${cache} cache)`,
+          `Batched \`generate\` with a hook (${precision}, ${way.cache} cache, ${way.attention} attention)`,
           ...[...cellsOf(samples.Transformers), withSpread(theirs)],
           ...against(ours.median / theirs.median, { atLeast: 1.5 }),
         ],

@@ -6,11 +6,12 @@ import torch
 from model import hooked
 from passes import left_padded
 
-CACHES = ["dynamic", "static"]
+WAYS = [{"cache": cache, "attention": attention} for cache in ["dynamic", "static"] for attention in ["sdpa", "eager"]]
 
 
-def run(model, stages, vector, layer, cache, **lengths):
+def run(model, stages, vector, layer, cache, attention, **lengths):
     """Gives each row's tokens, up to the one that ends it. A stage is one batch, and the next waits for it."""
+    model.set_attn_implementation(attention)
     ends = torch.tensor(model.generation_config.eos_token_id).reshape(-1).tolist()
     direction = torch.tensor(vector, device=model.device)
     answers = []
@@ -20,6 +21,8 @@ def run(model, stages, vector, layer, cache, **lengths):
         inputs.pop("position_ids", None)
         shifts = torch.stack([row["alpha"] * direction for row in rows])[:, None].to(model.dtype)
         tail = len(rows[0]["tokens"]) - rows[0]["responseStart"]
+        # A static cache is kept for the next call, which cannot use one that has seen only a few blocks.
+        vars(model).pop("_cache", None)
         with hooked(model, [layer], lambda _, output: output[:, -tail:].add_(shifts)):
             written = model.generate(**inputs, **lengths, do_sample=False, cache_implementation=cache)
         for tokens in written[:, inputs["input_ids"].shape[1] :].tolist():

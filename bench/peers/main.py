@@ -23,6 +23,7 @@ class Peers:
         if device == "cuda" and not torch.cuda.is_available():
             raise RuntimeError("FaithSteer runs on a GPU, but this PyTorch finds no CUDA device")
         torch.set_num_threads(threads)
+        self.folder = folder
         self.model = load_model(folder, device, precision)
         return {
             "precision": str(self.model.dtype).removeprefix("torch."),
@@ -47,11 +48,17 @@ class Peers:
             "passes": [one.to_json() for one in readings],
         }
 
+    def run_in_float32(self, passes, **how):
+        exact = Peers()
+        exact.load(self.folder, torch.get_num_threads(), self.model.device.type, "float32")
+        exact.assign(passes)
+        return exact.run(**how)
+
     def tune_writing(self, max_new_tokens, **work):
-        """The faster cache. So few blocks would end their answers anywhere, so all run to the full length."""
+        """The fastest way. So few blocks would end their answers anywhere, so all run to the full length."""
         lengths = {"min_new_tokens": max_new_tokens, "max_new_tokens": max_new_tokens}
         with self.few_blocks():
-            return min(batched_generate.CACHES, key=lambda cache: self.write(**work, **lengths, cache=cache)["seconds"])
+            return min(batched_generate.WAYS, key=lambda way: self.write(**work, **lengths, **way)["seconds"])
 
     def write(self, **work):
         start = time.perf_counter()

@@ -34,6 +34,12 @@ export async function withPeers(bench, use, precision = bench.peerPrecision) {
     return await use({
       ...loaded,
       ask,
+      /** One of a peer's runs again, untimed. */
+      async inFloat32(peer, { work, batch }) {
+        say(`running ${peer} in float32, to tell whose rounding it is`);
+        const passes = work.map(({ pass }) => pass);
+        return { ...(await ask("run_in_float32", { passes, peer, batch_tokens: batch })), work };
+      },
       /** Gives the peers the calls' work, and returns a side for each peer named, at its fastest batch size. */
       async sidesFor(calls, names) {
         const work = peerWork(calls);
