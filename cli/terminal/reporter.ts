@@ -1,6 +1,6 @@
 import { SingleBar } from "cli-progress";
 import { printable } from "../../client/entry/base.js";
-import { GATE_LABELS, GATE_NAMES, type Gate } from "../../client/entry/report.js";
+import { GATE_LABELS, GATE_NAMES } from "../../client/entry/report.js";
 import type { StudyEvent } from "../../client/entry/study.js";
 import type { ModelProgress } from "../../server/models/prepare-model.js";
 
@@ -21,7 +21,7 @@ export class Reporter {
     barIncompleteChar: "░",
   });
   private readonly warned = new Set<string>();
-  private readonly gates = new Map<Gate, string[]>();
+  private readonly gates = new Map<string, string[]>();
   private shown: { done: number; total: number; text: string } | undefined;
   private activity = { name: "", startedAt: 0, startedFrom: 0, loggedAt: 0 };
 
@@ -45,7 +45,8 @@ export class Reporter {
       if (!this.warned.has(event.message)) this.say(`Warning: ${event.message}`);
       this.warned.add(event.message);
     } else {
-      if (event.kind === "gate") this.gates.set(event.gate, [...(this.gates.get(event.gate) ?? []), event.outcome]);
+      if (event.kind === "gate")
+        this.gates.set(nameOf(event), [...(this.gates.get(nameOf(event)) ?? []), event.outcome]);
       if (this.isVerbose) this.say(`${event.task}, ${event.method}: ${describeFinding(event)}`);
     }
   };
@@ -63,8 +64,7 @@ export class Reporter {
 
   private describeGates(): string {
     const counts = [...this.gates].map(
-      ([gate, outcomes]) =>
-        `${GATE_NAMES[gate]}: ${outcomes.filter((one) => one === "fail").length} of ${outcomes.length} fail`,
+      ([gate, outcomes]) => `${gate}: ${outcomes.filter((one) => one === "fail").length} of ${outcomes.length} fail`,
     );
     return counts.length > 0 ? ` (${counts.join("; ")})` : "";
   }
@@ -90,11 +90,15 @@ export class Reporter {
   }
 }
 
+function nameOf({ gate, onText }: Extract<StudyEvent, { kind: "gate" }>): string {
+  return GATE_NAMES[gate] + (onText ? " on text" : "");
+}
+
 function describeFinding(event: Extract<StudyEvent, { kind: "calibrated" | "gate" }>): string {
   if (event.kind === "calibrated")
     return `layer ${event.layer}, α ${event.alpha} (${event.given ? "given" : "calibrated"})`;
   const why = event.reasons.length > 0 ? `: ${event.reasons.join("; ")}` : "";
-  return `${GATE_NAMES[event.gate]} ${GATE_LABELS[event.gate][event.outcome]}${why}`;
+  return `${nameOf(event)} ${GATE_LABELS[event.gate][event.outcome]}${why}`;
 }
 
 function duration(milliseconds: number): string {

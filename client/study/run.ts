@@ -13,7 +13,7 @@ import { type ExploreOptions, explorePoints, planExploration } from "../protocol
 import { extractTask } from "../protocol/extract.js";
 import { type Phase, plan, type Scope } from "../protocol/plan.js";
 import { splitStudy } from "../protocol/split-study.js";
-import { previewContext } from "../protocol/text/preview.js";
+import { asPreview, previewContext } from "../protocol/text/preview.js";
 import type { VerdictTrial } from "../protocol/verdict-trials.js";
 import { encodePrompts, PROMPTS_FILE, type PromptSet } from "../record/prompt-file.js";
 import { RESULTS_FILE, type RunRecord, type RunSetup, withPreview } from "../record/run-record.js";
@@ -94,7 +94,7 @@ async function previewText(whole: Context): Promise<Result | undefined> {
   if (!context) return undefined;
   const { tasks, settings } = context.design;
   const vectors = await calibrate(context, await extractTask(context, tasks[0], settings.seed));
-  return verdict((await evaluate(context, vectors)).evidence, settings)[0];
+  return asPreview(verdict((await evaluate(context, vectors)).evidence, settings)[0]);
 }
 
 /** Stores the vectors of a run that stops short of a verdict, and gives their paths. */

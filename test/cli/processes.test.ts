@@ -44,5 +44,6 @@ test("the bare first run has a preview of text, which is planned and shown, and 
   const { results, preview } = await loadRun(scratch.path("first"));
   expect(results.map(({ task }) => task)).toEqual(Array(4).fill("uncertainty"));
   expect(preview.text.steered.answers).toHaveLength(6);
+  expect(preview.text.reasons.robustness).toEqual(["this is only a preview of a verdict on text"]);
   expect(readFileSync(scratch.path("first/report.html"), "utf8")).toContain("What is a compass used for?");
 });

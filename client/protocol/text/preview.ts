@@ -1,5 +1,7 @@
 // The first run's look at text: a very small text verdict, which is kept apart from the results.
 import { PROTOCOL } from "../../../proto/conventions.js";
+import type { Result } from "../../verdict/result.js";
+import type { TextVerdict } from "../../verdict/text-verdict.js";
 import type { Context } from "../context.js";
 import { designStudy } from "../design.js";
 
@@ -15,4 +17,13 @@ export function previewContext(context: Context): Context | undefined {
   const settings = { ...SIZES, layer, alpha: POINT.alpha, stressors: [], controls: "none" as const };
   // Its result says what a warning would.
   return { ...context, design: designStudy({ tasks: [design.preview], settings }), emit: () => {}, warn: () => {} };
+}
+
+/** Says why its later gates are incomplete, which is no fault of the user's data or flags. */
+export function asPreview(result: Result): Result {
+  const text = result.text as TextVerdict;
+  const reasons = { ...text.reasons };
+  for (const gate of ["utility", "robustness"] as const)
+    if (text.gates[gate] === "incomplete") reasons[gate] = ["this is only a preview of a verdict on text"];
+  return { ...result, text: { ...text, reasons } };
 }
