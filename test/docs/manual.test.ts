@@ -14,11 +14,9 @@ function anchorsOf(page: string) {
   return headings.map((text) => text.replace(/[^\p{L}\p{N} _-]/gu, "").replaceAll(" ", "-"));
 }
 
-test("the page of terms has the meanings that the product shows (`vitest -u` writes it anew)", async () => {
-  const [opening] = read("docs/terms.md").split("\n|");
-  const rows = [["Term", "Meaning"], ["---", "---"], ...Object.entries(TERMS)];
-  const table = rows.map(([term, meaning]) => `| ${term.replace("*", "\\*")} | ${meaning} |\n`).join("");
-  await expect(`${opening}\n${table}`).toMatchFileSnapshot("../../docs/terms.md");
+test("the page of terms has the meanings that the product shows", () => {
+  const rows = [...read("docs/terms.md").matchAll(/^\| (.+?) +\| (.+?) +\|$/gm)].slice(2);
+  expect(rows.map(([, term, meaning]) => [term.replace("\\", ""), meaning])).toEqual(Object.entries(TERMS));
 });
 
 test("the README lists every page, and every link leads to a file and a heading", () => {
