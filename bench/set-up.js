@@ -39,7 +39,7 @@ export async function runBench(usage, ownFlags, command) {
     });
     if (values.help) {
       const lines = Object.entries(flags).map(([name, kind]) => `  --${name} ${[kind].flat().join("|")}`);
-      return console.log([usage, ...lines, "docs/speed.md explains each."].join("\n"));
+      return console.log([usage, ...lines, "bench/README.md explains each."].join("\n"));
     }
     const given = Object.entries(values).map(([name, text]) => [
       name.replace(/-(.)/g, (_, letter) => letter.toUpperCase()),

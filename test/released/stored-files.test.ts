@@ -1,9 +1,9 @@
 // Each folder here is what one release wrote, with the tiny seeded model. Add folders, and never change one.
-import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import { readConfig } from "../../cli/config/read-config.js";
-import { loadMethod, loadRun, loadVector, readDataset, run, Study, verdict } from "../../client/index.js";
+import { loadMethod, loadRun, loadVector, readDataset, readTextData, run, Study, verdict } from "../../client/index.js";
 import { writeTables } from "../../client/report/join/write-tables.js";
 import { unjudgedVectors } from "../../client/study/check-folder.js";
 import { ResidualStore } from "../../client/scoring/residual-store.js";
@@ -76,5 +76,17 @@ describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stor
     const scores = ({ alpha, steered, stress, capability }) => [alpha, steered.p, stress.role.p, capability.deltaAcc];
     expect(again.decodedTokens).toBe(0);
     expect(again.results.map(scores)).toEqual(stored.results.map(scores));
+  });
+
+  test.runIf(existsSync(`${HERE + release}/text-run`))("its text run is judged alike, and resumes with no token decoded", async () => {
+    const out = scratch.path("text-run");
+    const { results, settings } = await loadRun(out);
+    expect(verdict(results, settings)[0].text).toEqual(results[0].text);
+    expect((await writeTables([out], scratch.path("text-tables"))).warnings).toEqual([]);
+    expect((await loadVector(`${out}/vectors/preferences/caa.safetensors`)).alpha).toBe(results[0].alpha);
+    const tasks = [{ name: "preferences", text: { data: await readTextData(scratch.path("preferences.jsonl")) } }];
+    const study = await Study.open({ servers: [server.address], out, tasks, settings });
+    const again = await run(study).finally(() => study.close());
+    expect([again.decodedTokens, again.results[0].text]).toEqual([0, results[0].text]);
   });
 });

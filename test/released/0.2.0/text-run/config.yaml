@@ -1,0 +1,17 @@
+# Written by FaithSteer 0.2.0. To repeat the run: faithsteer run --config THIS_FILE
+version: 1
+model: ../tiny
+threads: 1
+precision: f16
+data:
+  - ../preferences.jsonl
+calibration: 1
+test-size: 2
+layer: 1
+capability: none
+stressors:
+  - role
+controls: none
+max-tokens: 4
+rule: "!"
+thresholds: {}
