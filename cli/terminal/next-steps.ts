@@ -1,4 +1,6 @@
+import { dirname } from "node:path";
 import { PAPER_STRESSORS, type Result, type RunRecord, type Standing } from "../../client/entry/report.js";
+import { movePath } from "../config/paths.js";
 import { shellWord } from "../flag-values.js";
 
 type Values = Record<string, unknown>;
@@ -37,13 +39,17 @@ function stepFor(rerun: Rerun, standing: Standing): Step | undefined {
   const { record, config } = rerun;
   const { result, reason, isText } = standing;
   const vector = rerun.vectorOf(result);
-  const withVector = vector && ["--model", `${config?.values.model ?? record.model.model}`, "--vector", vector];
+  // A settings file's paths start from its own folder, and a command's from here.
+  const model = config?.values.model
+    ? movePath("model", `${config.values.model}`, dirname(config.path), ".")
+    : undefined;
+  const withVector = vector && ["--model", model ?? record.model.model, "--vector", vector];
   if (reason.code === "pass") return withVector ? ["serve", ...withVector, "--http-port", "8000"] : undefined;
   if (!config) return undefined;
   const { path, values } = config;
   // The first run shows a trait that its settings do not name.
   if (isText && !OWN_DATA.some((name) => name in values))
-    return ["run", ...(values.model ? ["--model", `${values.model}`] : []), "--trait", result.reduces ?? result.task];
+    return ["run", ...(model ? ["--model", model] : []), "--trait", result.reduces ?? result.task];
   const flags = mendingFlags(record, values, standing);
   if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags];
   if (reason.code === "incomplete" && !isText && result.unmeasured.language) {

@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, relative } from "node:path";
 import { Parser } from "@oclif/core";
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
@@ -177,4 +177,12 @@ test.each([
   const [, command, flags] = /faithsteer (\w+) (.*)/.exec(summaryOf(record, { data: "data.jsonl" })) ?? [];
   expect(`${command} ${flags}`).toContain(words);
   await Parser.parse(flags.match(/'[^']*'|\S+/g), { flags: COMMANDS[command].flags });
+});
+
+test.each([
+  ["serve", quiz("caa", raised(0.45))],
+  ["run", written("glad", 12, 0.3)],
+])("the next %s names a local model as seen from here, not from the run's folder", (command, evidence) => {
+  const summary = summaryOf(recordOf([evidence]), { model: "../my-model" });
+  expect(summary).toContain(`faithsteer ${command} --model ${relative(".", scratch.path("my-model"))} `);
 });
