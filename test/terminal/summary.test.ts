@@ -151,6 +151,11 @@ describe("a pass gets a plain tick only when nothing casts doubt on it", () => {
       quiz("v", raised(0.45), { capability: { benchmarks: [{ ...benchmark(500), demonstration: true }] } }),
       "✓ pass +~ pass, starter set +✓ pass",
     ],
+    [
+      "an untested judge",
+      written("glad", 40, 0.95, { scorer: { name: "it", auc: null, isSelf: true } }),
+      "answers .* itself, untested[^]*~ pass, untested",
+    ],
     ["too few answers", written("glad", 4, 0.9), "~ pass, few items +\\? incomplete"],
   ])("%s", (_, evidence, marks) => expect(summaryOf(recordOf([evidence]))).toMatch(new RegExp(`\\d +${marks}`)));
 

@@ -15,6 +15,7 @@ const DOUBTS = {
   uneven: "many items move the wrong way",
   "no gain": "there is no clear effect to retain",
   "at chance": "the steered model is at chance under a stressor",
+  untested: "the model was its own judge, and there were no pairs to test it on",
   borderline: "it is borderline",
   "few items": "on too few items to tell it from noise",
   "by seed": "not with every seed",
@@ -99,6 +100,7 @@ export function textStanding(result: Result): Standing {
   const isClear = isAboveZero(change.interval);
   const marks = marksOf(result, gates, (gate) => ({
     "no gain": gate === "robustness" && change.interval !== null && !isClear,
+    untested: gate !== "utility" && scorer.isSelf && scorer.auc === null,
     borderline: text.borderline[gate],
     "few items": !score.interval,
   }));

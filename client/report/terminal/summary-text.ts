@@ -110,7 +110,7 @@ function rowsOf(standings: Standing[]): string[] {
   const [head, ...lines] = aligned(names.map((name, index) => [name, figures[index]]));
   const text = isText ? first.text : undefined;
   const scope = text
-    ? `${text.base.answers.length} answers (beyond the paper), scored by ${text.scorer.isSelf ? "the model itself" : text.scorer.name}`
+    ? `${text.base.answers.length} answers (beyond the paper), scored by ${text.scorer.isSelf ? "the model itself" : text.scorer.name}${text.scorer.auc === null ? ", untested" : ""}`
     : `${first.items.length} multiple-choice test items`;
   return [
     ...opening(`${shorten(first.task, NAME_WIDTH.inHeading)}: ${scope}`, PAGE_WIDTH, 2),
