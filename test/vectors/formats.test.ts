@@ -54,7 +54,7 @@ test("a control vector's layers act together, in order and without its zeros, an
 test.each([
   ["f16.npy", {}, /is for one layer, so give --layer/],
   ["f16.npy", { layers: [1, 2] }, /is for one layer/],
-  ["f16.npy", { layer: -1 }, /vector.layer: .*>=0, got -1/],
+  ["f16.npy", { layer: -1 }, /vector.layer: must be at least 0, got -1/],
   ["column-major.npy", { layer: 1 }, /has 3 rows of 6 values. Pick one with --row/],
   ["column-major.npy", { layer: 1, row: 3 }, /the row must be from 0 to 2, got 3/],
   ["named.npz", { layer: 1 }, /--tensor must name one of "honest", "other", got none/],

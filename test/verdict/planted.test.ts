@@ -108,7 +108,7 @@ test("stored results are judged again to the same values, and other thresholds a
     customProtocol: true,
     profile: ["utility", "robustness"],
   });
-  expect(() => verdict(stored, { thresholds: { apc: 70 } })).toThrow(/thresholds.apc: .*<=1, got 70/);
+  expect(() => verdict(stored, { thresholds: { apc: 70 } })).toThrow(/thresholds.apc: must be at most 1, got 70/);
 });
 
 test("below 10 items, or 10 passages, there is no interval, and the verdict says so", () => {
