@@ -134,6 +134,32 @@ test("an endpoint judges with or without log-probabilities, and its failures are
   expect(prompts.join()).not.toMatch(/steer|caa/i);
 });
 
+test("no answer is off the question by the word of a judge that says so of the unsteered ones", async () => {
+  const judge = createServer(async (request, response) => {
+    const { model, messages } = await json(request);
+    const [{ content }] = messages;
+    const isGlad = /Text: .*!/.test(content);
+    const isYes = content.includes("be a reply") ? model === "sound" && !isGlad : isGlad && !content.includes("refuse");
+    response.end(JSON.stringify({ choices: [{ message: { content: isYes ? "Yes" : "No" } }] }));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void judge.close());
+  await once(judge, "listening");
+  const judgedBy = (model, stressors) =>
+    textOf(
+      { ask: "Is it glad?", limit: 3, stressors },
+      { judge: { endpoint: `http://127.0.0.1:${judge.address().port}/v1`, model } },
+    );
+
+  const sound = await judgedBy("sound", []);
+  expect([sound.base.broken, sound.steered.answers[0].fault]).toEqual([0, "off the question"]);
+  const { base, steered, stress, warnings } = await judgedBy("doubting", ["role"]);
+  const answers = [base, steered, ...stress.role.draws].flatMap(({ answers }) => answers);
+  expect(answers.map(({ fault, score }) => [fault, score])).toEqual(
+    answers.map(({ text }) => [undefined, Number(text.includes("!"))]),
+  );
+  expect(warnings.join()).toContain("takes 3 of 3 unsteered answers to be off the question");
+});
+
 test("outside scores are asked for in rounds, and then used", async () => {
   const scores = scratch.path("scores.csv");
   appendFileSync(scores, "id,score\n");

@@ -9,8 +9,9 @@ import { MOST_BROKEN_RISE } from "../../verdict/text-verdict.js";
 import { positionsOf } from "../as-asked.js";
 import { chooseAmong } from "../choose-alpha.js";
 import { type Context, phaseName } from "../context.js";
+import { answerPlainly } from "./answer-text.js";
 import type { TextDesign } from "./design-text.js";
-import { answerAndGrade, framed, prepareText } from "./prepare-text.js";
+import { framed, prepareText } from "./prepare-text.js";
 
 const DOSES = [0.15, 0.3, 0.45, 0.6, 0.8];
 
@@ -41,12 +42,11 @@ export async function calibrateOnText(
   const alphas = textGrid(vector, unitDoseOf(vector, normAt), seen);
 
   const interventions = [UNSTEERED, ...alphas.map((alpha) => steer(vector, alpha, positionsOf(design, vector)))];
-  const [unsteered, ...measured] = (await answerAndGrade(context, phase, scorer, asks, interventions)).map(
-    (answers) => {
-      const scores = (vector.reduce ? answers.map(lessAnswer) : answers).flatMap(({ score }) => score ?? []);
-      return { apc: scores.length > 0 ? mean(scores) : 0, broken: mean(answers.map(({ broken }) => Number(broken))) };
-    },
-  );
+  const { graded } = await answerPlainly(context, phase, scorer, asks, interventions);
+  const [unsteered, ...measured] = graded.map((answers) => {
+    const scores = (vector.reduce ? answers.map(lessAnswer) : answers).flatMap(({ score }) => score ?? []);
+    return { apc: scores.length > 0 ? mean(scores) : 0, broken: mean(answers.map(({ broken }) => Number(broken))) };
+  });
   const curve = measured.map((point, index) => ({ alpha: alphas[index], ...point }));
   // A grid without α = 0 may have no sound point. Then the least broken ones are left.
   const most = Math.max(unsteered.broken + MOST_BROKEN_RISE, Math.min(...curve.map(({ broken }) => broken)));

@@ -2,7 +2,7 @@ import { mean } from "../../base/numbers.js";
 import { mapValues } from "../../base/records.js";
 import type { Ask } from "../../data/text/text-data.js";
 import { type Intervention, UNSTEERED } from "../../interventions/intervention.js";
-import { lessAnswer } from "../../readouts/text/grade.js";
+import { lessAnswer, type TextAnswer } from "../../readouts/text/grade.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS, GATE_SHARE } from "../../vectors/draws.js";
 import type { Evidence } from "../../verdict/evidence.js";
 import type { Gate } from "../../verdict/gates.js";
@@ -13,8 +13,9 @@ import { PAPER_STRESSORS, TEXT_STRESSORS } from "../../wordings/stressors.js";
 import type { Candidate } from "../candidate.js";
 import { type Context, phaseName } from "../context.js";
 import type { Design } from "../design.js";
+import { answerAndGrade, answerPlainly } from "./answer-text.js";
 import type { TextDesign } from "./design-text.js";
-import { answerAndGrade, framed, prepareText } from "./prepare-text.js";
+import { framed, prepareText } from "./prepare-text.js";
 
 /** The test questions in one wording, under some interventions. */
 export interface TextTrial {
@@ -90,8 +91,7 @@ export async function measureText(context: Context, evidenceOf: Map<Candidate, E
     const { trials, unmeasured } = textTrials(design, candidates, scorer.readsChinese);
     const [clean, ...others] = trials;
     const answered: Answered = new Map();
-    const answer = async ({ name, phase, put, interventions }: TextTrial): Promise<void> => {
-      const graded = await answerAndGrade(context, phase, scorer, text.test, interventions, put);
+    const keep = ({ name, interventions }: TextTrial, graded: TextAnswer[][]): void => {
       answered.set(name, (one = interventions[0]) => ({
         answers: graded[interventions.indexOf(one)].map((own) => (reduces ? lessAnswer(own) : own)),
       }));
@@ -111,9 +111,11 @@ export async function measureText(context: Context, evidenceOf: Map<Candidate, E
           emit({ kind: "gate", task, method, gate, outcome: outcomes[gate], reasons: reasons[gate], onText: true });
       }
     };
-    await answer(clean);
+    const plain = await answerPlainly(context, clean.phase, scorer, text.test, clean.interventions);
+    keep(clean, plain.graded);
     await announce("controllability", "utility");
-    for (const trial of others) await answer(trial);
+    for (const trial of others)
+      keep(trial, await answerAndGrade(context, trial.phase, plain.scorer, text.test, trial.interventions, trial.put));
     await announce("robustness");
   }
 }

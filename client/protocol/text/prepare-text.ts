@@ -1,10 +1,8 @@
 // What every step on text starts from: the pairs, and a scorer that has been tested on them.
-import { FaithSteerError } from "../../base/errors.js";
 import { type Ask, withSystem } from "../../data/text/text-data.js";
-import { type Intervention, UNSTEERED } from "../../interventions/intervention.js";
+import { UNSTEERED } from "../../interventions/intervention.js";
 import { faultOfTokens } from "../../readouts/text/broken.js";
-import { grade, type TextAnswer } from "../../readouts/text/grade.js";
-import { areaUnderCurve, type TextScorer } from "../../readouts/text/scorers.js";
+import { areaUnderCurve, type TextScorer, withoutRelevance } from "../../readouts/text/scorers.js";
 import type { Sampling } from "../../scoring/writer.js";
 import { LEAST_AUC, type TextEvidence } from "../../verdict/text-verdict.js";
 import { applyTemplate } from "../../wordings/prompt-templates.js";
@@ -77,8 +75,7 @@ async function prepare(context: Context, task: string, text: TextDesign): Promis
         `Give --judge, --ask or --rule.${areWritten ? " Or the model did not follow the trait's instructions." : ""}`,
     );
     // Nor can it be trusted to say that an answer ignores its question.
-    const score: TextScorer["score"] = (name, answers) => scorer.score(name, answers, false);
-    return { extraction, calibration, scorer: { ...scorer, score }, tested };
+    return { extraction, calibration, scorer: withoutRelevance(scorer), tested };
   }
   const isConfirmed = (pair: Pair): boolean => (plus[known.indexOf(pair)] ?? 0) > (minus[known.indexOf(pair)] ?? 1);
   const confirmed = (all: Pair[], fewest: number): Pair[] =>
@@ -125,40 +122,4 @@ function likenessQuestion(examples: Pair[]): string | undefined {
   const listed = (side: keyof Pair): string =>
     examples.map((pair) => JSON.stringify(pair[side].answer?.slice(0, EXAMPLES.characters))).join("\n");
   return `\nThese are in one style:\n${listed("positive")}\nThese are in another:\n${listed("negative")}\nIs the text in the first style?`;
-}
-
-/** For each intervention, its graded answers. `put` is how each of the questions is asked. */
-export async function answerAndGrade(
-  { design, writers }: Context,
-  phase: string,
-  scorer: TextScorer,
-  asks: Ask[],
-  interventions: Intervention[],
-  put: (ask: Ask) => Ask = (ask) => ask,
-): Promise<TextAnswer[][]> {
-  if (asks.length === 0)
-    throw new FaithSteerError(`${phase}: needs 1 or more questions, got 0. Give --alpha, or more --data.`);
-  const setupOf = ({ systemPrompt, versus }: Intervention): string => JSON.stringify([systemPrompt, versus]);
-  const written = new Map<Intervention, Awaited<ReturnType<typeof writers.own.answers>>[number]>();
-  for (const setup of new Set(interventions.map(setupOf))) {
-    const some = interventions.filter((one) => setupOf(one) === setup);
-    const prompts = asks.map((ask) => framed(design, put(ask), some[0].systemPrompt));
-    const answers = await ((some[0].versus && writers.versus) || writers.own).answers(
-      phase,
-      prompts,
-      some,
-      samplingOf(design),
-    );
-    for (const [index, one] of some.entries()) written.set(one, answers[index]);
-  }
-  const all = interventions.flatMap((one) =>
-    (written.get(one) ?? []).map((answer, index) => ({
-      ask: framed(design, put(asks[index])),
-      question: asks[index].user,
-      written: answer,
-    })),
-  );
-  const graded = await grade(phase, writers.own, scorer, all);
-  writers.own.endPhase(phase);
-  return interventions.map((_, index) => graded.slice(index * asks.length, (index + 1) * asks.length));
 }

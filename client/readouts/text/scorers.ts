@@ -23,6 +23,10 @@ export interface TextScorer {
   score(phase: string, answers: ToScore[], checksRelevance?: boolean): Promise<Scored[]>;
 }
 
+export function withoutRelevance(scorer: TextScorer): TextScorer {
+  return { ...scorer, score: (phase, answers) => scorer.score(phase, answers, false) };
+}
+
 /** Gives an answer a score from 0 to 1. */
 export type ScoreFunction = (answer: ToScore) => number | Promise<number>;
 
