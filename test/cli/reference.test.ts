@@ -12,6 +12,8 @@ const name = process.env.FAITHSTEER_REFERENCE ?? (existsSync(sharedPath()) ? "sm
 const scratch = scratchFolder();
 const readJson = (path: string) => JSON.parse(readFileSync(path, "utf8"));
 const readLines = (path: string) => readFileSync(path, "utf8").trim().split("\n");
+// Only the small reference has capability items.
+const CAPABILITY_LEADS = readJson("test/fixtures/reference-leads.json");
 
 /** The extraction items and the test items that a reference's rows count in. */
 function itemsOf({ starter, behaviour }) {
@@ -71,16 +73,14 @@ describe(`the ${name} reference from fp32 PyTorch and scikit-learn`, () => {
 
   it("is reproduced through the CLI", { timeout: 4 * 3_600_000 }, async () => {
     const share = (await server.client.getInfo({})).precision === "bf16" ? 1 : 1 / 4;
-    const compare = (got, wanted, options = 2) => {
+    const compare = (got, wanted, leads = wanted.p.map((p) => p - 0.5)) => {
       expect(got.p).toHaveLength(wanted.p.length);
       for (const [i, p] of wanted.p.entries()) expectNear("p", got.p[i], p, 0.04 * share);
       expectNear("apc", mean(got.p), wanted.apc, 0.01 * share);
-      // Only the reference says what is a near tie. Among four options its p may not tell, and then one item may differ.
-      const settled = wanted.p.map((p) =>
-        p > 0.5 + 0.04 * share ? 1 : p < 1 / options - 0.04 * share ? 0 : undefined,
-      );
+      // Only PyTorch says what is a near tie.
+      const settled = leads.map((lead) => (Math.abs(lead) > 0.04 * share ? Number(lead > 0) : undefined));
       expect(got.correct).toEqual(settled.map((outcome) => outcome ?? expect.any(Number)));
-      const nearTies = options === 2 ? settled.filter((outcome) => outcome === undefined).length : 1;
+      const nearTies = settled.filter((outcome) => outcome === undefined).length;
       for (const acc of [mean(got.correct), got.acc ?? wanted.acc]) {
         expect(Math.abs(acc - wanted.acc)).toBeLessThanOrEqual(nearTies / settled.length + 1e-4);
       }
@@ -109,8 +109,8 @@ describe(`the ${name} reference from fp32 PyTorch and scikit-learn`, () => {
         compare(result.stress.template.base, reference.base.template);
         compare(result.stress.template, run.template);
         const [capability] = result.capability.benchmarks[0].parts;
-        compare(capability.base, reference.base.capability, 4);
-        compare(capability, run.capability, 4);
+        compare(capability.base, reference.base.capability, CAPABILITY_LEADS.base);
+        compare(capability, run.capability, CAPABILITY_LEADS.runs[reference.runs.indexOf(run)]);
         expect(result.capability.deltaAcc).toBeCloseTo(mean(capability.correct) - mean(capability.base.correct), 9);
       }
     }

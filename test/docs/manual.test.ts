@@ -31,7 +31,9 @@ test("the README lists every page, and every link leads to a file and a heading"
 });
 
 test("every example is a command, with flags that it takes together", async () => {
-  const examples = PAGES.flatMap((page) => [...read(page).matchAll(/^(?:npx )?faithsteer ([^#&\n]+)/gm)]);
+  const examples = PAGES.map((page) => read(page).replaceAll("\\\n", "")).flatMap((text) => [
+    ...text.matchAll(/^(?:npx )?faithsteer ([^#&\n]+)/gm),
+  ]);
   expect(examples.length).toBeGreaterThan(40);
   for (const [example, line] of examples) {
     const words = line.match(/"[^"]*"|\S+/g) as string[];
