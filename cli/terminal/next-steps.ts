@@ -51,7 +51,9 @@ function stepFor(rerun: Rerun, standing: Standing): Step | undefined {
   if (isText && !OWN_DATA.some((name) => name in values))
     return ["run", ...(model ? ["--model", model] : []), "--trait", result.reduces ?? result.task];
   const flags = mendingFlags(record, values, standing);
-  if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags];
+  // Answers are dear, and new ones can move α. Adding stressors in place loses no result.
+  const inPlace = isText && flags?.[0] === "--stressors" ? ["--out", dirname(path)] : [];
+  if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags, ...inPlace];
   if (reason.code === "incomplete" && !isText && result.unmeasured.language) {
     const { data, test } = record.tasks.find(({ name }) => name === (result.reduces ?? result.task)) ?? {};
     const items = values.suite === "paper" ? ["--suite", "paper"] : ["--data", `${test ?? data}`];

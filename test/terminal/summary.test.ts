@@ -184,6 +184,12 @@ test.each([
   await Parser.parse(flags.match(/'[^']*'|\S+/g), { flags: COMMANDS[command].flags });
 });
 
+test("stressors are added to a text verdict in its own folder, which has its answers", () => {
+  const record = recordOf([{ ...written("task", 40, 0.95), capability: { benchmarks: [benchmark(500)] } }]);
+  const summary = summaryOf({ ...record, settings: { ...record.settings, stressors: [] } }, { trait: "task" });
+  expect(summary).toMatch(/run --config (\S+)\/config.yaml --stressors \S+ --out \1\n/);
+});
+
 test.each([
   ["serve", quiz("caa", raised(0.45))],
   ["run", written("glad", 12, 0.3)],
