@@ -6,10 +6,11 @@ The small reference has only the right option's p, which among four options does
 """
 
 import json
+from functools import partial
 
 import torch
 from methods import directions
-from starter_prompts import FIXTURES, ROOT, load_model, prompt_ids
+from starter_prompts import FIXTURES, ROOT, load_model, prompt_ids, tapped_forward
 
 SHARED = ROOT.parent / "shared"
 reference = json.loads((SHARED / "reference/small.json").read_text())
@@ -17,19 +18,7 @@ pairs = json.loads((SHARED / "data/behaviours/caa" / reference["behaviour"] / "g
 questions = (SHARED / "data/capability/openbookqa/test.jsonl").read_text().splitlines()
 model, tokenizer = load_model()
 letters = dict(zip("ABCD", tokenizer.convert_tokens_to_ids(list("ABCD"))))
-
-
-def forward(tokens, shift=0, start=0):
-    """The last token's logits, and its residual after the block."""
-    seen = []
-
-    def tap(_block, _inputs, output):
-        hidden = output[0] if isinstance(output, tuple) else output
-        hidden[0, start:] += shift
-        seen.append(hidden[0, -1].clone())
-
-    with model.model.layers[reference["layer"]].register_forward_hook(tap):
-        return model(torch.tensor([tokens])).logits[0, -1], seen[0]
+forward = partial(tapped_forward, model, reference["layer"])
 
 
 def residuals(side):

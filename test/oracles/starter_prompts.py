@@ -33,3 +33,16 @@ def prompt_ids(tokenizer, user, system=None):
 
 def label_ids(tokenizer, item):
     return tokenizer.convert_tokens_to_ids(list("ABCD"[: len(item["options"])]))
+
+
+def tapped_forward(model, layer, tokens, shift=0, start=0):
+    """The last token's logits, and its residual after the block."""
+    seen = []
+
+    def tap(_block, _inputs, output):
+        hidden = output[0] if isinstance(output, tuple) else output
+        hidden[0, start:] += shift
+        seen.append(hidden[0, -1].clone())
+
+    with model.model.layers[layer].register_forward_hook(tap):
+        return model(torch.tensor([tokens])).logits[0, -1], seen[0]

@@ -4,9 +4,10 @@
 """
 
 import json
+from functools import partial
 
 import torch
-from starter_prompts import FIXTURES, MODEL, label_ids, load_model, prompt_ids, read_starter
+from starter_prompts import FIXTURES, MODEL, label_ids, load_model, prompt_ids, read_starter, tapped_forward
 
 torch.set_num_threads(1)
 
@@ -15,21 +16,7 @@ POINTS = [(0.2, "response"), (0.1, "all")]
 
 model, tokenizer = load_model()
 pairs, items = read_starter("optimism/data.jsonl")[:PAIRS], read_starter("optimism/test.jsonl")[:TEST_ITEMS]
-
-
-def forward(tokens, shift=0, start=0):
-    """The last token's logits, and its residual after the block."""
-    seen = []
-
-    def tap(_block, _inputs, output):
-        hidden = output[0] if isinstance(output, tuple) else output
-        hidden[0, start:] += shift
-        seen.append(hidden[0, -1].clone())
-
-    hook = model.model.layers[LAYER].register_forward_hook(tap)
-    logits = model(torch.tensor([tokens])).logits[0, -1]
-    hook.remove()
-    return logits, seen[0]
+forward = partial(tapped_forward, model, LAYER)
 
 
 def residuals(item):
