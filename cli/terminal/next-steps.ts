@@ -3,13 +3,13 @@ import { PAPER_STRESSORS, type Result, type RunRecord, type Standing } from "../
 import { movePath } from "../config/paths.js";
 import { shellWord } from "../flag-values.js";
 
-type Values = Record<string, unknown>;
+type Config = { path: string; values: Record<string, unknown> };
 
 /** A finished run, and the way to repeat it. */
 export interface Rerun {
   record: RunRecord;
   /** Its settings file, and what that holds. */
-  config?: { path: string; values: Values };
+  config?: Config;
   /** The path of the vector that a result is about. */
   vectorOf(result: Result): string | undefined;
 }
@@ -50,10 +50,8 @@ function stepFor(rerun: Rerun, standing: Standing): Step | undefined {
   // The first run shows a trait that its settings do not name.
   if (isText && !OWN_DATA.some((name) => name in values))
     return ["run", ...(model ? ["--model", model] : []), "--trait", result.reduces ?? result.task];
-  const flags = mendingFlags(record, values, standing);
-  // Answers are dear, and new ones can move α. Adding stressors in place loses no result.
-  const inPlace = isText && flags?.[0] === "--stressors" ? ["--out", dirname(path)] : [];
-  if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags, ...inPlace];
+  const flags = mendingFlags(record, config, standing);
+  if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags];
   if (reason.code === "incomplete" && !isText && result.unmeasured.language) {
     const { data, test } = record.tasks.find(({ name }) => name === (result.reduces ?? result.task)) ?? {};
     const items = values.suite === "paper" ? ["--suite", "paper"] : ["--data", `${test ?? data}`];
@@ -69,7 +67,8 @@ function stepFor(rerun: Rerun, standing: Standing): Step | undefined {
 }
 
 /** The flags with which the same run would get past the reason. */
-function mendingFlags({ settings, warnings }: RunRecord, given: Values, standing: Standing): string[] | undefined {
+function mendingFlags({ settings, warnings }: RunRecord, config: Config, standing: Standing): string[] | undefined {
+  const { path, values: given } = config;
   const { result, reason, isText } = standing;
   const { capability, available, items } = result;
   switch (reason.code) {
@@ -89,10 +88,11 @@ function mendingFlags({ settings, warnings }: RunRecord, given: Values, standing
     case "doubt":
       if (reason.gate === "utility" && (!capability || capability.benchmarks[0].demonstration))
         return ["--capability", "paper"];
-      if (reason.code === "incomplete")
-        return PAPER_STRESSORS.every((name) => settings.stressors.includes(name))
-          ? undefined
-          : ["--stressors", `${PAPER_STRESSORS}`];
+      if (reason.code === "incomplete") {
+        if (PAPER_STRESSORS.every((name) => settings.stressors.includes(name))) return undefined;
+        // Answers are dear, and new ones can move α. Adding stressors in place loses no result.
+        return ["--stressors", `${PAPER_STRESSORS}`, ...(isText ? ["--out", dirname(path)] : [])];
+      }
       if (settings.limit !== undefined) return ["--limit", `${MORE_ITEMS * settings.limit}`];
       if (reason.gate === "utility") return ["--capability-size", `${MORE_ITEMS * settings.capabilitySize}`];
       return available && available.test > items.length ? ["--test-size", `${available.test}`] : undefined;
