@@ -8,11 +8,13 @@ It needs 4 bytes of memory for each weight. test/models/real-models.test.ts comp
 import json
 import sys
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import torch
 import transformers
+from starter_prompts import tapped_forward
 
 ROOT = Path(__file__).parent.parent.parent
 PAIRS, QUESTIONS, NEW_TOKENS = 4, 8, 12
@@ -23,6 +25,7 @@ name = sys.argv[1]
 tokenizer = transformers.AutoTokenizer.from_pretrained(name)
 model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
 layer = model.config.num_hidden_layers // 2
+forward = partial(tapped_forward, model, layer)
 
 
 def items(file, count):
@@ -43,18 +46,6 @@ def encode(row):
     start = next((index for index, token in enumerate(bare) if token != first[index]), len(bare) - 1)
     tokenized = {"tokens": first[:-1], "responseStart": start, "labelTokens": [first[-1], second[-1]]}
     return {"system": row.get("system"), "user": user, "target": "AB".index(row["answer"]), "tokenized": tokenized}
-
-
-def forward(tokens, shift=0, start=0):
-    """The last token's logits, and its residual after `layer`."""
-    seen = []
-
-    def tap(_block, _inputs, hidden):
-        hidden[0, start:] += shift
-        seen.append(hidden[0, -1].clone())
-
-    with model.model.layers[layer].register_forward_hook(tap):
-        return model(torch.tensor([tokens]), logits_to_keep=1).logits[0, -1], seen[0]
 
 
 def residual_at_label(pair, label):

@@ -45,4 +45,4 @@ def tapped_forward(model, layer, tokens, shift=0, start=0):
         seen.append(hidden[0, -1].clone())
 
     with model.model.layers[layer].register_forward_hook(tap):
-        return model(torch.tensor([tokens])).logits[0, -1], seen[0]
+        return model(torch.tensor([tokens]), logits_to_keep=1).logits[0, -1], seen[0]
