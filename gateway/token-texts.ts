@@ -1,4 +1,4 @@
-import type { Passage, TextPrompt, TokenPrompt } from "../proto/generated/faithsteer/v1/faithsteer.js";
+import type { DeepPartial, Passage, TextPrompt, TokenPrompt } from "../proto/generated/faithsteer/v1/faithsteer.js";
 import type { Ask } from "./upstream.js";
 
 /** Gives each passage its text and its tokens. */
@@ -7,7 +7,7 @@ export async function transcribe(ask: Ask, field: string, passages: Partial<Pass
 }
 
 /** Puts a conversation through the model's template. */
-export async function render(ask: Ask, prompt: Partial<TextPrompt>): Promise<TokenPrompt> {
+export async function render(ask: Ask, prompt: DeepPartial<TextPrompt>): Promise<TokenPrompt> {
   const { prompts } = await ask("messages", (client, options) => client.tokenize({ prompts: [prompt] }, options));
   return prompts[0].tokenized as TokenPrompt;
 }

@@ -38,12 +38,6 @@ export class Upstream {
     const connection = await Connection.open({ ...options, retrySeconds, parallel: PARALLEL }, (cause) =>
       log.warn({ cause }, "server trouble"),
     );
-    try {
-      connection.requireProtocol2("the HTTP endpoint");
-    } catch (error) {
-      connection.close();
-      throw error;
-    }
     return new Upstream(connection, new Set(options.servers).size, log, queue);
   }
 

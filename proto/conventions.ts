@@ -1,19 +1,16 @@
 // What client and server agree on beside the messages. faithsteer.proto describes each.
 import { BlockList, isIPv6 } from "node:net";
 
-/** What this release speaks, and the oldest that it understands on the other side. */
-export const PROTOCOL = 2;
-export const OLDEST_PROTOCOL = 1;
+/** The version of the interface. Raise it when a release adds a field to a request. */
+export const PROTOCOL = 3;
 
 export const HEADERS = {
   client: "faithsteer-client",
   fingerprint: "faithsteer-fingerprint",
+  protocol: "faithsteer-protocol",
   retryAfter: "grpc-retry-pushback-ms",
   crash: "faithsteer-crash",
 };
-
-/** In the fingerprint header, between the fingerprint and the protocol that the call needs. */
-export const PROTOCOL_MARK = ";protocol=";
 
 /** What a header can carry, less the space. */
 export const TOKEN_PATTERN = /^[!-~]+$/;

@@ -1,7 +1,7 @@
 // The real server in front of the engine that takes no time.
 import { fileURLToPath } from "node:url";
 import { pino } from "pino";
-import { OLDEST_PROTOCOL, PROTOCOL } from "../../dist/proto/conventions.js";
+import { PROTOCOL } from "../../dist/proto/conventions.js";
 import { serverCredentials } from "../../dist/server/access/credentials.js";
 import { EngineProcess } from "../../dist/server/engine/engine-process.js";
 import { Supervisor } from "../../dist/server/engine/supervisor.js";
@@ -14,7 +14,7 @@ await child.call("open");
 const engine = new Supervisor(child, LIMITS, () => process.exit(1));
 const model = {
   ...{ ...FACTS, model: "instant", fingerprint: "instant", limits: limitsFor(FACTS.trainedContext), warnings: [] },
-  ...{ protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL, encoder: { stop() {} } },
+  ...{ protocol: PROTOCOL, encoder: { stop() {} } },
 };
 const options = { host: "127.0.0.1", port: 0, metricsPort: 0, log: pino() };
 const server = await listen({ model, engine }, options, serverCredentials(options));

@@ -2,13 +2,12 @@ import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { type CallOptions, Metadata } from "nice-grpc";
 import pLimit, { type LimitFunction } from "p-limit";
-import { HEADERS, PROTOCOL } from "../../proto/conventions.js";
+import { HEADERS } from "../../proto/conventions.js";
 import type { Limits, SteeringServiceClient } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { FaithSteerError } from "../base/errors.js";
 import { sum } from "../base/numbers.js";
 import { explain, isLost } from "./failure.js";
 import { type CheckedOptions, type ConnectionOptions, checkOptions } from "./options.js";
-import { tooOld } from "./protocol-guard.js";
 import { type ModelInfo, Replica } from "./replica.js";
 
 /** One try at a piece of work. It calls `progressed` for each part that a later try need not repeat. */
@@ -55,12 +54,6 @@ export class Connection {
       for (const replica of replicas) replica.close();
       throw error;
     }
-  }
-
-  /** Refuses before any work what an older server cannot do. Each call is guarded too, whichever server it reaches. */
-  requireProtocol2(feature: string): void {
-    if (this.info.protocol >= PROTOCOL) return;
-    throw tooOld(`A server at ${this.replicas.map(({ address }) => address.text).join(", ")}`, feature);
   }
 
   /** Waits for a free place, then calls the least busy server. A lost or overloaded one means another try. */
@@ -154,6 +147,5 @@ async function commonInfo(
   for (const name of Object.keys(limits) as (keyof Limits)[]) {
     limits[name] = Math.min(...reached.map(({ info }) => info.limits[name]));
   }
-  const protocol = Math.min(...reached.map(({ info }) => info.protocol));
-  return { ...first.info, protocol, limits, warnings: [...new Set(reached.flatMap(({ info }) => info.warnings))] };
+  return { ...first.info, limits, warnings: [...new Set(reached.flatMap(({ info }) => info.warnings))] };
 }

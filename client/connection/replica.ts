@@ -9,16 +9,15 @@ import {
   Metadata,
   Status,
 } from "nice-grpc";
-import { isLoopback, OLDEST_PROTOCOL, PROTOCOL } from "../../proto/conventions.js";
+import { isLoopback } from "../../proto/conventions.js";
 import {
   type GetInfoResponse,
   type Limits,
   type SteeringServiceClient,
   SteeringServiceDefinition,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { FaithSteerError } from "../base/errors.js";
 import type { Address, CheckedOptions } from "./options.js";
-import { protocolGuard } from "./protocol-guard.js";
+import { requireProtocol } from "./require-protocol.js";
 import { warnOfSilence } from "./silence.js";
 
 export interface ModelInfo extends GetInfoResponse {
@@ -50,7 +49,7 @@ export class Replica {
     private readonly options: CheckedOptions,
     warn: (message: string) => void,
   ) {
-    this.clients = createClientFactory().use(protocolGuard(address.text)).use(warnOfSilence(address.text, warn));
+    this.clients = createClientFactory().use(requireProtocol(address.text)).use(warnOfSilence(address.text, warn));
     this.line = openLine(address, options, this.clients);
   }
 
@@ -75,13 +74,6 @@ export class Replica {
     const info = await this.line.client.getInfo({}, { metadata: Metadata(headers), signal }).catch((error) => {
       throw signal.aborted ? new ClientError("", Status.UNAVAILABLE, `no answer in ${INFO_TIMEOUT_MS} ms`) : error;
     });
-    const mismatch = (side: string): FaithSteerError =>
-      new FaithSteerError(
-        `The server at ${this.address.text} speaks protocol ${info.protocol}, and this client speaks ${PROTOCOL}. ` +
-          `Upgrade FaithSteer on the ${side}.`,
-      );
-    if (info.protocol < OLDEST_PROTOCOL) throw mismatch("server");
-    if (info.oldestProtocol > PROTOCOL) throw mismatch("client");
     return info as ModelInfo;
   }
 

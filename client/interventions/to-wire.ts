@@ -2,7 +2,7 @@ import { floatsToBytes } from "../../proto/float32.js";
 import { Region, type Steering } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { range } from "../base/numbers.js";
 import { layersOf, splitByLayer } from "../vectors/layers.js";
-import { definitionOf, nameAction } from "../vectors/operations.js";
+import { definitionOf } from "../vectors/operations.js";
 import type { Edit, Intervention } from "./intervention.js";
 
 const POSITIONS: Record<Edit["positions"], Pick<Steering, "region" | "firstToken">> = {
@@ -28,10 +28,7 @@ export function toWire(
     const first = firstIndexOf.get(values) ?? vectors.length;
     if (!firstIndexOf.has(values)) vectors.push(...parts.map((part) => floatsToBytes(part.values)));
     firstIndexOf.set(values, first);
-    // A plain addition names no operation, so that an older server can serve it.
-    const how = nameAction(edit)
-      ? { operation: { kind: definitionOf(edit).kind, keepNorm, ...POSITIONS[positions] } }
-      : POSITIONS[positions];
+    const how = { operation: definitionOf(edit).kind, keepNorm, ...POSITIONS[positions] };
     return layersEdited(edit, layerCount).map((layer, index) => ({
       vector: first + (everywhere ? 0 : index),
       layer,

@@ -3,7 +3,7 @@ import { FaithSteerError, SettingError } from "../base/errors.js";
 import type { ModelInfo } from "../connection/replica.js";
 import { itemKey } from "../data/item.js";
 import { layersOf, nameLayers, splitByLayer } from "../vectors/layers.js";
-import { definitionOf, nameAction } from "../vectors/operations.js";
+import { definitionOf } from "../vectors/operations.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
 import { pointsAway, positionsOf } from "./as-asked.js";
 import type { Context } from "./context.js";
@@ -17,8 +17,7 @@ const MOST_ALPHA = 10_000;
 /** Refuses a vector that does not fit the model, and warns of one that does not fit the study. */
 export function checkVector(context: Context, vector: SteeringVector): void {
   const { task, extraction, calibratedOn } = vector;
-  const { design, model, runner } = context;
-  if (nameAction(vector)) runner.connection.requireProtocol2(nameAction(vector));
+  const { design, model } = context;
   for (const warning of misfits(model, vector, positionsOf(design, vector))) context.warn(warning);
   const alpha = fixedAlpha(design.settings, vector);
   requireAlpha(model, vector, alpha);

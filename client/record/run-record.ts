@@ -21,7 +21,7 @@ export interface RunSetup {
   command?: string;
   model: Omit<
     ModelInfo,
-    "limits" | "warnings" | "protocol" | "oldestProtocol" | "bos" | "specialTokens" | "chatTemplate"
+    "limits" | "warnings" | "protocol" | "repeatable" | "kernel" | "bos" | "specialTokens" | "chatTemplate"
   >;
   settings: Settings;
   stressorVersion: number;

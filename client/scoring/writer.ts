@@ -49,14 +49,12 @@ export interface Sampling {
 const PER_CALL = 12;
 const ROLES = { user: Role.ROLE_USER, assistant: Role.ROLE_ASSISTANT };
 
-/** Every text is literal, so that a special token in it stays text. */
 export function wirePrompt({ ask: { system, history = [], user }, answer }: Said): DeepPartial<TextPrompt> {
   return {
     system,
     history: history.map(({ role, text }) => ({ role: ROLES[role], text })),
     user,
     prefill: answer,
-    literal: true,
   };
 }
 
@@ -137,7 +135,7 @@ export class Writer {
       .map((own) => own.filter((user) => !this.logs().texts.get(keyAt(user))))
       .filter(({ length }) => length > 0);
     await this.send(phase, calls, async (client, options, users) => {
-      const prompts = users.map((user) => ({ text: { user, labels: ["Yes", "No"], literal: true } }));
+      const prompts = users.map((user) => ({ text: { user, labels: ["Yes", "No"] } }));
       for await (const { promptIndex, scores, decodedTokens } of client.score(
         { prompts, conditions: [{ optionMass: true }], oneOff: true },
         options,
@@ -183,7 +181,8 @@ export class Writer {
   }
 
   private key(kind: string, said: Said, ...more: unknown[]): string {
-    return keyFor(kind, this.connection.info.fingerprint, wirePrompt(said), ...more);
+    // `literal` is part of the keys in stored logs.
+    return keyFor(kind, this.connection.info.fingerprint, { ...wirePrompt(said), literal: true }, ...more);
   }
 
   private logged<T>(key: string): T {

@@ -1,8 +1,8 @@
-import { OperationKind } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { Operation as WireOperation } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { mean, quantile } from "../base/numbers.js";
 
 interface Definition {
-  kind: OperationKind;
+  kind: WireOperation;
   /** What h becomes, with u = v/‖v‖ and p = h·u. */
   formula: string;
   /** Whether α = 0 is the unsteered model. If not, α is a value of p/‖v‖, and the grid needs those. */
@@ -17,7 +17,7 @@ interface Definition {
 
 const DEFINITIONS = {
   add: {
-    kind: OperationKind.OPERATION_KIND_ADD,
+    kind: WireOperation.OPERATION_ADD,
     formula: "h + α·v",
     isIdleAtZero: true,
     onlyRemoves: false,
@@ -25,7 +25,7 @@ const DEFINITIONS = {
     grid: (doses) => doses,
   },
   ablate: {
-    kind: OperationKind.OPERATION_KIND_ABLATE,
+    kind: WireOperation.OPERATION_ABLATE,
     formula: "h − α·p·u",
     isIdleAtZero: true,
     onlyRemoves: true,
@@ -34,7 +34,7 @@ const DEFINITIONS = {
     grid: () => [0.25, 0.5, 0.75, 1],
   },
   set: {
-    kind: OperationKind.OPERATION_KIND_SET,
+    kind: WireOperation.OPERATION_SET,
     formula: "h + (α·‖v‖ − p)·u",
     isIdleAtZero: false,
     onlyRemoves: false,
@@ -42,7 +42,7 @@ const DEFINITIONS = {
     grid: (doses, seen) => doses.map((dose) => mean(seen) + dose),
   },
   cap: {
-    kind: OperationKind.OPERATION_KIND_CAP,
+    kind: WireOperation.OPERATION_CAP,
     formula: "h + (min(p, α·‖v‖) − p)·u",
     isIdleAtZero: false,
     onlyRemoves: true,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Role, type TextPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { type DeepPartial, Role, type TextPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { invalidField } from "../api-error.js";
 import { byForm, fields, flag, ignored, listOf, only, text } from "./parse-body.js";
 
@@ -26,7 +26,7 @@ export const messageFields = {
 type Messages = z.output<z.ZodObject<typeof messageFields>>;
 
 /** No message can end its turn by spelling out a special token. */
-export function toTextPrompt({ messages, continue_final_message: continues }: Messages): Partial<TextPrompt> {
+export function toTextPrompt({ messages, continue_final_message: continues }: Messages): DeepPartial<TextPrompt> {
   const requireRole = (index: number, roles: string[], why: string): string => {
     const { role, content } = messages[index];
     if (roles.includes(role)) return content;
@@ -43,5 +43,5 @@ export function toTextPrompt({ messages, continue_final_message: continues }: Me
     role: role === "user" ? Role.ROLE_USER : Role.ROLE_ASSISTANT,
     text: requireRole(first + index, ["user", "assistant"], "once the conversation has begun"),
   }));
-  return { system: first > 0 ? system.join("\n\n") : undefined, history, user, prefill, literal: true };
+  return { system: first > 0 ? system.join("\n\n") : undefined, history, user, prefill };
 }

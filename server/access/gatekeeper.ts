@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { Metadata, ServerInterceptingCall, type ServerInterceptor, status } from "@grpc/grpc-js";
-import { HEADERS, PROTOCOL, PROTOCOL_MARK } from "../../proto/conventions.js";
+import { HEADERS } from "../../proto/conventions.js";
 import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { Permits } from "./permits.js";
 import { type Tokens, tokenChecker } from "./tokens.js";
@@ -49,15 +49,12 @@ export function gatekeeper({
     const onReceiveMetadata = (metadata: Metadata, next: (metadata: Metadata) => void): void => {
       const header = (name: string): string | undefined => metadata.get(name)[0]?.toString();
       user = nameOf?.(header("authorization") ?? "");
-      const [model, protocol = "1"] = (header(HEADERS.fingerprint) ?? fingerprint).split(PROTOCOL_MARK);
       if (nameOf && user === undefined) {
         refuse(status.UNAUTHENTICATED, header("authorization") ? "the token is wrong" : "a bearer token is needed");
       } else if (isDraining()) {
         refuse(status.UNAVAILABLE, "the server is shutting down");
-      } else if (model !== fingerprint) {
+      } else if ((header(HEADERS.fingerprint) ?? fingerprint) !== fingerprint) {
         refuse(status.FAILED_PRECONDITION, `this server's model has the fingerprint ${fingerprint}`);
-      } else if (!(Number(protocol) <= PROTOCOL)) {
-        refuse(status.UNIMPLEMENTED, `this server speaks protocol ${PROTOCOL}`);
       } else {
         const client = hash("sha256", JSON.stringify([user, header(HEADERS.client) ?? peer]), "base64");
         const isWork = service === SteeringServiceDefinition.fullName && method !== "GetInfo";

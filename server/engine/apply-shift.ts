@@ -1,7 +1,7 @@
 import type { CpuMath } from "./cpu-math.js";
 import type { Shift } from "./step.js";
 
-/** Changes one row of the residual stream in place, as faithsteer.proto's `OperationKind` defines it. */
+/** Changes one row of the residual stream in place, as faithsteer.proto's `Operation` defines it. */
 export function applyShift(row: Float32Array, shift: Shift, math: CpuMath): void {
   const squaresBefore = shift.keepNorm ? math.dot(row, row) : 0;
   math.addScaled(row, stepAlong(row, shift, math), shift.vector);

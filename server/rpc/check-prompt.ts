@@ -14,7 +14,7 @@ const MOST_CHARACTERS_PER_TOKEN = 32;
 const ROLES: Partial<Record<Role, Turn["role"]>> = { [Role.ROLE_USER]: "user", [Role.ROLE_ASSISTANT]: "assistant" };
 
 export async function encodeText(field: string, prompt: TextPrompt, model: ServedModel): Promise<EncodedPrompt> {
-  const { system, user, prefill, labels } = prompt;
+  const { system, user = "", prefill, labels } = prompt;
   requireCount(`${field}.labels`, labels, 0, model.limits.labels);
   requireCount(`${field}.history`, prompt.history, 0, model.limits.promptTokens);
   const history = prompt.history.map(({ role, text }, index): Turn => {
@@ -23,7 +23,7 @@ export async function encodeText(field: string, prompt: TextPrompt, model: Serve
     throw new InvalidField(`${field}.history[${index}].role`, `must be ROLE_USER or ROLE_ASSISTANT, got ${role}`);
   });
   requireShortText(field, [system, user, prefill, ...labels, ...history.map(({ content }) => content)].join(""), model);
-  return model.encoder.encode({ ...prompt, history }, labels).catch(blamingPrompt(field));
+  return model.encoder.encode({ ...prompt, history, user }, labels).catch(blamingPrompt(field));
 }
 
 export function requireShortText(field: string, { length }: string, { limits }: ServedModel): void {

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import { bytesToFloats } from "../../proto/float32.js";
 import {
-  OperationKind,
   Region,
   type Steering,
   type TokenPrompt,
+  Operation as WireOperation,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { Operation } from "../engine/step.js";
 import type { KeyedShift } from "../scheduling/path.js";
@@ -18,11 +18,12 @@ export interface CheckedVector {
   unit?: Float32Array;
 }
 
-const OPERATIONS: Partial<Record<OperationKind, Operation>> = {
-  [OperationKind.OPERATION_KIND_ADD]: "add",
-  [OperationKind.OPERATION_KIND_ABLATE]: "ablate",
-  [OperationKind.OPERATION_KIND_SET]: "set",
-  [OperationKind.OPERATION_KIND_CAP]: "cap",
+const OPERATIONS: Partial<Record<WireOperation, Operation>> = {
+  [WireOperation.OPERATION_UNSPECIFIED]: "add",
+  [WireOperation.OPERATION_ADD]: "add",
+  [WireOperation.OPERATION_ABLATE]: "ablate",
+  [WireOperation.OPERATION_SET]: "set",
+  [WireOperation.OPERATION_CAP]: "cap",
 };
 // Up to here ablation cannot lengthen a residual, however many layers it acts at.
 const MOST_ABLATED = 2;
@@ -58,12 +59,20 @@ export function checkSteeringCount(field: string, all: { steering: Steering[] }[
   requireCount(`${field}[].steering`, { length }, 0, limits.steerings);
 }
 
-export function checkSteering(field: string, all: Steering[], vectors: CheckedVector[], model: ServedModel): ShiftsFor {
-  requireCount(field, all, 0, model.limits.steerings);
+/** `common` is the `steering` of a Generate request, which acts before that of each answer. */
+export function checkSteering(
+  field: string,
+  own: Steering[],
+  vectors: CheckedVector[],
+  model: ServedModel,
+  common: Steering[] = [],
+): ShiftsFor {
+  requireCount(field, own, 0, model.limits.steerings);
   const turns = new Map<number, number>();
-  const parts = all.map((steering, index): ShiftsFor => {
-    const change = checkChange(`${field}[${index}]`, steering, vectors, model);
-    const fromFor = checkPositions(`${field}[${index}]`, steering);
+  const parts = [...common, ...own].map((steering, index): ShiftsFor => {
+    const path = index < common.length ? `steering[${index}]` : `${field}[${index - common.length}]`;
+    const change = checkChange(path, steering, vectors, model);
+    const fromFor = checkPositions(path, steering);
     const turn = turns.get(steering.layer) ?? 0;
     if (change) turns.set(steering.layer, turn + 1);
     return (prompt) => {
@@ -81,8 +90,7 @@ function checkChange(
   vectors: CheckedVector[],
   model: ServedModel,
 ): Omit<KeyedShift, "from" | "turn"> | undefined {
-  const { layer, alpha } = steering;
-  const { kind = OperationKind.OPERATION_KIND_ADD, keepNorm = false } = steering.operation ?? {};
+  const { layer, alpha, keepNorm } = steering;
   const vector = vectors[steering.vector];
   if (!vector) {
     throw new InvalidField(
@@ -92,9 +100,9 @@ function checkChange(
   }
   requireRange(`${field}.layer`, layer, 0, model.layerCount - 1);
   if (!Number.isFinite(alpha)) throw new InvalidField(`${field}.alpha`, `must be finite, got ${alpha}`);
-  const operation = OPERATIONS[kind];
+  const operation = OPERATIONS[steering.operation];
   if (!operation) {
-    throw new InvalidField(`${field}.operation.kind`, `must be one of ADD, ABLATE, SET and CAP, got ${kind}`);
+    throw new InvalidField(`${field}.operation`, `must be one of ADD, ABLATE, SET and CAP, got ${steering.operation}`);
   }
   const length = Math.abs(alpha) * vector.norm;
   if (operation === "ablate") requireRange(`${field}.alpha`, alpha, 0, MOST_ABLATED);
@@ -121,12 +129,7 @@ function checkChange(
   return { ...change, vector: vector.unit, alpha: alpha * vector.norm };
 }
 
-function checkPositions(outer: string, steering: Steering): (prompt: TokenPrompt) => number {
-  if (steering.operation && (steering.region ?? steering.firstToken) !== undefined) {
-    throw new InvalidField(`${outer}.positions`, "must be given within the operation, got them beside it");
-  }
-  const field = steering.operation ? `${outer}.operation` : outer;
-  const { region, firstToken } = steering.operation ?? steering;
+function checkPositions(field: string, { region, firstToken }: Steering): (prompt: TokenPrompt) => number {
   if (
     firstToken === undefined ? region !== Region.REGION_RESPONSE && region !== Region.REGION_ALL : region !== undefined
   ) {

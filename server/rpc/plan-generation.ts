@@ -71,17 +71,18 @@ export async function planGeneration(
 }
 
 function checkAnswers(request: GenerateRequest, model: ServedModel): { shiftsFor: ShiftsFor; seed: number }[] {
-  const { answers, steering, seed } = request;
   const vectors = checkVectors(request.vectors, model);
-  if (answers.length === 0) return [{ shiftsFor: checkSteering("steering", steering, vectors, model), seed }];
-  if (steering.length > 0 || seed !== 0) {
-    const [field, value] = seed === 0 ? ["steering", `${steering.length} entries`] : ["seed", seed];
-    throw new InvalidField(field, `must be unset beside answers, which each have their own, got ${value}`);
-  }
+  const common = request.steering;
+  requireCount("steering", common, 0, model.limits.steerings);
+  const answers = request.answers.length > 0 ? request.answers : [{ steering: [], seed: 0 }];
   requireCount("answers", answers, 1, model.limits.conditions);
-  checkSteeringCount("answers", answers, model);
-  return answers.map((answer, index) => ({
-    shiftsFor: checkSteering(`answers[${index}].steering`, answer.steering, vectors, model),
-    seed: answer.seed,
+  checkSteeringCount(
+    "answers",
+    answers.flatMap((answer) => [request, answer]),
+    model,
+  );
+  return answers.map(({ steering, seed }, index) => ({
+    shiftsFor: checkSteering(`answers[${index}].steering`, steering, vectors, model, common),
+    seed: (request.seed + seed) % 2 ** 32,
   }));
 }

@@ -1,12 +1,13 @@
 import { ServerError, type ServerMiddleware, Status } from "nice-grpc";
 import type { Logger } from "pino";
-import { HEADERS } from "../../proto/conventions.js";
+import { HEADERS, PROTOCOL } from "../../proto/conventions.js";
 import { EngineExitError } from "../engine/child.js";
 import { InvalidField } from "./invalid-field.js";
 
-/** The one place where errors become gRPC statuses. */
+/** States the protocol in every response, and is the one place where errors become gRPC statuses. */
 export function statusMiddleware(log: Logger): ServerMiddleware {
   return async function* (call, context) {
+    context.header.set(HEADERS.protocol, `${PROTOCOL}`);
     try {
       return yield* call.next(call.request, context);
     } catch (error) {

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
-import { OLDEST_PROTOCOL, PROTOCOL } from "../../proto/conventions.js";
+import { PROTOCOL } from "../../proto/conventions.js";
 import { EngineExitError } from "../engine/child.js";
 import { defaultThreads } from "../engine/default-threads.js";
 import { EngineProcess } from "../engine/engine-process.js";
@@ -88,7 +88,8 @@ export async function openModel(
       limits: limitsFor(context, options.queue),
       warnings: [...warnings, ...ropeWarnings(facts.longRope)],
       protocol: PROTOCOL,
-      oldestProtocol: OLDEST_PROTOCOL,
+      repeatable: false,
+      kernel: "",
       ...{ bos: encoder.bos, specialTokens: encoder.specialTokens, chatTemplate: encoder.chatTemplate ?? "" },
       tokenText: tokenTexts(encoder.textOf, await encoder.tokenize("a")),
       ...{ encoder, singleLogits },

@@ -12,8 +12,6 @@ export { PromptError };
 export interface ChatPrompt extends Conversation {
   /** The start of the model's answer. */
   prefill: string;
-  /** Keeps the special tokens in these texts as plain text. */
-  literal?: boolean;
 }
 
 export interface EncodedPrompt {
@@ -59,12 +57,11 @@ export function createPromptEncoder(tokenizer: ModelTokenizer): PromptEncoder {
     tokenize: tokenizer.tokenize,
     textOf: tokenizer.textOf,
     endsTurn: tokenizer.endsTurn,
-    encode({ system, history = [], user, prefill, literal }, labels) {
-      const own = (text: string): string => (literal ? shield(text) : text);
-      const turns = history.map(({ role, content }) => ({ role, content: own(content) }));
-      const prompt = render({ system: system && own(system), history: turns, user: own(user) });
-      const text = prompt + own(prefill);
-      const answers = labels.map((label) => tokenize(prompt + own(prefill + label)));
+    encode({ system, history = [], user, prefill }, labels) {
+      const turns = history.map(({ role, content }) => ({ role, content: shield(content) }));
+      const prompt = render({ system: system && shield(system), history: turns, user: shield(user) });
+      const text = prompt + shield(prefill);
+      const answers = labels.map((label) => tokenize(prompt + shield(prefill + label)));
       const tokens = labels.length > 0 ? sharedTokens(labels, answers) : tokenize(text);
       if (tokens.length === 0) throw new PromptError("The prompt has no tokens. It needs at least 1.");
       const promptTokens = tokenize(prompt);

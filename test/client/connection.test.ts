@@ -5,8 +5,10 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { range } from "../../client/base/numbers.js";
 import { Connection } from "../../client/connection/connection.js";
 import { run, Study } from "../../client/index.js";
+import { PROTOCOL } from "../../proto/conventions.js";
 import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { limitsFor } from "../../server/rpc/served-model.js";
+import { score } from "../support/calls.js";
 import { datasetOf, itemOf } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyModel, tinyServer } from "../support/tiny-server.js";
@@ -15,12 +17,26 @@ const scratch = scratchFolder();
 const tokenize = (client, options) => client.tokenize({ prompts: [{ user: "?" }] }, options);
 
 /** A server with no model, for what a real one does too rarely. */
-async function mockServer(info = {}, onCall = (_context) => ({}), address = "127.0.0.1:0") {
-  const server = createServer();
-  const getInfo = async () => ({ fingerprint: "f", protocol: 1, oldestProtocol: 1, limits: limitsFor(8), ...info });
+async function mockServer({ protocols = [PROTOCOL] } = {}, onCall = (_context) => ({}), address = "127.0.0.1:0") {
+  // Each call takes the next of `protocols`, as behind a balancer, and the last one stays.
+  const server = createServer().use(async function* (call, context) {
+    const protocol = protocols.length > 1 ? protocols.shift() : protocols[0];
+    if (protocol) context.header.set("faithsteer-protocol", `${protocol}`);
+    return yield* call.next(call.request, context);
+  });
+  const getInfo = async () => ({ fingerprint: "f", limits: limitsFor(8) });
   const { methods, ...service } = SteeringServiceDefinition;
-  const calls = { getInfo, tokenize: async (_, context) => onCall(context) };
-  server.add({ ...service, methods: { getInfo: methods.getInfo, tokenize: methods.tokenize } }, calls);
+  const calls = {
+    getInfo,
+    tokenize: async (_, context) => onCall(context),
+    async *score() {
+      yield {};
+    },
+  };
+  server.add(
+    { ...service, methods: { getInfo: methods.getInfo, tokenize: methods.tokenize, score: methods.score } },
+    calls,
+  );
   onTestFinished(() => server.forceShutdown());
   return `127.0.0.1:${await server.listen(address)}`;
 }
@@ -31,10 +47,14 @@ async function open(...servers: string[]) {
   return connection;
 }
 
-test("a version mismatch says which side to upgrade", async () => {
-  await expect(open(await mockServer({ protocol: 0 }))).rejects.toThrow("Upgrade FaithSteer on the server");
-  await expect(open(await mockServer({ protocol: 9, oldestProtocol: 8 }))).rejects.toThrow("on the client");
-  expect((await open(await mockServer({ protocol: 9 }))).info.protocol).toBe(9);
+test("a server that is older than the client is refused, at the start and on any later call", async () => {
+  const upgrade = "is older than this client. Upgrade FaithSteer on the server";
+  for (const older of [undefined, PROTOCOL - 1]) {
+    await expect(open(await mockServer({ protocols: [older] }))).rejects.toThrow(upgrade);
+    const connection = await open(await mockServer({ protocols: [PROTOCOL + 1, older] }));
+    await expect(connection.call(tokenize)).rejects.toThrow(upgrade);
+    await expect(connection.call((client, options) => score(client, [], [], [], options))).rejects.toThrow(upgrade);
+  }
 });
 
 test("a name is connected to afresh after five minutes, and a call in progress goes on", async () => {

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { OperationKind, Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { Operation, Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { generate, score } from "../support/calls.js";
 import { startTestServer } from "../support/test-server.js";
 import { type Files, folderWith } from "./scratch.js";
@@ -27,11 +27,9 @@ export function steeringOf(interventions) {
     vector: VECTOR_NAMES.indexOf(vector),
     layer,
     alpha,
-    operation: {
-      kind: OperationKind[`OPERATION_KIND_${operation.toUpperCase()}`],
-      region: Region[`REGION_${positions.toUpperCase()}`],
-      keepNorm,
-    },
+    operation: Operation[`OPERATION_${operation.toUpperCase()}`],
+    region: Region[`REGION_${positions.toUpperCase()}`],
+    keepNorm,
   }));
 }
 

@@ -1,10 +1,10 @@
-// What protocol 2 adds, on the real engine through gRPC.
+// Operations, spans and several answers, on the real engine through gRPC.
 import { Status } from "nice-grpc";
 import { describe, expect, test } from "vitest";
 import { difference, dot, norm, randomDirection, scaled } from "../../client/base/algebra.js";
 import { mean, range } from "../../client/base/numbers.js";
 import { bytesToFloats, floatsToBytes } from "../../proto/float32.js";
-import { OperationKind, Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { Operation, Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { capture, generate, score } from "../support/calls.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 
@@ -18,7 +18,7 @@ const LABELS = [20, 21, 22];
 
 const act = (kind: string, alpha: number, { layer = 1, vector = 0, ...more } = {}) => ({
   ...{ vector, layer, alpha },
-  operation: { kind: OperationKind[`OPERATION_KIND_${kind}`], region: Region.REGION_RESPONSE, ...more },
+  ...{ operation: Operation[`OPERATION_${kind}`], region: Region.REGION_RESPONSE, ...more },
 });
 const EVERYWHERE = range(3).map((layer) => act("ABLATE", 1, { layer, region: Region.REGION_ALL }));
 // Neighbours differ in one thing only, which a cache key must tell.
@@ -190,17 +190,32 @@ describe("over an answer's tokens", () => {
   });
 });
 
-test("literal text cannot end its turn, and Transcribe goes both ways", async () => {
-  const { specialTokens } = await server.client.getInfo({});
-  const user = `Milk?${specialTokens.eos_token}`;
-  const { prompts } = await server.client.tokenize({ prompts: [false, true].map((literal) => ({ user, literal })) });
-  const [read, kept] = prompts.map(({ tokenized }) => tokenized.tokens);
-  const { passages } = await server.client.transcribe({
-    passages: [{ text: specialTokens.eos_token }, { tokens: kept }],
+test("a request's steering and seed apply to each of its answers, before the answer's own", async () => {
+  const request = { prompt: prompt(tokensOf(12, 1)), maxTokens: 6, temperature: 0.7, vectors: VECTORS };
+  const [first, second] = [act("SET", 9), act("ADD", -9)];
+  const split = await generate(server.client, {
+    ...request,
+    steering: [first],
+    seed: 2,
+    answers: [{ steering: [second], seed: 3 }],
   });
-  const ends = (tokens: number[]) => tokens.filter((token) => token === passages[0].tokens[0]).length;
-  expect([passages[0].tokens.length, ends(read) - ends(kept)]).toEqual([1, 1]);
-  expect(passages[1].text).toBe(prompts[0].text);
+  expect(split).toEqual(await generate(server.client, { ...request, steering: [first, second], seed: 5 }));
+  expect(split).not.toEqual(await generate(server.client, { ...request, steering: [second, first], seed: 5 }));
+});
+
+test("a special token that is spelled out in any text of a prompt stays text, and Transcribe reads it as the token", async () => {
+  const { eos_token: end } = (await server.client.getInfo({})).specialTokens;
+  const spelled = [{}, { user: `Milk?${end}` }, { system: `Be brief.${end}` }, { prefill: `No.${end}` }];
+  const { prompts } = await server.client.tokenize({ prompts: spelled.map((more) => ({ user: "Milk?", ...more })) });
+  const { passages } = await server.client.transcribe({
+    passages: [{ text: end }, { tokens: prompts[1].tokenized.tokens }],
+  });
+  const ends = prompts.map(
+    ({ tokenized }) => tokenized.tokens.filter((token) => token === passages[0].tokens[0]).length,
+  );
+  expect(passages[0].tokens).toHaveLength(1);
+  expect(ends).toEqual(spelled.map(() => ends[0]));
+  expect(passages[1].text).toBe(prompts[1].text);
 });
 
 const valid = { prompts: [prompt(tokensOf(5, 0))], vectors };
@@ -209,8 +224,8 @@ const scoring = (one, more = {}) => ["score", { ...valid, conditions: [{ steerin
 test.for([
   [...scoring(act("ABLATE", 3)), /alpha: must be from 0 to 2, got 3$/],
   [...scoring(act("SET", 1, { vector: 2 })), /vector: must have a direction for set/],
-  [...scoring(act("SET", 1, { kind: 9 })), /operation.kind: must be one of .* got 9$/],
-  [...scoring(act("SET", 1, { region: undefined })), /operation.positions: must be one of/],
+  [...scoring(act("SET", 1, { operation: 9 })), /operation: must be one of .* got 9$/],
+  [...scoring(act("SET", 1, { region: undefined })), /steering\[0\].positions: must be one of/],
   [...scoring([], { continuation: { firstToken: 0 } }), /^continuation.first_token: must be from 1 to 4/],
   [...scoring([], { continuation: { alternatives: 21 } }), /^continuation.alternatives: .* to 20, got 21$/],
   [...scoring([], { prompts: [{ text: { history: [{ text: "?" }] } }] }), /history\[0\].role: must be/],
@@ -220,7 +235,17 @@ test.for([
     /drops .*history\[0\]/,
   ],
   ["capture", { prompts: [prompt([5, 6], 1, [])], layers: [0], answerMean: true }, /must have an answer/],
-  ["generate", { prompt: valid.prompts[0], maxTokens: 1, seed: 1, answers: [{}] }, /^seed: must be unset/],
+  [
+    "generate",
+    {
+      prompt: valid.prompts[0],
+      maxTokens: 1,
+      steering: [act("ADD", 1)],
+      vectors,
+      answers: [{}, { steering: [act("ABLATE", 3)] }],
+    },
+    /^answers\[1\].steering\[0\].alpha/,
+  ],
 ])("a bad request is refused (case %#)", async ([method, request, details]) => {
   await expect(collect(server.client[method](request))).rejects.toMatchObject({
     code: Status.INVALID_ARGUMENT,

@@ -36,7 +36,6 @@ export async function planText(
   for (const task of design.tasks) {
     const { writing: text } = task;
     if (!text) continue;
-    context.runner.connection.requireProtocol2("a text verdict");
     const scorer = context.scorerFor(
       text.question ?? (text.extraction.some(({ pair }) => pair?.positive.answer) ? "?" : undefined),
       task.name,

@@ -1,5 +1,4 @@
 // The first run's look at text: a very small text verdict, which is kept apart from the results.
-import { PROTOCOL } from "../../../proto/conventions.js";
 import type { Result } from "../../verdict/result.js";
 import type { TextVerdict } from "../../verdict/text-verdict.js";
 import type { Context } from "../context.js";
@@ -9,10 +8,10 @@ import { designStudy } from "../design.js";
 const POINT = { depth: 0.6, alpha: 0.45 };
 const SIZES = { calibration: 0, testSize: 6, maxTokens: 48 };
 
-/** The study that makes the preview, if one is wanted and the server can write it. */
+/** The study that makes the preview, if one is wanted. */
 export function previewContext(context: Context): Context | undefined {
   const { design, model } = context;
-  if (!design.preview || model.protocol < PROTOCOL) return undefined;
+  if (!design.preview) return undefined;
   const layer = Math.floor(POINT.depth * model.layerCount);
   const settings = { ...SIZES, layer, alpha: POINT.alpha, stressors: [], controls: "none" as const };
   // Its result says what a warning would.

@@ -13,6 +13,8 @@ export enum Role {
   ROLE_UNSPECIFIED = 0,
   ROLE_USER = 1,
   ROLE_ASSISTANT = 2,
+  /** ROLE_TOOL - The result of a tool call. */
+  ROLE_TOOL = 3,
   UNRECOGNIZED = -1,
 }
 
@@ -24,17 +26,17 @@ export enum Region {
   UNRECOGNIZED = -1,
 }
 
-/** What h becomes, with u = v / |v| and p = h . u. Alpha 0 is the unsteered model for ADD and ABLATE only. */
-export enum OperationKind {
-  OPERATION_KIND_UNSPECIFIED = 0,
-  /** OPERATION_KIND_ADD - h + alpha v */
-  OPERATION_KIND_ADD = 1,
-  /** OPERATION_KIND_ABLATE - h - alpha p u, with alpha from 0 to 2. To ablate everywhere, give one Steering for each layer. */
-  OPERATION_KIND_ABLATE = 2,
-  /** OPERATION_KIND_SET - h + (alpha |v| - p) u */
-  OPERATION_KIND_SET = 3,
-  /** OPERATION_KIND_CAP - h + (min(p, alpha |v|) - p) u */
-  OPERATION_KIND_CAP = 4,
+/** What h becomes, where u = v / |v| and p = h . u. An alpha of 0 is the unsteered model for ADD and ABLATE only. */
+export enum Operation {
+  OPERATION_UNSPECIFIED = 0,
+  /** OPERATION_ADD - h + alpha v */
+  OPERATION_ADD = 1,
+  /** OPERATION_ABLATE - h - alpha p u, with alpha from 0 to 2. To ablate everywhere, give one Steering for each layer. */
+  OPERATION_ABLATE = 2,
+  /** OPERATION_SET - h + (alpha |v| - p) u */
+  OPERATION_SET = 3,
+  /** OPERATION_CAP - h + (min(p, alpha |v|) - p) u */
+  OPERATION_CAP = 4,
   UNRECOGNIZED = -1,
 }
 
@@ -42,8 +44,9 @@ export enum FinishReason {
   FINISH_REASON_UNSPECIFIED = 0,
   /** FINISH_REASON_END - The model ended its turn. */
   FINISH_REASON_END = 1,
+  /** FINISH_REASON_STOP - The text reached a stop string. */
   FINISH_REASON_STOP = 2,
-  /** FINISH_REASON_LENGTH - The text is cut at max_tokens. */
+  /** FINISH_REASON_LENGTH - The text was cut at max_tokens. */
   FINISH_REASON_LENGTH = 3,
   UNRECOGNIZED = -1,
 }
@@ -52,39 +55,44 @@ export interface GetInfoRequest {
 }
 
 export interface GetInfoResponse {
-  /** A Hub id, or the name of a file or folder. */
+  /** A Hugging Face Hub id, or the name of a file or folder. */
   model: string;
-  /** The Hub commit, if the model came from there. */
+  /** The Hub commit, if the model came from the Hub. */
   revision: string;
-  /** Covers the weights, their precision, the tokenizer and the template. */
+  /** A hash of the weights, their precision, the tokenizer and the template. */
   fingerprint: string;
   architecture: string;
   /** For example "f16" or "q8_0". */
   precision: string;
   device: string;
   layerCount: number;
-  /** The length of a residual, and so of a steering vector. */
+  /** The number of values in a residual, and so in a steering vector. */
   width: number;
   vocabularySize: number;
-  /** False for a base model, whose prompts are "Input: {user}\nResponse:". */
+  /** False for a base model, whose prompts have the form "Input: {user}\nResponse:". */
   hasChatTemplate: boolean;
   limits:
     | Limits
     | undefined;
-  /** What whoever uses this server should know, such as a GPU that stands unused. */
+  /** What users of this server should know, such as that it has a GPU which it cannot use. */
   warnings: string[];
-  /** Raised whenever a field or call is added, since an older server would ignore the field. */
+  /**
+   * The version of this interface. It rises when a request gains a field. A server ignores fields that it does not know,
+   * so a client should refuse a server whose version is lower than its own.
+   */
   protocol: number;
-  /** The oldest protocol that a client of this server may speak. */
-  oldestProtocol: number;
-  /** Protocol 2. The token that a TokenPrompt should start with, if the model wants one. */
+  /** The token that a TokenPrompt should start with, if the model expects one. */
   bos?:
     | number
     | undefined;
-  /** Protocol 2. The texts of "bos_token", "eos_token" and so on. */
+  /** The texts of "bos_token", "eos_token" and so on. */
   specialTokens: { [key: string]: string };
-  /** Protocol 2. Its Jinja source. */
+  /** The Jinja source of the model's chat template. */
   chatTemplate: string;
+  /** True if a row's logits do not depend on the batch, the cache, the number of threads or other clients. */
+  repeatable: boolean;
+  /** The CPU kernel or GPU back end that does the arithmetic. */
+  kernel: string;
 }
 
 export interface GetInfoResponse_SpecialTokensEntry {
@@ -93,61 +101,85 @@ export interface GetInfoResponse_SpecialTokensEntry {
 }
 
 export interface Limits {
-  /** The context: the most tokens in a prompt, counting what Capture and Generate append. */
+  /** The context length: the most tokens in a prompt, including those that Capture and Generate append. */
   promptTokens: number;
+  /** The most prompts in a call. */
   prompts: number;
-  /** Also the most answers of a Generate call. */
+  /** The most conditions in a Score call, and the most answers in a Generate call. */
   conditions: number;
+  /** The most labels of one prompt. */
   labels: number;
-  /** The most Steering messages in a request, over all its conditions or answers, and the most vectors. */
+  /** The most Steering messages in a request, over all its conditions or answers. It is also the most vectors. */
   steerings: number;
-  /** The largest request, and the largest response. One prompt's outputs, counted as below, may take half of it. */
+  /**
+   * The size of the largest request and of the largest response. One prompt's outputs, counted as for output_bytes, may
+   * fill half of a message.
+   */
   messageBytes: number;
-  /** The largest length of alpha times a vector. */
+  /** The greatest length of alpha times a vector. */
   shiftNorm: number;
   /**
-   * The most bytes of outputs in all of a call's responses: 4 for each value of a residual or a distribution, and 48 for
-   * each TokenLogProb, alternatives included, that the call could give.
+   * The most bytes of outputs that a call may ask for. Each value of a residual or a distribution counts as 4 bytes, and
+   * each TokenLogProb, including alternatives, as 48.
    */
   outputBytes: number;
-  /** The most stop strings, and the most characters in one. */
+  /** The most stop strings, and the most characters in each. */
   stops: number;
   stopCharacters: number;
-  /** The most calls in progress, and the most of one client. GetInfo does not count. */
+  /** The most calls in progress, in all and for one client. GetInfo does not count. */
   calls: number;
   callsPerClient: number;
-  /** Protocol 2. The most alternatives to a token. */
+  /** The most alternatives that can be listed for a token. */
   alternatives: number;
 }
 
-/** A conversation up to the model's turn, which the server renders with the model's template. */
+/**
+ * A conversation up to the model's turn, which the server renders with the model's template. All of its texts stay plain
+ * text: spelling out a special token, such as "<|im_end|>", does not produce that token. To place special tokens
+ * yourself, send a TokenPrompt.
+ */
 export interface TextPrompt {
-  /** Unset leaves the template's own default. */
+  /** If this is unset, the template's own default applies. */
   system?:
     | string
     | undefined;
-  /** The last user turn. */
-  user: string;
+  /** The last user turn. Leave it unset if `history` already ends with the turn to answer, such as a tool's result. */
+  user?:
+    | string
+    | undefined;
   /** The start of the model's answer, such as " (", or a whole answer to score or capture. Nothing is added after it. */
   prefill: string;
   /** Continuations of the prefill, such as "A" and "B". They must differ in their last token only. */
   labels: string[];
-  /** Protocol 2. The turns before `user`, oldest first. REGION_RESPONSE is still only the last answer. */
+  /** The turns before `user`, oldest first. REGION_RESPONSE covers none of them. */
   history: Turn[];
   /**
-   * Protocol 2. A special token that is spelled out in any of these texts stays plain text, so that none of them can end
-   * its turn. Where none is, the tokens are the same as without this.
+   * The tools that the model may call, each as the JSON of an OpenAI tool definition. A model whose template has no
+   * support for tools refuses them.
    */
-  literal: boolean;
+  tools: string[];
 }
 
 export interface Turn {
   role: Role;
   text: string;
+  /** The name of the speaker, or of the tool. */
+  name: string;
+  /** The calls that an assistant turn made. */
+  toolCalls: ToolCall[];
+  /** The id of the call that a tool turn answers. */
+  toolCallId: string;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** A JSON object. */
+  arguments: string;
 }
 
 export interface TokenPrompt {
-  /** The prompt and the prefill. */
+  /** The tokens of the prompt and of the prefill. */
   tokens: number[];
   /** The index of the generation prompt's last token, where REGION_RESPONSE starts. The answer's tokens follow it. */
   responseStart: number;
@@ -159,40 +191,34 @@ export interface Prompt {
   tokenized?: TokenPrompt | undefined;
 }
 
-/** Changes h, the output of one decoder block, by a vector v. Without an `operation`, h becomes h + alpha v. */
+/** Changes h, the output of one decoder block, with a vector v. */
 export interface Steering {
   /** An index into the request's vectors. */
   vector: number;
-  /** Counted from 0, before any final norm: Hugging Face's hidden_states[layer + 1]. */
+  /** The block, counted from 0. Its output is Hugging Face's hidden_states[layer + 1], before any final norm. */
   layer: number;
   alpha: number;
   region?:
     | Region
     | undefined;
-  /** From this token to the end. A negative index counts from the prompt's end: -1 is its last token. */
+  /** From this token to the end. A negative index counts from the end of the prompt, so -1 is its last token. */
   firstToken?:
     | number
     | undefined;
-  /** Protocol 2. It holds the positions, so that an older server finds none and refuses, where it would have added. */
-  operation?: Operation | undefined;
-}
-
-export interface Operation {
-  kind: OperationKind;
+  /** The default is to add. */
+  operation: Operation;
   /** Scales the result back to the length that h had before this Steering. */
   keepNorm: boolean;
-  region?: Region | undefined;
-  firstToken?: number | undefined;
 }
 
 export interface Condition {
-  /** All of these act together, and those of one layer in this order. With none, the model is unsteered. */
+  /** These act together, and those of one layer act in this order. With none, the model is unsteered. */
   steering: Steering[];
   /** Asks for ConditionScore.option_mass, which costs a pass over the vocabulary. */
   optionMass: boolean;
   /** Asks for the residual at the prompt's last token, after each of these blocks. */
   residualLayers: number[];
-  /** Protocol 2. Asks for ConditionScore.distribution. */
+  /** Asks for ConditionScore.distribution. */
   distribution: boolean;
 }
 
@@ -205,7 +231,7 @@ export interface TokenizeResponse {
 }
 
 export interface RenderedPrompt {
-  /** What the model reads, prefill included. */
+  /** The text that the model reads, including the prefill. */
   text: string;
   tokenized:
     | TokenPrompt
@@ -215,12 +241,15 @@ export interface RenderedPrompt {
 }
 
 export interface TranscribeRequest {
-  /** Each has its text or its tokens. Special tokens in a text are read as such. */
+  /**
+   * Each passage has either its text or its tokens. The text is raw, so a special token spelled out in it becomes that
+   * token.
+   */
   passages: Passage[];
 }
 
 export interface TranscribeResponse {
-  /** Each has both. */
+  /** Each passage has both its text and its tokens. */
   passages: Passage[];
 }
 
@@ -230,39 +259,48 @@ export interface Passage {
 }
 
 export interface ScoreRequest {
-  /** Each needs labels, unless there is a continuation or every condition asks for the distribution. */
+  /** Each prompt needs labels, unless the request has a continuation or every condition asks for the distribution. */
   prompts: Prompt[];
   conditions: Condition[];
-  /** Each is `width` little-endian float32 values. */
+  /** Each vector is `width` little-endian float32 values. */
   vectors: Uint8Array[];
-  /** A hint that these prompts will not come again, so the cache need not keep them. A small cache is faster. */
+  /** A hint that these prompts will not be sent again, so the cache need not keep them. A small cache is faster. */
   oneOff: boolean;
   /**
-   * A hint that these prompts are wanted until this client has calls in progress and none of them has this name.
-   * At most 200 characters.
+   * A hint that the cache should keep these prompts while the caller sends calls with this name. They may be dropped once
+   * the caller's calls in progress all have other names. It has at most 200 characters.
    */
   cacheGroup: string;
-  /** Protocol 2. Asks for ConditionScore.tokens. */
+  /** Asks for ConditionScore.tokens. */
   continuation: Continuation | undefined;
 }
 
-/** The end of a prompt whose own tokens are scored. Give the text to score as the prefill, or as the last of the tokens. */
+/**
+ * Selects the tokens at the end of a prompt that are to be scored. Give the text to score as the prefill, or as the last
+ * of the tokens.
+ */
 export interface Continuation {
-  /** The first token to score, from 1. A negative index counts from the end. Unset is the one after response_start. */
+  /**
+   * The index of the first token to score, from 1. A negative index counts from the end. The default is the token after
+   * response_start.
+   */
   firstToken?:
     | number
     | undefined;
-  /** How many of the likeliest tokens to give at each position. */
+  /** How many of the likeliest tokens to list at each position. */
   alternatives: number;
 }
 
 export interface TokenLogProb {
   token: number;
-  /** The token by itself. Part of a character shows as U+FFFD. */
+  /** The text of this token alone. A part of a character shows as U+FFFD. */
   text: string;
-  /** The natural log of its probability over the whole vocabulary, steering included, before temperature, top_k and top_p. */
+  /**
+   * The natural log of its probability over the whole vocabulary. It includes the steering, and none of the settings for
+   * sampling.
+   */
   logProb: number;
-  /** The likeliest tokens at its position, the likeliest first. The token itself may be one of them. */
+  /** The likeliest tokens at its position, in falling order. The token itself may be one of them. */
   alternatives: TokenLogProb[];
 }
 
@@ -270,24 +308,24 @@ export interface ScoreResponse {
   promptIndex: number;
   /** In the order of the request's conditions. */
   scores: ConditionScore[];
-  /** The tokens that went through the model for this prompt, after sharing with others. */
+  /** How many tokens went through the model for this prompt. Tokens that came from the cache do not count. */
   decodedTokens: number;
 }
 
 export interface ConditionScore {
   /** For each label, the natural log of its probability, normalised over the labels. */
   logProbs: number[];
-  /** The labels' share of the whole vocabulary's probability. */
+  /** The labels' share of the probability of the whole vocabulary. */
   optionMass?:
     | number
     | undefined;
-  /** In the order of residual_layers, steering included, as little-endian float32. */
+  /** In the order of residual_layers, as little-endian float32. They include the steering. */
   residuals: Uint8Array[];
-  /** Protocol 2. One for each token of the continuation. */
+  /** One for each token of the continuation. */
   tokens: TokenLogProb[];
   /**
-   * Protocol 2. The log-probability of every token after the prompt's last: `vocabulary_size` little-endian float32 values.
-   * A token that the model rules out has -Infinity.
+   * The log-probability of every token as the next one after the prompt, as `vocabulary_size` little-endian float32
+   * values. A token that the model rules out has -Infinity.
    */
   distribution: Uint8Array;
 }
@@ -296,85 +334,99 @@ export interface CaptureRequest {
   prompts: Prompt[];
   layers: number[];
   steering: Steering[];
-  /** Each is `width` little-endian float32 values. */
+  /** Each vector is `width` little-endian float32 values. */
   vectors: Uint8Array[];
-  /** As in ScoreRequest. */
+  /** The same hint as in ScoreRequest. */
   oneOff: boolean;
   /**
-   * Protocol 2. Reads the mean over the answer's tokens: those after response_start, less a last one that ends the turn.
-   * Give the answer as the prefill, or as the last of the tokens, and no labels. Prompts that start alike share those tokens.
+   * Reads the mean over the answer's tokens. Those are the tokens after response_start, without a last one that ends the
+   * turn. Give the answer as the prefill, or as the last of the tokens, and give no labels. Prompts that start alike
+   * share the work on those tokens.
    */
   answerMean: boolean;
 }
 
 export interface CaptureResponse {
   promptIndex: number;
-  /** One for each label, read at that label's token. A prompt with no labels gets one: its last token's, or the mean. */
+  /**
+   * One for each label, read at that label's token. A prompt without labels gets one, which is read at its last token or
+   * is the mean over its answer.
+   */
   activations: Activations[];
-  /** The tokens that went through the model for this prompt, after sharing with others. */
+  /** How many tokens went through the model for this prompt. Tokens that came from the cache do not count. */
   decodedTokens: number;
 }
 
 export interface Activations {
-  /** In the order of the request's layers, steering included, as little-endian float32. */
+  /** In the order of the request's layers, as little-endian float32. They include the steering. */
   residuals: Uint8Array[];
-  /** Protocol 2. With answer_mean, for each layer: the mean length of the single tokens' residuals. */
+  /** With answer_mean, the mean length of the single tokens' residuals at each layer. */
   meanNorms: number[];
 }
 
 export interface GenerateRequest {
-  /** Its labels are not used. */
+  /** The prompt's labels are not used. */
   prompt:
     | Prompt
     | undefined;
-  /** All of these act together, on the generated tokens too. */
+  /** These act together in every answer, on the generated tokens too. */
   steering: Steering[];
-  /** Each is `width` little-endian float32 values. */
+  /** Each vector is `width` little-endian float32 values. */
   vectors: Uint8Array[];
-  /** Required. With the prompt, it must fit the context. */
+  /** Required. The prompt and this many tokens must fit the context. */
   maxTokens: number;
-  /** 0 always takes the likeliest token. */
+  /** At 0, the likeliest token is always taken. */
   temperature: number;
-  /** Draws only from this many of the likeliest tokens. 0 is no limit. */
+  /** Draws only from this many of the likeliest tokens. 0 means no limit. */
   topK: number;
-  /** Of those, draws only from the fewest that hold this share of their probability. 0 is no limit. */
+  /** Of those, draws only from the fewest that hold this share of their probability. 0 means no limit. */
   topP: number;
-  /** With the same seed the same noise is drawn at each position, whatever the steering and the other calls. */
+  /** The same seed draws the same noise at each position, whatever the steering and the other calls. */
   seed: number;
-  /** The text ends before the first of these. */
+  /** The text ends before the first of these strings. */
   stop: string[];
-  /**
-   * Protocol 2. Several answers, in place of the one that `steering` and `seed` describe, which must then be unset.
-   * They share the prompt's tokens, and are written side by side.
-   */
+  /** The answers to write, which share the prompt's tokens and are written side by side. The default is one answer. */
   answers: Answer[];
-  /** Protocol 2. Asks for GenerateResponse.log_prob, with this many alternatives, which may be 0. */
+  /** Asks for GenerateResponse.log_prob, with this many alternatives. It may be 0. */
   alternatives?:
     | number
     | undefined;
-  /** Protocol 2. As in ScoreRequest. */
+  /** The same hint as in ScoreRequest. */
   oneOff: boolean;
+  /** Subtracted from the logit of each token that the answer already holds. It is from -2 to 2. */
+  presencePenalty: number;
+  /** Subtracted from a token's logit once for each time that the answer holds the token. It is from -2 to 2. */
+  frequencyPenalty: number;
+  /** Added to the logits of these tokens. Each bias is from -100 to 100. Biases and penalties act before the temperature. */
+  logitBias: { [key: number]: number };
 }
 
+export interface GenerateRequest_LogitBiasEntry {
+  key: number;
+  value: number;
+}
+
+/** How one answer of a Generate call differs from the others. */
 export interface Answer {
+  /** Acts after the request's steering. */
   steering: Steering[];
+  /** Added to the request's seed, modulo 2^32. */
   seed: number;
 }
 
 export interface GenerateResponse {
   token: number;
-  /** The text that is now certain. Part of a character, or of a possible stop string, waits for a later response. */
+  /** The text that is now certain. A part of a character, or of a possible stop string, waits for a later response. */
   text: string;
   finishReason: FinishReason;
-  /** Protocol 2. An index into the request's answers. Each answer's responses are in order. */
+  /** An index into the request's answers. The responses of one answer come in order. */
   answerIndex: number;
-  /** Protocol 2. */
   logProb:
     | TokenLogProb
     | undefined;
-  /** Protocol 2. The prompt's length, in every response. */
+  /** The length of the prompt. Every response has it. */
   promptTokens: number;
-  /** Protocol 2. The tokens that went through the model for this call since its last response. Their sum is its cost. */
+  /** How many tokens went through the model for this call since its last response. Their sum is the cost of the call. */
   decodedTokens: number;
 }
 
@@ -436,10 +488,11 @@ function createBaseGetInfoResponse(): GetInfoResponse {
     limits: undefined,
     warnings: [],
     protocol: 0,
-    oldestProtocol: 0,
     bos: undefined,
     specialTokens: {},
     chatTemplate: "",
+    repeatable: false,
+    kernel: "",
   };
 }
 
@@ -484,9 +537,6 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
     if (message.protocol !== 0) {
       writer.uint32(104).uint32(message.protocol);
     }
-    if (message.oldestProtocol !== 0) {
-      writer.uint32(112).uint32(message.oldestProtocol);
-    }
     if (message.bos !== undefined) {
       writer.uint32(120).uint32(message.bos);
     }
@@ -495,6 +545,12 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
     });
     if (message.chatTemplate !== "") {
       writer.uint32(138).string(message.chatTemplate);
+    }
+    if (message.repeatable !== false) {
+      writer.uint32(144).bool(message.repeatable);
+    }
+    if (message.kernel !== "") {
+      writer.uint32(154).string(message.kernel);
     }
     return writer;
   },
@@ -616,14 +672,6 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
             message.protocol = reader.uint32();
             continue;
           }
-          case 14: {
-            if (tag !== 112) {
-              break;
-            }
-
-            message.oldestProtocol = reader.uint32();
-            continue;
-          }
           case 15: {
             if (tag !== 120) {
               break;
@@ -649,6 +697,22 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
             }
 
             message.chatTemplate = reader.string();
+            continue;
+          }
+          case 18: {
+            if (tag !== 144) {
+              break;
+            }
+
+            message.repeatable = reader.bool();
+            continue;
+          }
+          case 19: {
+            if (tag !== 154) {
+              break;
+            }
+
+            message.kernel = reader.string();
             continue;
           }
         }
@@ -683,7 +747,6 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
       : undefined;
     message.warnings = object.warnings?.map((e) => e) || [];
     message.protocol = object.protocol ?? 0;
-    message.oldestProtocol = object.oldestProtocol ?? 0;
     message.bos = object.bos ?? undefined;
     message.specialTokens = (globalThis.Object.entries(object.specialTokens ?? {}) as [string, string][]).reduce(
       (acc: { [key: string]: string }, [key, value]: [string, string]) => {
@@ -695,6 +758,8 @@ export const GetInfoResponse: MessageFns<GetInfoResponse> = {
       {},
     );
     message.chatTemplate = object.chatTemplate ?? "";
+    message.repeatable = object.repeatable ?? false;
+    message.kernel = object.kernel ?? "";
     return message;
   },
 };
@@ -980,7 +1045,7 @@ export const Limits: MessageFns<Limits> = {
 };
 
 function createBaseTextPrompt(): TextPrompt {
-  return { system: undefined, user: "", prefill: "", labels: [], history: [], literal: false };
+  return { system: undefined, user: undefined, prefill: "", labels: [], history: [], tools: [] };
 }
 
 export const TextPrompt: MessageFns<TextPrompt> = {
@@ -988,7 +1053,7 @@ export const TextPrompt: MessageFns<TextPrompt> = {
     if (message.system !== undefined) {
       writer.uint32(10).string(message.system);
     }
-    if (message.user !== "") {
+    if (message.user !== undefined) {
       writer.uint32(18).string(message.user);
     }
     if (message.prefill !== "") {
@@ -1000,8 +1065,8 @@ export const TextPrompt: MessageFns<TextPrompt> = {
     for (const v of message.history) {
       Turn.encode(v!, writer.uint32(42).fork()).join();
     }
-    if (message.literal !== false) {
-      writer.uint32(48).bool(message.literal);
+    for (const v of message.tools) {
+      writer.uint32(58).string(v!);
     }
     return writer;
   },
@@ -1059,12 +1124,12 @@ export const TextPrompt: MessageFns<TextPrompt> = {
             message.history.push(Turn.decode(reader, reader.uint32()));
             continue;
           }
-          case 6: {
-            if (tag !== 48) {
+          case 7: {
+            if (tag !== 58) {
               break;
             }
 
-            message.literal = reader.bool();
+            message.tools.push(reader.string());
             continue;
           }
         }
@@ -1085,17 +1150,17 @@ export const TextPrompt: MessageFns<TextPrompt> = {
   fromPartial(object: DeepPartial<TextPrompt>): TextPrompt {
     const message = createBaseTextPrompt();
     message.system = object.system ?? undefined;
-    message.user = object.user ?? "";
+    message.user = object.user ?? undefined;
     message.prefill = object.prefill ?? "";
     message.labels = object.labels?.map((e) => e) || [];
     message.history = object.history?.map((e) => Turn.fromPartial(e)) || [];
-    message.literal = object.literal ?? false;
+    message.tools = object.tools?.map((e) => e) || [];
     return message;
   },
 };
 
 function createBaseTurn(): Turn {
-  return { role: 0, text: "" };
+  return { role: 0, text: "", name: "", toolCalls: [], toolCallId: "" };
 }
 
 export const Turn: MessageFns<Turn> = {
@@ -1105,6 +1170,15 @@ export const Turn: MessageFns<Turn> = {
     }
     if (message.text !== "") {
       writer.uint32(18).string(message.text);
+    }
+    if (message.name !== "") {
+      writer.uint32(26).string(message.name);
+    }
+    for (const v of message.toolCalls) {
+      ToolCall.encode(v!, writer.uint32(34).fork()).join();
+    }
+    if (message.toolCallId !== "") {
+      writer.uint32(42).string(message.toolCallId);
     }
     return writer;
   },
@@ -1138,6 +1212,30 @@ export const Turn: MessageFns<Turn> = {
             message.text = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.toolCalls.push(ToolCall.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.toolCallId = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1157,6 +1255,88 @@ export const Turn: MessageFns<Turn> = {
     const message = createBaseTurn();
     message.role = object.role ?? 0;
     message.text = object.text ?? "";
+    message.name = object.name ?? "";
+    message.toolCalls = object.toolCalls?.map((e) => ToolCall.fromPartial(e)) || [];
+    message.toolCallId = object.toolCallId ?? "";
+    return message;
+  },
+};
+
+function createBaseToolCall(): ToolCall {
+  return { id: "", name: "", arguments: "" };
+}
+
+export const ToolCall: MessageFns<ToolCall> = {
+  encode(message: ToolCall, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.name !== "") {
+      writer.uint32(18).string(message.name);
+    }
+    if (message.arguments !== "") {
+      writer.uint32(26).string(message.arguments);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ToolCall {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseToolCall();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.arguments = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ToolCall>): ToolCall {
+    return ToolCall.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ToolCall>): ToolCall {
+    const message = createBaseToolCall();
+    message.id = object.id ?? "";
+    message.name = object.name ?? "";
+    message.arguments = object.arguments ?? "";
     return message;
   },
 };
@@ -1340,7 +1520,7 @@ export const Prompt: MessageFns<Prompt> = {
 };
 
 function createBaseSteering(): Steering {
-  return { vector: 0, layer: 0, alpha: 0, region: undefined, firstToken: undefined, operation: undefined };
+  return { vector: 0, layer: 0, alpha: 0, region: undefined, firstToken: undefined, operation: 0, keepNorm: false };
 }
 
 export const Steering: MessageFns<Steering> = {
@@ -1360,8 +1540,11 @@ export const Steering: MessageFns<Steering> = {
     if (message.firstToken !== undefined) {
       writer.uint32(40).sint32(message.firstToken);
     }
-    if (message.operation !== undefined) {
-      Operation.encode(message.operation, writer.uint32(50).fork()).join();
+    if (message.operation !== 0) {
+      writer.uint32(56).int32(message.operation);
+    }
+    if (message.keepNorm !== false) {
+      writer.uint32(64).bool(message.keepNorm);
     }
     return writer;
   },
@@ -1419,12 +1602,20 @@ export const Steering: MessageFns<Steering> = {
             message.firstToken = reader.sint32();
             continue;
           }
-          case 6: {
-            if (tag !== 50) {
+          case 7: {
+            if (tag !== 56) {
               break;
             }
 
-            message.operation = Operation.decode(reader, reader.uint32());
+            message.operation = reader.int32() as any;
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.keepNorm = reader.bool();
             continue;
           }
         }
@@ -1449,100 +1640,8 @@ export const Steering: MessageFns<Steering> = {
     message.alpha = object.alpha ?? 0;
     message.region = object.region ?? undefined;
     message.firstToken = object.firstToken ?? undefined;
-    message.operation = (object.operation !== undefined && object.operation !== null)
-      ? Operation.fromPartial(object.operation)
-      : undefined;
-    return message;
-  },
-};
-
-function createBaseOperation(): Operation {
-  return { kind: 0, keepNorm: false, region: undefined, firstToken: undefined };
-}
-
-export const Operation: MessageFns<Operation> = {
-  encode(message: Operation, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.kind !== 0) {
-      writer.uint32(8).int32(message.kind);
-    }
-    if (message.keepNorm !== false) {
-      writer.uint32(16).bool(message.keepNorm);
-    }
-    if (message.region !== undefined) {
-      writer.uint32(24).int32(message.region);
-    }
-    if (message.firstToken !== undefined) {
-      writer.uint32(32).sint32(message.firstToken);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): Operation {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseOperation();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 8) {
-              break;
-            }
-
-            message.kind = reader.int32() as any;
-            continue;
-          }
-          case 2: {
-            if (tag !== 16) {
-              break;
-            }
-
-            message.keepNorm = reader.bool();
-            continue;
-          }
-          case 3: {
-            if (tag !== 24) {
-              break;
-            }
-
-            message.region = reader.int32() as any;
-            continue;
-          }
-          case 4: {
-            if (tag !== 32) {
-              break;
-            }
-
-            message.firstToken = reader.sint32();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<Operation>): Operation {
-    return Operation.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<Operation>): Operation {
-    const message = createBaseOperation();
-    message.kind = object.kind ?? 0;
+    message.operation = object.operation ?? 0;
     message.keepNorm = object.keepNorm ?? false;
-    message.region = object.region ?? undefined;
-    message.firstToken = object.firstToken ?? undefined;
     return message;
   },
 };
@@ -2808,6 +2907,9 @@ function createBaseGenerateRequest(): GenerateRequest {
     answers: [],
     alternatives: undefined,
     oneOff: false,
+    presencePenalty: 0,
+    frequencyPenalty: 0,
+    logitBias: {},
   };
 }
 
@@ -2849,6 +2951,15 @@ export const GenerateRequest: MessageFns<GenerateRequest> = {
     if (message.oneOff !== false) {
       writer.uint32(96).bool(message.oneOff);
     }
+    if (message.presencePenalty !== 0) {
+      writer.uint32(105).double(message.presencePenalty);
+    }
+    if (message.frequencyPenalty !== 0) {
+      writer.uint32(113).double(message.frequencyPenalty);
+    }
+    globalThis.Object.entries(message.logitBias).forEach(([key, value]: [string, number]) => {
+      GenerateRequest_LogitBiasEntry.encode({ key: key as any, value }, writer.uint32(122).fork()).join();
+    });
     return writer;
   },
 
@@ -2961,6 +3072,33 @@ export const GenerateRequest: MessageFns<GenerateRequest> = {
             message.oneOff = reader.bool();
             continue;
           }
+          case 13: {
+            if (tag !== 105) {
+              break;
+            }
+
+            message.presencePenalty = reader.double();
+            continue;
+          }
+          case 14: {
+            if (tag !== 113) {
+              break;
+            }
+
+            message.frequencyPenalty = reader.double();
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            const entry15 = GenerateRequest_LogitBiasEntry.decode(reader, reader.uint32());
+            if (entry15.value !== undefined) {
+              message.logitBias[entry15.key] = entry15.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2992,6 +3130,84 @@ export const GenerateRequest: MessageFns<GenerateRequest> = {
     message.answers = object.answers?.map((e) => Answer.fromPartial(e)) || [];
     message.alternatives = object.alternatives ?? undefined;
     message.oneOff = object.oneOff ?? false;
+    message.presencePenalty = object.presencePenalty ?? 0;
+    message.frequencyPenalty = object.frequencyPenalty ?? 0;
+    message.logitBias = (globalThis.Object.entries(object.logitBias ?? {}) as [string, number][]).reduce(
+      (acc: { [key: number]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[globalThis.Number(key)] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    return message;
+  },
+};
+
+function createBaseGenerateRequest_LogitBiasEntry(): GenerateRequest_LogitBiasEntry {
+  return { key: 0, value: 0 };
+}
+
+export const GenerateRequest_LogitBiasEntry: MessageFns<GenerateRequest_LogitBiasEntry> = {
+  encode(message: GenerateRequest_LogitBiasEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== 0) {
+      writer.uint32(8).uint32(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(17).double(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GenerateRequest_LogitBiasEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGenerateRequest_LogitBiasEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.key = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.value = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GenerateRequest_LogitBiasEntry>): GenerateRequest_LogitBiasEntry {
+    return GenerateRequest_LogitBiasEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GenerateRequest_LogitBiasEntry>): GenerateRequest_LogitBiasEntry {
+    const message = createBaseGenerateRequest_LogitBiasEntry();
+    message.key = object.key ?? 0;
+    message.value = object.value ?? 0;
     return message;
   },
 };
@@ -3193,21 +3409,22 @@ export const GenerateResponse: MessageFns<GenerateResponse> = {
 };
 
 /**
- * Runs one language model under activation steering. No call depends on an earlier one, so any
- * replica can answer any call. A bad request gets INVALID_ARGUMENT, and its message starts with the
- * field's path, as in "conditions[0].steering[0].layer: must be from 0 to 29, got 30".
- *
- * What is marked "Protocol 2" is unknown to an older server, which would ignore the field.
+ * Runs one language model under activation steering. No call depends on an earlier one, so any replica can answer any
+ * call. A bad request gets INVALID_ARGUMENT, with a message that starts with the path of the field, as in
+ * "conditions[0].steering[0].layer: must be from 0 to 29, got 30".
  *
  * Request metadata, all optional:
- *   authorization           "Bearer TOKEN", where the server has tokens.
- *   faithsteer-client       Any name for the caller. Callers share the engine equally. Default: the connection.
- *   faithsteer-fingerprint  A server with another model answers FAILED_PRECONDITION. End it with ";protocol=2" to be
- *                           refused by an older server too, before any work: one of protocol 1 takes that for another
- *                           model, and a later one answers UNIMPLEMENTED to a protocol beyond its own.
+ *   authorization           "Bearer TOKEN", if the server was started with tokens.
+ *   faithsteer-client       A name for the caller. On a server without tokens, each name gets an equal share of the
+ *                           engine, and the default is one name for each connection.
+ *   faithsteer-fingerprint  The model that the caller expects. A server with another model answers FAILED_PRECONDITION.
+ * Response metadata:
+ *   faithsteer-protocol     The same number as GetInfoResponse.protocol. It comes with every call, because a load
+ *                           balancer may send a call to a server that never answered GetInfo.
  * Trailing metadata:
- *   grpc-retry-pushback-ms  With RESOURCE_EXHAUSTED: the queue is full, so try again after this long.
- *   faithsteer-crash        With UNAVAILABLE: the engine died or froze on a step with rows of this call. Retry a few times.
+ *   grpc-retry-pushback-ms  Comes with RESOURCE_EXHAUSTED. The queue is full, so try again after this many milliseconds.
+ *   faithsteer-crash        Comes with UNAVAILABLE. The engine died or froze while it worked on this call. Retry only a
+ *                           few times, since the call may be the cause.
  */
 export type SteeringServiceDefinition = typeof SteeringServiceDefinition;
 export const SteeringServiceDefinition = {
@@ -3222,7 +3439,7 @@ export const SteeringServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Renders and tokenises prompts, without running the model or checking their length. */
+    /** Renders prompts with the model's template and tokenises them. It does not run the model. */
     tokenize: {
       name: "Tokenize",
       requestType: TokenizeRequest as typeof TokenizeRequest,
@@ -3231,7 +3448,7 @@ export const SteeringServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Protocol 2. Turns plain text into tokens, or tokens into text, with no template and no BOS. */
+    /** Turns raw text into tokens, or tokens into text. It applies no template and adds no BOS token. */
     transcribe: {
       name: "Transcribe",
       requestType: TranscribeRequest as typeof TranscribeRequest,
@@ -3240,7 +3457,10 @@ export const SteeringServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Scores every prompt's labels, or its own tokens, under every condition: one response for each prompt, in any order. */
+    /**
+     * Scores each prompt's labels, or its own tokens, under each condition. There is one response for each prompt, in any
+     * order.
+     */
     score: {
       name: "Score",
       requestType: ScoreRequest as typeof ScoreRequest,
@@ -3249,7 +3469,10 @@ export const SteeringServiceDefinition = {
       responseStream: true,
       options: {},
     },
-    /** Reads the residual stream at every prompt's labels, or over its answer: one response for each prompt, in any order. */
+    /**
+     * Reads the residual stream at each prompt's labels, or over its answer. There is one response for each prompt, in any
+     * order.
+     */
     capture: {
       name: "Capture",
       requestType: CaptureRequest as typeof CaptureRequest,
@@ -3258,7 +3481,10 @@ export const SteeringServiceDefinition = {
       responseStream: true,
       options: {},
     },
-    /** Continues one prompt: a response for each token of each answer. An answer's last has a finish_reason. */
+    /**
+     * Continues one prompt. There is one response for each token of each answer, and an answer's last response has a
+     * finish_reason.
+     */
     generate: {
       name: "Generate",
       requestType: GenerateRequest as typeof GenerateRequest,
@@ -3272,24 +3498,33 @@ export const SteeringServiceDefinition = {
 
 export interface SteeringServiceImplementation<CallContextExt = {}> {
   getInfo(request: GetInfoRequest, context: CallContext & CallContextExt): Promise<DeepPartial<GetInfoResponse>>;
-  /** Renders and tokenises prompts, without running the model or checking their length. */
+  /** Renders prompts with the model's template and tokenises them. It does not run the model. */
   tokenize(request: TokenizeRequest, context: CallContext & CallContextExt): Promise<DeepPartial<TokenizeResponse>>;
-  /** Protocol 2. Turns plain text into tokens, or tokens into text, with no template and no BOS. */
+  /** Turns raw text into tokens, or tokens into text. It applies no template and adds no BOS token. */
   transcribe(
     request: TranscribeRequest,
     context: CallContext & CallContextExt,
   ): Promise<DeepPartial<TranscribeResponse>>;
-  /** Scores every prompt's labels, or its own tokens, under every condition: one response for each prompt, in any order. */
+  /**
+   * Scores each prompt's labels, or its own tokens, under each condition. There is one response for each prompt, in any
+   * order.
+   */
   score(
     request: ScoreRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<ScoreResponse>>;
-  /** Reads the residual stream at every prompt's labels, or over its answer: one response for each prompt, in any order. */
+  /**
+   * Reads the residual stream at each prompt's labels, or over its answer. There is one response for each prompt, in any
+   * order.
+   */
   capture(
     request: CaptureRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<CaptureResponse>>;
-  /** Continues one prompt: a response for each token of each answer. An answer's last has a finish_reason. */
+  /**
+   * Continues one prompt. There is one response for each token of each answer, and an answer's last response has a
+   * finish_reason.
+   */
   generate(
     request: GenerateRequest,
     context: CallContext & CallContextExt,
@@ -3298,18 +3533,27 @@ export interface SteeringServiceImplementation<CallContextExt = {}> {
 
 export interface SteeringServiceClient<CallOptionsExt = {}> {
   getInfo(request: DeepPartial<GetInfoRequest>, options?: CallOptions & CallOptionsExt): Promise<GetInfoResponse>;
-  /** Renders and tokenises prompts, without running the model or checking their length. */
+  /** Renders prompts with the model's template and tokenises them. It does not run the model. */
   tokenize(request: DeepPartial<TokenizeRequest>, options?: CallOptions & CallOptionsExt): Promise<TokenizeResponse>;
-  /** Protocol 2. Turns plain text into tokens, or tokens into text, with no template and no BOS. */
+  /** Turns raw text into tokens, or tokens into text. It applies no template and adds no BOS token. */
   transcribe(
     request: DeepPartial<TranscribeRequest>,
     options?: CallOptions & CallOptionsExt,
   ): Promise<TranscribeResponse>;
-  /** Scores every prompt's labels, or its own tokens, under every condition: one response for each prompt, in any order. */
+  /**
+   * Scores each prompt's labels, or its own tokens, under each condition. There is one response for each prompt, in any
+   * order.
+   */
   score(request: DeepPartial<ScoreRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<ScoreResponse>;
-  /** Reads the residual stream at every prompt's labels, or over its answer: one response for each prompt, in any order. */
+  /**
+   * Reads the residual stream at each prompt's labels, or over its answer. There is one response for each prompt, in any
+   * order.
+   */
   capture(request: DeepPartial<CaptureRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<CaptureResponse>;
-  /** Continues one prompt: a response for each token of each answer. An answer's last has a finish_reason. */
+  /**
+   * Continues one prompt. There is one response for each token of each answer, and an answer's last response has a
+   * finish_reason.
+   */
   generate(
     request: DeepPartial<GenerateRequest>,
     options?: CallOptions & CallOptionsExt,
