@@ -13,7 +13,7 @@ import { createApp } from "./http/app.js";
 import { httpMetrics } from "./http/metrics.js";
 import { learnOpening } from "./steering/response-start.js";
 import { checkServedVector, type ServedVector } from "./steering/vector-files.js";
-import { TokenTexts } from "./token-texts.js";
+import { tokenTexts } from "./token-texts.js";
 import { type ConnectionOptions, Upstream } from "./upstream.js";
 
 export interface GatewayOptions extends AccessOptions {
@@ -22,8 +22,8 @@ export interface GatewayOptions extends AccessOptions {
   /** 0 takes any free port. */
   port: number;
   metricsPort?: number;
-  /** That of a server in this process, whose metrics port then has the gateway's too. */
-  registry?: Registry;
+  /** Given when the gateway runs in a server's own process. That server's metrics port then has the gateway's metrics too. */
+  embedded?: { registry: Registry };
   /** The most requests in progress. Default: the servers' limit on calls, for each address. */
   queue?: number;
   log?: Logger;
@@ -50,9 +50,10 @@ const SOCKETS = {
 
 /** Opens an OpenAI-compatible endpoint in front of gRPC servers, once every vector is known to fit their model. */
 export async function startGateway(options: GatewayOptions): Promise<RunningGateway> {
-  const { host, vectors, log = pino({ enabled: false }), registry = new Registry() } = options;
+  const { host, vectors, log = pino({ enabled: false }), embedded } = options;
+  const registry = embedded?.registry ?? new Registry();
   checkAccess(options);
-  const upstream = await Upstream.open(options.connect, options.queue, log);
+  const upstream = await Upstream.open(options.connect, { queue: options.queue, isEmbedded: Boolean(embedded) }, log);
   const { info } = upstream;
   const permits = new Permits(upstream.limits);
   let isDraining = false;
@@ -71,9 +72,9 @@ export async function startGateway(options: GatewayOptions): Promise<RunningGate
 
   try {
     const warnings = vectors.flatMap((served) => checkServedVector(served, info));
-    const ask = upstream.askFor("");
-    const texts = await TokenTexts.open(ask, info.limits.prompts);
-    const served = { info, vectors, texts, opening: await learnOpening(ask, texts) };
+    const ask = upstream.askFor("start-up");
+    const textsOf = await tokenTexts(ask, info.limits.prompts);
+    const served = { info, vectors, textsOf, opening: await learnOpening(ask, textsOf) };
     const metrics = httpMetrics(registry, () => permits.taken);
     const app = createApp({ served, upstream, access: options, permits, metrics, log, isDraining: () => isDraining });
     server = httpServer(options, app);
@@ -81,7 +82,7 @@ export async function startGateway(options: GatewayOptions): Promise<RunningGate
       throw new StartupError(`Cannot listen on port ${options.port}. Choose another --http-port. (${message})`);
     });
     if (options.metricsPort !== undefined) {
-      status = await startStatusServer({ host, port: options.metricsPort }, registry, () => !isDraining);
+      status = await startStatusServer({ ...options, port: options.metricsPort }, registry, () => !isDraining);
     }
     const { port } = server.address() as AddressInfo;
     const url = `${options.tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}/v1`;

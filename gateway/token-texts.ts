@@ -12,31 +12,24 @@ export async function render(ask: Ask, prompt: DeepPartial<TextPrompt>): Promise
   return prompts[0].tokenized as TokenPrompt;
 }
 
-/** What each token reads as within a text. The servers are asked about a token once. */
-export class TokenTexts {
-  private readonly known = new Map<number, string>();
+/** Gives what each token reads as within a text. */
+export type TextsOf = (ask: Ask, tokens: number[]) => Promise<Map<number, string>>;
 
-  private constructor(
-    /** It goes before each token, since some tokenizers drop the space at a text's start. */
-    private readonly word: Passage,
-    private readonly perCall: number,
-  ) {}
-
-  static async open(ask: Ask, perCall: number): Promise<TokenTexts> {
-    const [{ tokens }] = await transcribe(ask, "prompt", [{ text: "a" }]);
-    const [word] = await transcribe(ask, "prompt", [{ tokens }]);
-    return new TokenTexts(word, perCall);
-  }
-
-  async of(ask: Ask, tokens: number[]): Promise<string[]> {
-    const unknown = [...new Set(tokens)].filter((token) => !this.known.has(token));
-    while (unknown.length > 0) {
-      const part = unknown.splice(0, this.perCall);
-      const passages = part.map((token) => ({ tokens: [...this.word.tokens, token] }));
+/** Nothing is kept between requests, because a faster answer would tell a caller which tokens the others have sent. */
+export async function tokenTexts(startUp: Ask, perCall: number): Promise<TextsOf> {
+  // A word goes before each token, since some tokenizers drop the space at the start of a text.
+  const [{ tokens: wordTokens }] = await transcribe(startUp, "prompt", [{ text: "a" }]);
+  const [word] = await transcribe(startUp, "prompt", [{ tokens: wordTokens }]);
+  return async (ask, tokens) => {
+    const texts = new Map<number, string>();
+    const distinct = [...new Set(tokens)];
+    while (distinct.length > 0) {
+      const part = distinct.splice(0, perCall);
+      const passages = part.map((token) => ({ tokens: [...word.tokens, token] }));
       for (const [index, { text }] of (await transcribe(ask, "prompt", passages)).entries()) {
-        this.known.set(part[index], text.slice(this.word.text.length));
+        texts.set(part[index], text.slice(word.text.length));
       }
     }
-    return tokens.map((token) => this.known.get(token) as string);
-  }
+    return texts;
+  };
 }

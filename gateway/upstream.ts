@@ -1,10 +1,9 @@
-import { hash } from "node:crypto";
 import { ClientError, Metadata, Status } from "nice-grpc";
-import pLimit, { type LimitFunction } from "p-limit";
 import type { Logger } from "pino";
 import { type Attempt, Connection, type ConnectionOptions, type ModelInfo } from "../client/entry/model.js";
 import { HEADERS } from "../proto/conventions.js";
 import type { Limits } from "../proto/generated/faithsteer/v1/faithsteer.js";
+import { type LimitEach, limitEach } from "../server/access/limit-each.js";
 import { ApiError, CONTEXT_EXCEEDED, invalidField } from "./api-error.js";
 
 export type { Attempt, ConnectionOptions, ModelInfo };
@@ -17,28 +16,38 @@ const PARALLEL = 1024;
 // Longer than a replica takes to fail over, and shorter than a person waits.
 const RETRY_SECONDS = 10;
 
-/** The gRPC servers, which see each caller of the gateway as a client of its own. */
+/** The gRPC servers. Each call names the gateway's caller, so that callers get equal shares and separate caches. */
 export class Upstream {
-  /** The most requests in progress, and the most of one caller. */
+  /** The most requests in progress, in all and for one caller. */
   readonly limits: Pick<Limits, "calls" | "callsPerClient">;
-  private readonly queues = new Map<string, { limit: LimitFunction; calls: number }>();
+  /** A batch of prompts is many calls. Those beyond the caller's share wait here, since the servers would refuse them. */
+  private readonly inTurn: LimitEach;
 
   private constructor(
     private readonly connection: Connection,
     private readonly servers: number,
     private readonly log: Logger,
+    isOneClient: boolean,
     queue: number = servers * connection.info.limits.calls,
   ) {
     const { calls, callsPerClient } = connection.info.limits;
-    this.limits = { calls: queue, callsPerClient: Math.ceil((queue * callsPerClient) / calls) };
+    const shareOf = (places: number): number => Math.ceil((places * callsPerClient) / calls);
+    this.limits = { calls: queue, callsPerClient: shareOf(queue) };
+    // The servers give a gateway with credentials only one client's places, and no single caller may take them all.
+    this.inTurn = limitEach(shareOf(isOneClient ? shareOf(queue) : queue));
   }
 
-  static async open(options: ConnectionOptions, queue: number | undefined, log: Logger): Promise<Upstream> {
+  static async open(
+    options: ConnectionOptions,
+    { queue, isEmbedded }: { queue?: number; isEmbedded: boolean },
+    log: Logger,
+  ): Promise<Upstream> {
     const { retrySeconds = RETRY_SECONDS } = options;
     const connection = await Connection.open({ ...options, retrySeconds, parallel: PARALLEL }, (cause) =>
       log.warn({ cause }, "server trouble"),
     );
-    return new Upstream(connection, new Set(options.servers).size, log, queue);
+    const isOneClient = !isEmbedded && Boolean(options.token ?? options.tls?.cert);
+    return new Upstream(connection, new Set(options.servers).size, log, isOneClient, queue);
   }
 
   get info(): ModelInfo {
@@ -46,8 +55,7 @@ export class Upstream {
   }
 
   /** While the servers are full, a request that has begun waits for its turn, and a new one is refused. */
-  askFor(caller: string, signal?: AbortSignal): Ask {
-    const client = hash("sha256", caller, "base64url");
+  askFor(client: string, signal?: AbortSignal): Ask {
     let hasBegun = false;
     return (field, attempt) => {
       let refusals = 0;
@@ -84,18 +92,6 @@ export class Upstream {
 
   close(): void {
     this.connection.close();
-  }
-
-  /** A batch of prompts is many calls. Those beyond the caller's share wait here, where the servers would refuse them. */
-  private async inTurn<T>(client: string, call: () => Promise<T>): Promise<T> {
-    const queue = this.queues.get(client) ?? { limit: pLimit(this.limits.callsPerClient), calls: 0 };
-    this.queues.set(client, queue);
-    queue.calls++;
-    try {
-      return await queue.limit(call);
-    } finally {
-      if (--queue.calls === 0) this.queues.delete(client);
-    }
   }
 }
 

@@ -74,7 +74,7 @@ export default class Serve extends BaseCommand {
         vectors: await loadServedVectors(flags.vector),
       };
       options.front = async (connect, registry) => {
-        gateway = await startGateway({ ...http, connect, registry });
+        gateway = await startGateway({ ...http, connect, embedded: { registry } });
         return gateway;
       };
     }

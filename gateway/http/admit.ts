@@ -1,13 +1,16 @@
 import type { IncomingMessage } from "node:http";
+import type { TLSSocket } from "node:tls";
 import { HEADERS, isLoopback } from "../../proto/conventions.js";
 import type { AccessOptions } from "../../server/access/credentials.js";
+import { isLoopbackName } from "../../server/access/host-header.js";
+import { certificateName, identify } from "../../server/access/identity.js";
 import { tokenChecker } from "../../server/access/tokens.js";
 import { ApiError } from "../api-error.js";
 
 export interface Caller {
-  /** The token's name. */
+  /** The name of the token, or else of the client certificate. */
   user?: string;
-  /** Each has an equal share of the servers. */
+  /** Each id has an equal share of the servers, and cached prompts of its own. */
   id: string;
 }
 
@@ -21,15 +24,17 @@ export function admitter({ host, tls, tokens }: AccessOptions): (request: Incomi
     if (headers.origin !== undefined && headers.origin !== own?.origin) {
       throw new ApiError(403, "A web page of another origin may not use this endpoint.", { code: "foreign_origin" });
     }
-    if (needsLocalName && !isLoopback(own?.hostname.replace(/^\[|\]$/g, "") ?? "")) {
+    if (needsLocalName && !isLoopbackName(headers.host)) {
       const message = "The Host header must be localhost or a loopback address. For other names, serve with --tokens.";
       throw new ApiError(403, message, { code: "foreign_host" });
     }
-    // An HTTP client opens a connection for each request in flight, so the port would give it a share for each.
-    if (!nameOf) return { id: `${headers[HEADERS.client] ?? socket.remoteAddress}` };
-    const user = nameOf(headers.authorization ?? "");
-    if (user !== undefined) return { user, id: user };
-    const message = headers.authorization ? "The token is wrong." : "A bearer token is needed, as the API key.";
-    throw new ApiError(401, message, { code: "invalid_api_key" });
+    const certificate = tls?.clientCa ? (socket as TLSSocket).getPeerCertificate() : undefined;
+    const user = nameOf ? nameOf(headers.authorization ?? "") : certificateName(certificate);
+    if (nameOf && user === undefined) {
+      const message = headers.authorization ? "The token is wrong." : "A bearer token is needed, as the API key.";
+      throw new ApiError(401, message, { code: "invalid_api_key" });
+    }
+    // The port is left out, because an HTTP client opens a connection for each request in flight.
+    return { user, id: identify(user, headers[HEADERS.client]?.toString(), socket.remoteAddress).client };
   };
 }

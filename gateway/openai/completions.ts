@@ -16,7 +16,7 @@ import type { Route, Served } from "./route.js";
 const PROMPTS_AT_ONCE = 16;
 
 export function completions(served: Served): Route {
-  const { info, vectors, texts } = served;
+  const { info, vectors } = served;
   const schema = fields({
     ...commonFields(info.limits),
     prompt: promptField(info),
@@ -48,8 +48,7 @@ export function completions(served: Served): Route {
       };
       const write = generate(request, { prompt: tokenized, wire, maxTokens, alternatives }, tell);
       const isScored = echo && alternatives !== undefined;
-      const [text] = isScored ? await texts.of(ask, given.tokens.slice(0, 1)) : [""];
-      const unscored: Scored = { token: given.tokens[0], text, logProb: null, alternatives: [] };
+      const unscored: Scored = { token: given.tokens[0], text: prompt.firstText, logProb: null, alternatives: [] };
       let isEchoDue = echo;
       reply.count("prompt", given.tokens.length);
       // One attempt, so that the answer is written where the scored prompt is in the cache.

@@ -16,6 +16,8 @@ export interface PlainPrompt {
   /** Without any BOS that was added, so that an echo has one entry for each of the caller's tokens. */
   given: Passage;
   tokenized: TokenPrompt;
+  /** The text of the first given token, if the prompt is scored. */
+  firstText: string;
 }
 
 interface Wanted {
@@ -42,24 +44,29 @@ export function withBos(tokens: number[], { bos }: ModelInfo): number[] {
 
 /** Checks every prompt before any is run. */
 export async function preparePrompts(ask: Ask, served: Served, request: Wanted, doses: Dose[]): Promise<PlainPrompt[]> {
-  const { info, texts, opening } = served;
+  const { info, textsOf, opening } = served;
   const needsServer = request.echo || request.prompt.some(({ tokens }) => !tokens);
   const passages = needsServer ? await transcribe(ask, "prompt", request.prompt) : request.prompt;
   const ofResponse = doses.filter(({ positions }) => positions === "response");
-  const prompts: PlainPrompt[] = [];
-  for (const [index, { text = "", tokens: given = [] }] of passages.entries()) {
+  const isScored = request.echo && request.logprobs !== undefined;
+  const checked = passages.map(({ text = "", tokens: given = [] }, index) => {
     const field = passages.length > 1 ? `prompt[${index}]` : "prompt";
     if (given.length === 0) throw invalidField(field, "must have 1 or more tokens, got 0");
     const tokens = request.add_special_tokens ? withBos(given, info) : given;
     requireRoom(field, tokens.length, request.max_tokens, info.limits);
-    const found = ofResponse.length > 0 ? findResponseStart(await texts.of(ask, tokens), opening) : 0;
-    if (found === undefined && request.echo && request.logprobs !== undefined) {
-      throw noResponse(field, ofResponse, opening);
-    }
+    return { field, given: { text, tokens: given }, tokens };
+  });
+  const texts = await textsOf(
+    ask,
+    checked.flatMap(({ given, tokens }) => (ofResponse.length > 0 ? tokens : isScored ? given.tokens[0] : [])),
+  );
+  const textOf = (token: number): string => texts.get(token) ?? "";
+  return checked.map(({ field, given, tokens }) => {
+    const found = ofResponse.length > 0 ? findResponseStart(tokens.map(textOf), opening) : 0;
+    if (found === undefined && isScored) throw noResponse(field, ofResponse, opening);
     const tokenized = { tokens, responseStart: found ?? tokens.length - 1, labelTokens: [] };
-    prompts.push({ field, given: { text, tokens: given }, tokenized });
-  }
-  return prompts;
+    return { field, given, tokenized, firstText: textOf(given.tokens[0]) };
+  });
 }
 
 function noResponse(field: string, doses: Dose[], opening: string): Error {

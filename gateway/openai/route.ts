@@ -1,12 +1,12 @@
 import type { ServedVector } from "../steering/vector-files.js";
-import type { TokenTexts } from "../token-texts.js";
+import type { TextsOf } from "../token-texts.js";
 import type { Ask, ModelInfo } from "../upstream.js";
 
 /** What the routes know from the start. */
 export interface Served {
   info: ModelInfo;
   vectors: ServedVector[];
-  texts: TokenTexts;
+  textsOf: TextsOf;
   /** The text with which the template opens an answer. */
   opening: string;
 }

@@ -1,11 +1,14 @@
 // A plain prompt does not say where its response starts, so the template's own opening of an answer is looked for.
-import { render, type TokenTexts } from "../token-texts.js";
+import { render, type TextsOf } from "../token-texts.js";
 import type { Ask } from "../upstream.js";
 
 /** What the template puts between the user's last text and the answer, such as "\nResponse:". */
-export async function learnOpening(ask: Ask, texts: TokenTexts): Promise<string> {
-  const textFor = async (user: string): Promise<string> =>
-    (await texts.of(ask, (await render(ask, { user })).tokens)).join("");
+export async function learnOpening(ask: Ask, textsOf: TextsOf): Promise<string> {
+  const textFor = async (user: string): Promise<string> => {
+    const { tokens } = await render(ask, { user });
+    const texts = await textsOf(ask, tokens);
+    return tokens.map((token) => texts.get(token)).join("");
+  };
   const [first, second] = [await textFor("a"), await textFor("b")];
   let length = 0;
   while (length < first.length && first.at(-1 - length) === second.at(-1 - length)) length++;

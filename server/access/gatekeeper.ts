@@ -1,7 +1,7 @@
-import { hash } from "node:crypto";
 import { Metadata, ServerInterceptingCall, type ServerInterceptor, status } from "@grpc/grpc-js";
 import { HEADERS } from "../../proto/conventions.js";
 import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { certificateName, identify } from "./identity.js";
 import type { Permits } from "./permits.js";
 import { type Tokens, tokenChecker } from "./tokens.js";
 
@@ -10,12 +10,14 @@ export interface CallReport {
   code: keyof typeof status;
   seconds: number;
   peer: string;
-  /** The token's name. */
+  /** The name of the token, or else of the client certificate. */
   user?: string;
 }
 
 interface Rules {
   tokens?: Tokens;
+  /** Only a gateway in this process can call, and its faithsteer-client header is already the id of a client. */
+  isGatewayOnly?: boolean;
   fingerprint: string;
   permits: Permits;
   isDraining(): boolean;
@@ -23,9 +25,13 @@ interface Rules {
   onEnd(report: CallReport): void;
 }
 
+/** The gatekeeper passes the caller's identity on to the service in these headers, whatever the caller put in them. */
+export const IDENTITY_HEADERS = { client: "faithsteer-client-id", owner: "faithsteer-owner-id" };
+
 /** Admits or refuses each call on its headers, before its request is read, and reports how it ends. */
 export function gatekeeper({
   tokens,
+  isGatewayOnly,
   fingerprint,
   permits,
   isDraining,
@@ -48,7 +54,7 @@ export function gatekeeper({
     };
     const onReceiveMetadata = (metadata: Metadata, next: (metadata: Metadata) => void): void => {
       const header = (name: string): string | undefined => metadata.get(name)[0]?.toString();
-      user = nameOf?.(header("authorization") ?? "");
+      user = nameOf ? nameOf(header("authorization") ?? "") : certificateName(call.getAuthContext().sslPeerCertificate);
       if (nameOf && user === undefined) {
         refuse(status.UNAUTHENTICATED, header("authorization") ? "the token is wrong" : "a bearer token is needed");
       } else if (isDraining()) {
@@ -56,7 +62,9 @@ export function gatekeeper({
       } else if ((header(HEADERS.fingerprint) ?? fingerprint) !== fingerprint) {
         refuse(status.FAILED_PRECONDITION, `this server's model has the fingerprint ${fingerprint}`);
       } else {
-        const client = hash("sha256", JSON.stringify([user, header(HEADERS.client) ?? peer]), "base64");
+        const label = header(HEADERS.client);
+        const { client, owner } =
+          isGatewayOnly && label ? { client: label, owner: label } : identify(user, label, peer);
         const isWork = service === SteeringServiceDefinition.fullName && method !== "GetInfo";
         const permit = isWork ? permits.take(client) : undefined;
         if (typeof permit === "string") {
@@ -66,7 +74,8 @@ export function gatekeeper({
           return;
         }
         release = permit;
-        metadata.set(HEADERS.client, client);
+        metadata.set(IDENTITY_HEADERS.client, client);
+        metadata.set(IDENTITY_HEADERS.owner, owner);
         next(metadata);
       }
     };

@@ -1,8 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
 import type { CallContext } from "nice-grpc";
-import { HEADERS } from "../../proto/conventions.js";
 import type { SteeringServiceImplementation } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { IDENTITY_HEADERS } from "../access/gatekeeper.js";
+import type { Identity } from "../access/identity.js";
 import type { CacheUse } from "../scheduling/cache-use.js";
 import { type Caller, NonFiniteError, type Scheduler } from "../scheduling/scheduler.js";
 import { encodeText } from "./check-prompt.js";
@@ -29,7 +30,7 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
   /** Sends each prompt's response as soon as it is whole. */
   const answer = <Response>(
     planned: Promise<PromptWork<Response>[]>,
-    { oneOff, cacheGroup }: Omit<CacheUse, "client">,
+    { oneOff, cacheGroup }: Pick<CacheUse, "oneOff" | "cacheGroup">,
     context: CallContext,
   ): AsyncIterable<Response> =>
     streamed(context, async (send, caller) => {
@@ -64,20 +65,25 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
   };
 }
 
+function identityOf({ metadata }: CallContext): Identity {
+  return {
+    client: metadata.get(IDENTITY_HEADERS.client) as string,
+    owner: metadata.get(IDENTITY_HEADERS.owner) as string,
+  };
+}
+
 /** Yields what `work` sends. However the call ends, its queued jobs are dropped. */
 async function* streamed<Response>(
-  { signal, metadata }: CallContext,
+  context: CallContext,
   work: (send: (response: Response) => void, caller: Caller) => Promise<void>,
 ): AsyncIterable<Response> {
+  const { signal } = context;
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
   if (signal.aborted) ended.abort();
   signal.addEventListener("abort", () => ended.abort(), { once: true });
   const responses = new PassThrough({ objectMode: true });
-  work((response) => responses.write(response), {
-    client: metadata.get(HEADERS.client) as string,
-    signal: ended.signal,
-  }).then(
+  work((response) => responses.write(response), { ...identityOf(context), signal: ended.signal }).then(
     () => responses.end(),
     (error) => responses.destroy(error),
   );

@@ -1,4 +1,5 @@
 import type { StepLimits } from "../engine/step.js";
+import { type CacheUse, ownerOf } from "./cache-use.js";
 import type { Growth, Lane } from "./job.js";
 import type { Prefix, Sequence, SequencePool } from "./sequence-pool.js";
 
@@ -64,14 +65,21 @@ export class AnswerRoom {
     return earlier.length === 0 || this.shareOf([...earlier, lane]) <= 1;
   }
 
-  /** Takes an answer from a client that has over twice what this lane's would have. Returns whether it did. */
+  /**
+   * Takes an answer from a client that has over twice what this lane's client would have, or else from such an owner within
+   * the lane's own client. Returns whether it did.
+   */
   preemptForAnswer(lane: Lane): boolean {
-    const answers = this.answers();
-    const ownedBy = ({ job }: Lane): Answer[] =>
-      answers.filter((one) => one.job.cacheUse.client === job.cacheUse.client);
-    const fair = 2 * this.shareOf([...ownedBy(lane), lane]);
-    const latest = new Map(answers.filter(isExposed).map((one) => [one.job.cacheUse.client, one]));
-    const victim = [...latest.values()].find((one) => this.shareOf(ownedBy(one)) > fair);
+    const findVictim = (answers: Answer[], keyOf: (use: CacheUse) => string): Answer | undefined => {
+      const heldBy = ({ job }: Lane): Answer[] =>
+        answers.filter((one) => keyOf(one.job.cacheUse) === keyOf(job.cacheUse));
+      const fair = 2 * this.shareOf([...heldBy(lane), lane]);
+      const latest = new Map(answers.filter(isExposed).map((one) => [keyOf(one.job.cacheUse), one]));
+      return [...latest.values()].find((one) => this.shareOf(heldBy(one)) > fair);
+    };
+    const all = this.answers();
+    const ofOwnClient = all.filter(({ job }) => job.cacheUse.client === lane.job.cacheUse.client);
+    const victim = findVictim(all, ({ client }) => client) ?? findVictim(ofOwnClient, ownerOf);
     if (victim) this.preempt(victim);
     return Boolean(victim);
   }

@@ -155,7 +155,7 @@ export class Planner {
     if (isRigid && lane === job.trunk && trunkMustWait(job, queue, this.pool)) return "later";
     // A branch always decodes the rows at which it is read.
     const most = keeps?.from ?? branch?.span?.from ?? (branch ? path.length - 1 : path.length);
-    const { ready, coming, common } = this.pool.findPrefix(path, most, entry && job.trunk?.path);
+    const { ready, coming, common } = this.pool.findPrefix(path, job.cacheUse, most, entry && job.trunk?.path);
     if (entry && ready.length < entry.from) {
       // The trunk has been evicted.
       for (const other of job.waiting) other.entry = undefined;

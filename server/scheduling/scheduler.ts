@@ -1,12 +1,12 @@
 import { setImmediate } from "node:timers/promises";
 import type { Engine, StepResult } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
-import { FairShares } from "./fair-shares.js";
 import { type Generation, GenerationJob } from "./generation-job.js";
 import type { Job, Lane } from "./job.js";
 import { runInMicroBatches } from "./micro-batches.js";
 import { type Plan, Planner } from "./planner.js";
 import { Quarantine } from "./quarantine.js";
+import { QueueOrder } from "./queue-order.js";
 import { type Branch, ReadingJob, type Readings } from "./reading-job.js";
 
 /** A job gave a non-finite output when it ran alone on a clean cache. */
@@ -14,7 +14,6 @@ export class NonFiniteError extends Error {
   override name = "NonFiniteError";
 }
 
-/** Clients share the engine equally. */
 export interface Caller extends CacheUse {
   signal?: AbortSignal;
 }
@@ -28,7 +27,6 @@ export interface StepReport {
 }
 
 interface Ticket {
-  client: string;
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -44,7 +42,7 @@ interface SentStep extends Plan {
 export class Scheduler {
   private readonly tickets = new Map<Job, Ticket>();
   private readonly quarantine = new Quarantine();
-  private readonly shares: FairShares;
+  private readonly order: QueueOrder;
   private isolated: Job | undefined;
   private planner: Planner;
   private working = false;
@@ -56,7 +54,7 @@ export class Scheduler {
     private readonly onStep?: (report: StepReport) => void,
   ) {
     this.planner = new Planner(engine.limits);
-    this.shares = new FairShares(2 * engine.limits.rows);
+    this.order = new QueueOrder(engine.limits.rows);
   }
 
   get usage(): { jobs: number; sequences: number; cells: number } {
@@ -79,7 +77,7 @@ export class Scheduler {
       signal?.throwIfAborted();
       signal?.addEventListener("abort", () => this.end(job)?.reject(signal.reason), { once: true });
       job.restart();
-      this.tickets.set(job, { client: job.cacheUse.client, resolve, reject });
+      this.tickets.set(job, { resolve, reject });
       if (!this.working) void this.work();
     });
   }
@@ -98,7 +96,7 @@ export class Scheduler {
       await this.receive();
     }
     this.planner.keepOnly(new Set());
-    this.shares.clear();
+    this.order.clear();
     this.working = false;
   }
 
@@ -113,25 +111,14 @@ export class Scheduler {
       this.isolated = suspect;
       this.startOver();
     }
-    const queues = new Map<string, Job[]>();
-    for (const [job, { client }] of this.tickets) {
-      if (!this.quarantine.admits(job, client)) continue;
-      if (!queues.get(client)?.push(job)) queues.set(client, [job]);
-    }
-    if (ahead && queues.size === 0) return;
-    const clients = this.shares.order([...queues.keys()]);
-    const plan = this.planner.plan(
-      clients.map((client) => queues.get(client) as Job[]),
-      ahead,
-    );
+    const jobs = [...this.tickets.keys()].filter((job) => this.quarantine.admits(job));
+    if (ahead && jobs.length === 0) return;
+    const plan = this.planner.plan(this.order.queuesOf(jobs), ahead);
     if (!plan) return;
     if (plan.lanes.length === 0) throw new Error("the planner found nothing to run");
-    const runs = plan.lanes.map(({ job }, run) => {
-      return { client: this.tickets.get(job)?.client as string, rows: plan.step.runs[run].tokens.length };
-    });
-    this.shares.charge(runs, clients);
+    const runs = plan.lanes.map(({ job }, run) => ({ use: job.cacheUse, rows: plan.step.runs[run].tokens.length }));
+    this.order.charge(runs);
     const rows = runs.reduce((total, { rows }) => total + rows, 0);
-    if (rows < this.engine.limits.rows) this.shares.forgetAllBut(clients);
     const result = runInMicroBatches(this.engine, plan.step);
     // It may fail before its turn to be received.
     result.catch(() => {});
@@ -181,7 +168,7 @@ export class Scheduler {
       const ticket = this.tickets.get(job);
       if (ticket && job === this.isolated) {
         this.end(job)?.reject(new NonFiniteError());
-        this.quarantine.convict(ticket.client, this.tickets);
+        this.quarantine.convict(job, [...this.tickets.keys()]);
       } else if (ticket) this.quarantine.add(job, branch?.index as number);
     }
     this.startOver();

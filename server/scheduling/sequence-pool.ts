@@ -1,5 +1,5 @@
 import type { CacheEdit, StepLimits } from "../engine/step.js";
-import type { CacheUse } from "./cache-use.js";
+import { type CacheUse, ownerOf } from "./cache-use.js";
 import { forksOnlyAtEnd, type Path, sharedLength } from "./path.js";
 
 /** A path in the engine's KV cache. */
@@ -62,14 +62,16 @@ export class SequencePool {
   /**
    * The longest prefix of at most `most` positions that is in the cache now, and the longest that will be. `common` also
    * counts those that cannot be forked.
-   * If `known` is still there, no other sequence is looked at.
+   * If `known` is still there, no other sequence is looked at. Nor is another owner's, because the time or tokens saved
+   * would tell the caller how another's prompt begins.
    */
-  findPrefix(path: Path, most: number, known?: Path): { ready: Prefix; coming: Prefix; common: number } {
+  findPrefix(path: Path, use: CacheUse, most: number, known?: Path): { ready: Prefix; coming: Prefix; common: number } {
     let ready: Prefix = { length: 0 };
     let coming = ready;
     let common = 0;
     const only = known && this.donors.get(known);
     for (const sequence of only ? [only] : this.donors.values()) {
+      if (ownerOf(sequence.use) !== ownerOf(use)) continue;
       const length = Math.min(most, sharedLength(sequence.path, path));
       const decoded = Math.min(length, sequence.decoded);
       if (decoded > ready.length && this.canFork(sequence.decoded, decoded)) ready = { sequence, length: decoded };

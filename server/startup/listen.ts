@@ -82,11 +82,11 @@ export async function listen(
     log.info({ enginePid: engine.pid }, "engine restarted");
   });
 
-  const serverFor = (tokens: Tokens | undefined, isDraining: () => boolean): Server =>
+  const serverFor = (tokens: Tokens | undefined, isDraining: () => boolean, isGatewayOnly?: boolean): Server =>
     createGrpcServer({
       ...{ model, scheduler, health, log },
       gatekeeper: gatekeeper({
-        ...{ tokens, permits, isDraining, fingerprint: model.fingerprint },
+        ...{ tokens, permits, isDraining, isGatewayOnly, fingerprint: model.fingerprint },
         // No place can free up before a step ends.
         retryAfterMs: () => Math.ceil(Math.max(SHORTEST_RETRY_MS, lastStepMs)),
         onEnd(report) {
@@ -120,7 +120,7 @@ export async function listen(
     if (options.front) {
       const token = randomUUID();
       // It stays open while the server drains, since one of the front's requests may take several calls.
-      frontDoor = serverFor({ [token]: "http" }, () => false);
+      frontDoor = serverFor({ [token]: "http" }, () => false, true);
       const servers = [`127.0.0.1:${await frontDoor.listen("127.0.0.1:0")}`];
       front = await options.front({ servers, token }, metrics.registry);
     }
@@ -129,7 +129,7 @@ export async function listen(
       throw new StartupError(`Cannot listen on ${host}:${options.port}. Choose another --port. (${error.message})`);
     });
     if (options.metricsPort !== undefined) {
-      status = await startStatusServer({ host: options.host, port: options.metricsPort }, metrics.registry, isServing);
+      status = await startStatusServer({ ...options, port: options.metricsPort }, metrics.registry, isServing);
     }
     const running = { address: `${host}:${port}`, metricsPort: status?.port };
     const { precision, device, fingerprint } = model;

@@ -11,7 +11,7 @@ import { floatsToBytes } from "../../proto/float32.js";
 import { SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { parseTokens } from "../../server/access/tokens.js";
 import { startServer } from "../../server/startup/start-server.js";
-import { textPrompt } from "../support/calls.js";
+import { asClient, textPrompt } from "../support/calls.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyModel, tinyServer } from "../support/tiny-server.js";
@@ -110,13 +110,26 @@ describe("with mutual TLS", () => {
     });
     return { cert: readFileSync(cert, "utf8"), key: readFileSync(key, "utf8") };
   }
-  const [own, member, stranger] = ["server", "member", "stranger"].map(selfSigned);
-  const server = tinyServer({ tls: { ...own, clientCa: member.cert } }, model);
+  const [own, member, colleague, stranger] = ["server", "member", "colleague", "stranger"].map(selfSigned);
+  const server = tinyServer({ tls: { ...own, clientCa: member.cert + colleague.cert } }, model);
   const open = (tls) => Connection.open({ servers: [server.address.replace("127.0.0.1", "localhost")], tls });
 
   test("a member's certificate gets in", async () => {
     const connection = await open({ ca: own.cert, ...member });
     expect(await proveSteering(connection).finally(() => connection.close())).toMatch(/within 0\.\d% of α·v/);
+  });
+
+  test("a cached prompt belongs to one certificate, whatever name the caller gives", async () => {
+    const costs = [];
+    for (const identity of [member, colleague, member]) {
+      const connection = await open({ ca: own.cert, ...identity });
+      const request = { prompt: { tokenized: { tokens: Array(30).fill(11) } }, maxTokens: 1 };
+      await connection.call(async (client) => {
+        for await (const { decodedTokens } of client.generate(request, asClient("same"))) costs.push(decodedTokens);
+      });
+      connection.close();
+    }
+    expect(costs).toEqual([30, 30, 1]);
   });
 
   test.each([

@@ -76,7 +76,7 @@ test.for(SEEDS)("any mix of jobs reads what each would read alone, within the li
         span: kind === "continue" ? { from, layers: [], targets, alternatives: 0 } : undefined,
       }));
       const controller = new AbortController();
-      const caller = { client: `${shared % 3}`, signal: controller.signal, ...hints };
+      const caller = { client: `${shared % 3}`, owner: `${shared % 6}`, signal: controller.signal, ...hints };
       const answers = planned.map(({ shifts }) => shifts);
       const maxTokens = Math.min(1 + size, limits.cells - prompt.length);
       const result =
@@ -200,6 +200,44 @@ test("different calls share a step", async () => {
   const scheduler = new Scheduler(engine);
   await Promise.all([100, 200, 300].map((first) => scheduler.submit(sweep(sequence(10, first), 1))));
   expect(engine.steps).toHaveLength(1);
+});
+
+test.for([
+  ["another client", { client: "you" }],
+  ["another owner of the same client", { client: "me", owner: "my neighbour" }],
+])("%s decodes a prompt in full, whether that prompt is cached or being decoded", async ([, other]) => {
+  const scheduler = new Scheduler(fakeEngine(LIMITS));
+  const cost = async (first, caller) => (await scheduler.submit(sweep(sequence(40, first), 2), caller)).decodedTokens;
+  const me = { client: "me" };
+  expect([await cost(0, me), await cost(0, other), await cost(0, me)]).toEqual([42, 42, 4]);
+  expect(await Promise.all([cost(100, me), cost(100, other), cost(100, me)])).toEqual([42, 42, 4]);
+});
+
+test("a client's many owners divide one share, and none of them waits for another's backlog", async () => {
+  const scheduler = new Scheduler(fakeEngine(LIMITS));
+  const finished = [];
+  const send = (count, client, owner) =>
+    sequence(count, 0).map(async (item) => {
+      await scheduler.submit(sweep(sequence(LIMITS.rows, 1000 * item), 1), { client, owner });
+      finished.push(owner);
+    });
+  await Promise.all([...["a", "b", "c"].flatMap((owner) => send(12, "many", owner)), ...send(12, "one", "d")]);
+  const counts = ["a", "b", "c", "d"].map((owner) => finished.slice(0, 24).filter((one) => one === owner).length);
+  expect(counts).toEqual([4, 4, 4, 12]);
+});
+
+test("an answer starts soon, though another owner of its client has filled the room for answers", async () => {
+  let steps = 0;
+  const engine = fakeEngine({ ...LIMITS, cells: 4000 });
+  const { run } = engine;
+  engine.run = (step) => new Promise(setImmediate).then(() => run(step));
+  const scheduler = new Scheduler(engine, () => steps++);
+  const crowd = write(scheduler, sequence(10, 0), Array(12).fill([]), 200, { client: "gateway", owner: "a" });
+  while (steps < 5) await new Promise(setImmediate);
+  const before = steps;
+  await write(scheduler, sequence(10, 100), [[]], 2, { client: "gateway", owner: "b" });
+  expect(steps - before).toBeLessThan(10);
+  await crowd;
 });
 
 test("a failed step fails its jobs, and the next job starts from a cleared cache", async () => {

@@ -20,6 +20,7 @@ export async function startTestServer(options: Partial<ServerOptions> = {}) {
   const channel = createChannel(server.address, undefined, { "grpc.enable_http_proxy": 0 });
   return {
     address: server.address,
+    metricsPort: server.metricsPort,
     channel,
     client: createClient(SteeringServiceDefinition, channel),
     health: async () =>
