@@ -2,8 +2,13 @@ import type { DeepPartial, Passage, TextPrompt, TokenPrompt } from "../proto/gen
 import type { Ask } from "./upstream.js";
 
 /** Gives each passage its text and its tokens. */
-export async function transcribe(ask: Ask, field: string, passages: Partial<Passage>[]): Promise<Passage[]> {
-  return (await ask(field, (client, options) => client.transcribe({ passages }, options))).passages;
+export async function transcribe(
+  ask: Ask,
+  field: string,
+  passages: Partial<Passage>[],
+  mustFit = false,
+): Promise<Passage[]> {
+  return (await ask(field, (client, options) => client.transcribe({ passages, mustFit }, options))).passages;
 }
 
 /** Puts a conversation through the model's template. */

@@ -14,7 +14,7 @@ await child.call("open");
 const engine = new Supervisor(child, LIMITS, () => process.exit(1));
 const model = {
   ...{ ...FACTS, model: "instant", fingerprint: "instant", limits: limitsFor(FACTS.trainedContext), warnings: [] },
-  ...{ protocol: PROTOCOL, encoder: { stop() {} } },
+  ...{ protocol: PROTOCOL, encoder: { stop() {}, onBehalfOf() {} } },
 };
 const options = { host: "127.0.0.1", port: 0, metricsPort: 0, log: pino() };
 const server = await listen({ model, engine }, options, serverCredentials(options));

@@ -46,7 +46,7 @@ export function withBos(tokens: number[], { bos }: ModelInfo): number[] {
 export async function preparePrompts(ask: Ask, served: Served, request: Wanted, doses: Dose[]): Promise<PlainPrompt[]> {
   const { info, textsOf, opening } = served;
   const needsServer = request.echo || request.prompt.some(({ tokens }) => !tokens);
-  const passages = needsServer ? await transcribe(ask, "prompt", request.prompt) : request.prompt;
+  const passages = needsServer ? await transcribe(ask, "prompt", request.prompt, true) : request.prompt;
   const ofResponse = doses.filter(({ positions }) => positions === "response");
   const isScored = request.echo && request.logprobs !== undefined;
   const checked = passages.map(({ text = "", tokens: given = [] }, index) => {

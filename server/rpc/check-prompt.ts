@@ -23,7 +23,9 @@ export async function encodeText(field: string, prompt: TextPrompt, model: Serve
     throw new InvalidField(`${field}.history[${index}].role`, `must be ROLE_USER or ROLE_ASSISTANT, got ${role}`);
   });
   requireShortText(field, [system, user, prefill, ...labels, ...history.map(({ content }) => content)].join(""), model);
-  return model.encoder.encode({ ...prompt, history, user }, labels).catch(blamingPrompt(field));
+  return model.encoder
+    .encode({ system, prefill, history, user }, labels, model.limits.promptTokens)
+    .catch(blamingPrompt(field));
 }
 
 export function requireShortText(field: string, { length }: string, { limits }: ServedModel): void {

@@ -27,6 +27,12 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
       );
     };
 
+  /** The model, with its tokenising queued under the caller's name. */
+  const modelFor = (context: CallContext): ServedModel => ({
+    ...model,
+    encoder: model.encoder.onBehalfOf({ ...identityOf(context), signal: context.signal }),
+  });
+
   /** Sends each prompt's response as soon as it is whole. */
   const answer = <Response>(
     planned: Promise<PromptWork<Response>[]>,
@@ -46,20 +52,21 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
 
   return {
     getInfo: async () => model,
-    async tokenize({ prompts }, { signal }) {
+    async tokenize({ prompts }, context) {
+      const own = modelFor(context);
       requireCount("prompts", prompts, 1, model.limits.prompts);
-      const rendered = await mapInTurns(prompts, signal, async (prompt, index) => {
-        const { text, ...tokenized } = await encodeText(`prompts[${index}]`, prompt, model);
+      const rendered = await mapInTurns(prompts, context.signal, async (prompt, index) => {
+        const { text, ...tokenized } = await encodeText(`prompts[${index}]`, prompt, own);
         return { text, tokenized, responseText: model.encoder.textOf(tokenized.tokens.slice(tokenized.responseStart)) };
       });
       return { prompts: rendered };
     },
-    transcribe: (request, { signal }) => transcribe(request, model, signal),
-    score: (request, context) => answer(planScore(request, model, context.signal), request, context),
-    capture: (request, context) => answer(planCapture(request, model, context.signal), request, context),
+    transcribe: (request, context) => transcribe(request, modelFor(context), context.signal),
+    score: (request, context) => answer(planScore(request, modelFor(context), context.signal), request, context),
+    capture: (request, context) => answer(planCapture(request, modelFor(context), context.signal), request, context),
     generate: (request, context) =>
       streamed(context, async (send, caller) => {
-        const generation = await planGeneration(request, model, send);
+        const generation = await planGeneration(request, modelFor(context), send);
         await scheduler.generate(generation, { ...caller, oneOff: request.oneOff }).catch(blaming("prompt"));
       }),
   };

@@ -5,7 +5,7 @@ import { mapInTurns } from "./map-in-turns.js";
 import type { ServedModel } from "./served-model.js";
 
 export async function transcribe(
-  { passages }: TranscribeRequest,
+  { passages, mustFit }: TranscribeRequest,
   model: ServedModel,
   signal: AbortSignal,
 ): Promise<TranscribeResponse> {
@@ -15,7 +15,12 @@ export async function transcribe(
     const field = `passages[${index}]`;
     if (tokens.length === 0) {
       requireShortText(`${field}.text`, text, model);
-      return { text, tokens: await encoder.tokenize(text).catch(blamingPrompt(`${field}.text`)) };
+      return {
+        text,
+        tokens: await encoder
+          .tokenize(text, mustFit ? limits.promptTokens : undefined)
+          .catch(blamingPrompt(`${field}.text`)),
+      };
     }
     if (text) throw new InvalidField(field, "must have one of text and tokens, got both");
     requireCount(`${field}.tokens`, tokens, 1, limits.promptTokens);

@@ -1,14 +1,12 @@
-import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { z } from "zod";
 import { digestOf } from "../models/digest.js";
-import { readJson } from "../models/read-json.js";
+import { parseJson } from "../models/read-json.js";
 import { StartupError } from "../startup-error.js";
-import { unshielded } from "./literal.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
-import { reusingEarlierTurns, turnMarkers } from "./turn-reuse.js";
+import { unshielded } from "./shield.js";
 
 const token = z.union([z.string(), z.object({ content: z.string() }).transform(({ content }) => content)]).nullish();
 const settingsSchema = z.object({
@@ -23,17 +21,18 @@ const endSchema = z.object({ eos_token_id: z.union([z.int(), z.array(z.int())]).
 type Settings = z.infer<typeof settingsSchema>;
 
 /** Follows tokenizer.json as it is written, as the `tokenizers` library does. */
-export async function loadCheckpointTokenizer(folder: string): Promise<ModelTokenizer> {
-  const text = await readFile(join(folder, "tokenizer.json"), "utf8");
+export function loadCheckpointTokenizer(folder: string): ModelTokenizer {
+  const text = readFileSync(join(folder, "tokenizer.json"), "utf8");
   const tokenizer = buildTokenizer(text);
-  const { add_bos_token, chat_template, ...named } = await readSettings(folder);
+  const { add_bos_token, chat_template, ...named } = readSettings(folder);
   const specialTokens = Object.fromEntries(Object.entries(named).filter(([, content]) => content));
-  const chatTemplate = await findTemplate(folder, chat_template);
+  const chatTemplate = findTemplate(folder, chat_template);
   const tokenize = (input: string): number[] => tokenizer.encode(input, { add_special_tokens: false }).ids;
-  const endTokens = await readEndTokens(folder);
+  const endTokens = readEndTokens(folder);
   if (named.eos_token) endTokens.push(tokenize(named.eos_token).at(-1) as number);
   return {
-    tokenize: reusingEarlierTurns(tokenize, turnMarkers(tokenizer, chatTemplate ?? "")),
+    tokenize,
+    turnMarkers: findTurnMarkers(tokenizer, chatTemplate ?? ""),
     textOf: (tokens) => tokenizer.decode(tokens, { clean_up_tokenization_spaces: false }),
     endsTurn: (id) => endTokens.includes(id),
     bos: findBos(tokenizer, add_bos_token, named.bos_token),
@@ -62,21 +61,29 @@ function droppingShields(tokenizer: Tokenizer): Tokenizer {
   return Object.assign(tokenizer, { pre_tokenizer: dropping });
 }
 
-async function readSettings(folder: string): Promise<Settings> {
+function findTurnMarkers(tokenizer: Tokenizer, template: string): string[] {
+  const added = [...tokenizer.get_added_tokens_decoder().values()];
+  return added
+    .filter(({ content, normalized, lstrip }) => template.includes(content) && !normalized && !lstrip)
+    .map(({ content }) => content)
+    .filter((marker) => !added.some(({ content }) => content !== marker && content.includes(marker)));
+}
+
+function readSettings(folder: string): Settings {
   const settings: Settings = {};
   for (const name of ["special_tokens_map.json", "chat_template.json", "tokenizer_config.json"]) {
     const path = join(folder, name);
     if (!existsSync(path)) continue;
-    const entries = Object.entries(await readJson(path, settingsSchema));
+    const entries = Object.entries(parseJson(name, settingsSchema, readFileSync(path, "utf8")));
     Object.assign(settings, Object.fromEntries(entries.filter(([, value]) => value !== null)));
   }
   return settings;
 }
 
 /** A chat model's end of turn, such as Gemma's, may be named only in generation_config.json. */
-async function readEndTokens(folder: string): Promise<number[]> {
-  const paths = ["config.json", "generation_config.json"].map((name) => join(folder, name)).filter(existsSync);
-  const configs = await Promise.all(paths.map((path) => readJson(path, endSchema)));
+function readEndTokens(folder: string): number[] {
+  const names = ["config.json", "generation_config.json"].filter((name) => existsSync(join(folder, name)));
+  const configs = names.map((name) => parseJson(name, endSchema, readFileSync(join(folder, name), "utf8")));
   return configs.flatMap(({ eos_token_id }) => eos_token_id ?? []);
 }
 
@@ -92,9 +99,9 @@ function findBos(
   return wrapped[0] === bare[0] ? undefined : wrapped[0];
 }
 
-async function findTemplate(folder: string, inline: Settings["chat_template"]): Promise<string | undefined> {
+function findTemplate(folder: string, inline: Settings["chat_template"]): string | undefined {
   const path = join(folder, "chat_template.jinja");
-  if (existsSync(path)) return readFile(path, "utf8");
+  if (existsSync(path)) return readFileSync(path, "utf8");
   if (!Array.isArray(inline)) return inline ?? undefined;
   const chosen = inline.find(({ name }) => name === "default");
   if (chosen) return chosen.template;

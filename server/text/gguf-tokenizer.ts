@@ -1,18 +1,18 @@
 import { baseBuild } from "../native/builds.js";
 import { type LlamaLibraries, loadLibraries, type Pointer } from "../native/llama.js";
 import { StartupError } from "../startup-error.js";
-import { anyOf, hasShield, unshielded } from "./literal.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
 import { type Pieces, readingPieces } from "./pieces.js";
+import { anyOf, hasShield, shielding, splitAtShields, unshielded } from "./shield.js";
 
 const VOCAB_TYPE_NONE = 0;
 const NO_TOKEN = -1;
-// Of llama_token_attr. The special ones are those that llama_tokenize reads only on request.
-const [SPECIAL, STRIPS_LEFT, STRIPS_RIGHT] = [1 | 8, 128, 256];
+// Bits of llama_token_attr. llama_tokenize reads special tokens only on request, and user-defined ones always.
+const [SPECIAL, USER_DEFINED, STRIPS_LEFT, STRIPS_RIGHT] = [1 | 8, 16, 128, 256];
 const MOST_BYTES_PER_TOKEN = 1024;
 
 /** Loads only the vocabulary of a GGUF, for the life of the process. `digest` is that of the file, which holds it. */
-export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer & { pieces: Pieces } {
+export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer {
   const { llama, takeErrors } = loadLibraries(baseBuild());
   const defaults = llama.func("llama_model_params llama_model_default_params()")();
   const load = llama.func("void* llama_model_load_from_file(const char*, llama_model_params)");
@@ -48,9 +48,15 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
 
   const all = Array.from({ length: llama.func("int llama_vocab_n_tokens(void*)")(vocab) }, (_, token) => token);
   const attributesOf = llama.func("int llama_vocab_get_attr(void*, int)");
-  const special = all.filter((token) => attributesOf(vocab, token) & SPECIAL);
-  const controls = new Map<string, number>(special.map((token) => [textOf(vocab, token), token]));
+  const chatTemplate: string | undefined =
+    llama.func("const char* llama_model_chat_template(void*, const char*)")(model, null) ?? undefined;
+  const textsWith = (attribute: number): [string, number][] =>
+    all.filter((token) => attributesOf(vocab, token) & attribute).map((token) => [textOf(vocab, token), token]);
+  // Some models do not mark their template's tokens as special.
+  const unmarked = textsWith(USER_DEFINED).filter(([text]) => text.trim() && chatTemplate?.includes(text));
+  const controls = new Map([...textsWith(SPECIAL), ...unmarked]);
   controls.delete("");
+  const shieldUnmarked = shielding(unmarked.map(([text]) => text));
   const atControls = new RegExp(`(${anyOf([...controls.keys()])})`, "u");
   /** Cuts the text at its special tokens as llama.cpp would, and has it read none in the rest. */
   const tokenizeShielded = (text: string): number[] =>
@@ -59,7 +65,9 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
       const strips = (at: number, side: number): boolean =>
         at in parts && Boolean(attributesOf(vocab, controls.get(parts[at])) & side);
       const started = strips(index - 1, STRIPS_RIGHT) ? part.trimStart() : part;
-      return tokenize(unshielded(strips(index + 1, STRIPS_LEFT) ? started.trimEnd() : started), false);
+      const plain = unshielded(strips(index + 1, STRIPS_LEFT) ? started.trimEnd() : started);
+      // llama.cpp cannot be told to overlook a user-defined token, so the text is cut inside it.
+      return splitAtShields(shieldUnmarked(plain)).flatMap((piece) => tokenize(piece, false));
     });
   const pieces = readPieces(llama, vocab, all);
   return {
@@ -67,8 +75,9 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
     pieces,
     ...readingPieces(pieces),
     bos: addsBos ? idOf("bos") : undefined,
-    chatTemplate: llama.func("const char* llama_model_chat_template(void*, const char*)")(model, null) ?? undefined,
+    chatTemplate,
     specialTokens,
+    turnMarkers: [],
     controlTokens: [...controls.keys()],
     digest,
   };

@@ -1,6 +1,8 @@
+import type { Pieces } from "./pieces.js";
+
 /** What a model says about text, whether it comes from a checkpoint's files or from a GGUF. */
 export interface ModelTokenizer {
-  /** Reads special tokens in `text` as such, unless they are shielded (literal.ts), and adds none. */
+  /** Reads special tokens in `text` as such, unless they are shielded (shield.ts), and adds none. */
   tokenize(text: string): number[];
   /** Special tokens included. */
   textOf(tokens: number[]): string;
@@ -12,6 +14,10 @@ export interface ModelTokenizer {
   specialTokens: Record<string, string>;
   /** The texts of all the tokens that only a template should write. */
   controlTokens: string[];
+  /** The template's added tokens, before which any text can be cut without changing its tokens. */
+  turnMarkers: string[];
+  /** A GGUF's vocabulary, from which another process can turn tokens into text. */
+  pieces?: Pieces;
   /** Identifies the vocabulary and its rules. */
   digest: string;
 }

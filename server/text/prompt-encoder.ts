@@ -1,98 +1,60 @@
 import { digestOf } from "../models/digest.js";
 import type { PreparedModel } from "../models/prepare-model.js";
+import { assemble, type Draft, type EncodedPrompt } from "./assemble.js";
 import { loadCheckpointTokenizer } from "./checkpoint-tokenizer.js";
 import { loadGgufTokenizer } from "./gguf-tokenizer.js";
-import { shielding, unshielded } from "./literal.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
 import { PromptError } from "./prompt-error.js";
 import { type Conversation, createPromptRenderer } from "./prompt-renderer.js";
+import { shielding, unshielded } from "./shield.js";
 
-export { PromptError };
+export { type EncodedPrompt, PromptError };
 
 export interface ChatPrompt extends Conversation {
   /** The start of the model's answer. */
   prefill: string;
 }
 
-export interface EncodedPrompt {
-  /** The rendered prompt and the prefill. */
-  text: string;
-  /** Of the prompt and the prefill: all that comes before a label's last token. */
-  tokens: number[];
-  /** The index of the last token of the generation prompt. */
-  responseStart: number;
-  labelTokens: number[];
-}
-
 export interface TextFacts extends Pick<ModelTokenizer, "bos" | "chatTemplate" | "specialTokens"> {
-  /** Of the tokenizer and the template. */
+  /** Identifies the tokenizer and the template. */
   digest: string;
   hasChatTemplate: boolean;
 }
 
 export interface PromptEncoder extends TextFacts, Pick<ModelTokenizer, "tokenize" | "textOf" | "endsTurn"> {
+  /** Renders a prompt, and lists the texts that must be tokenised for it. */
+  draft(prompt: ChatPrompt, labels: string[]): Draft;
+  /** Drafts, tokenises and assembles a prompt in one go. */
   encode(prompt: ChatPrompt, labels: string[]): EncodedPrompt;
 }
 
+export function loadTokenizer({ checkpointFolder, ggufPath, weightsDigest }: PreparedModel): ModelTokenizer {
+  return checkpointFolder ? loadCheckpointTokenizer(checkpointFolder) : loadGgufTokenizer(ggufPath, weightsDigest);
+}
+
 export async function loadPromptEncoder(model: PreparedModel): Promise<PromptEncoder> {
-  return createPromptEncoder(
-    model.checkpointFolder
-      ? await loadCheckpointTokenizer(model.checkpointFolder)
-      : loadGgufTokenizer(model.ggufPath, model.weightsDigest),
-  );
+  return createPromptEncoder(loadTokenizer(model));
 }
 
 export function createPromptEncoder(tokenizer: ModelTokenizer): PromptEncoder {
   const shield = shielding(tokenizer.controlTokens);
-  const { bos, chatTemplate, specialTokens } = tokenizer;
+  const { bos, chatTemplate, specialTokens, turnMarkers, tokenize, textOf, endsTurn } = tokenizer;
   const { render, amendedSample } = createPromptRenderer(tokenizer);
-  const tokenize = (text: string): number[] => {
-    const tokens = tokenizer.tokenize(text);
-    return bos === undefined || tokens[0] === bos ? tokens : [bos, ...tokens];
+  const draft = ({ system, history = [], user, prefill }: ChatPrompt, labels: string[]): Draft => {
+    const turns = history.map(({ role, content }) => ({ role, content: shield(content) }));
+    const prompt = render({ system: system && shield(system), history: turns, user: shield(user) });
+    const cut = Math.max(0, ...turnMarkers.map((marker) => prompt.lastIndexOf(marker)));
+    const endings = (labels.length > 0 ? labels : [""]).map((label) => shield(prefill + label));
+    const tails = ["", ...endings].map((ending) => prompt.slice(cut) + ending);
+    return { text: unshielded(prompt) + prefill, parts: [prompt.slice(0, cut), ...tails] };
   };
   return {
     digest: digestOf([tokenizer.digest, bos, chatTemplate, specialTokens, ...(amendedSample ? [amendedSample] : [])]),
     hasChatTemplate: Boolean(chatTemplate),
-    ...{ bos, chatTemplate, specialTokens },
-    tokenize: tokenizer.tokenize,
-    textOf: tokenizer.textOf,
-    endsTurn: tokenizer.endsTurn,
-    encode({ system, history = [], user, prefill }, labels) {
-      const turns = history.map(({ role, content }) => ({ role, content: shield(content) }));
-      const prompt = render({ system: system && shield(system), history: turns, user: shield(user) });
-      const text = prompt + shield(prefill);
-      const answers = labels.map((label) => tokenize(prompt + shield(prefill + label)));
-      const tokens = labels.length > 0 ? sharedTokens(labels, answers) : tokenize(text);
-      if (tokens.length === 0) throw new PromptError("The prompt has no tokens. It needs at least 1.");
-      const promptTokens = tokenize(prompt);
-      // Where the prefill merges with the end of the prompt, the response starts at the merged token.
-      const responseStart = Math.min(commonLength(promptTokens, tokens), promptTokens.length - 1, tokens.length - 1);
-      const labelTokens = answers.map((answer) => answer[tokens.length]);
-      return { text: unshielded(text), tokens, responseStart: Math.max(responseStart, 0), labelTokens };
+    ...{ bos, chatTemplate, specialTokens, tokenize, textOf, endsTurn, draft },
+    encode(prompt, labels) {
+      const { text, parts } = draft(prompt, labels);
+      return { text, ...assemble(parts.map(tokenize), labels, bos) };
     },
   };
-}
-
-/** The tokens that come before the last one, which alone must tell the answers apart. */
-function sharedTokens(labels: string[], answers: number[][]): number[] {
-  if (labels.includes("")) throw new PromptError(`labels[${labels.indexOf("")}] is empty.`);
-  const length = answers[0].length - 1;
-  answers.forEach((answer, index) => {
-    const named = (other: number): string =>
-      `The labels ${JSON.stringify(labels[other])} and ${JSON.stringify(labels[index])}`;
-    if (answer.length !== length + 1 || commonLength(answer, answers[0]) < length) {
-      throw new PromptError(
-        `${named(0)} must differ in their last token only, but differ before it with this tokenizer.`,
-      );
-    }
-    const twin = answers.findIndex((other) => other[length] === answer[length]);
-    if (twin < index)
-      throw new PromptError(`${named(twin)} must differ in their last token, but both end in ${answer[length]}.`);
-  });
-  return answers[0].slice(0, length);
-}
-
-function commonLength(first: number[], second: number[]): number {
-  const difference = first.findIndex((token, index) => token !== second[index]);
-  return difference < 0 ? first.length : difference;
 }

@@ -1,9 +1,9 @@
 import { StartupError } from "../startup-error.js";
 import { answerOpening, type Message, type RenderChat } from "./answer-opening.js";
 import { compileJinja } from "./jinja.js";
-import { unshielded } from "./literal.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
 import { PromptError } from "./prompt-error.js";
+import { unshielded } from "./shield.js";
 
 export interface Turn extends Message {
   role: "user" | "assistant";

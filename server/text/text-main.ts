@@ -1,39 +1,23 @@
-// The process of a GGUF's tokenizer. It is native code, and an abort there must not end the gRPC process.
+// A tokenizer's own process. It takes long texts, which would hold up the gRPC process, and all of a GGUF's texts, because
+// llama.cpp's tokenizer is native code that can abort.
 import { answerCalls } from "../engine/answer-calls.js";
 import type { PreparedModel } from "../models/prepare-model.js";
-import { loadGgufTokenizer } from "./gguf-tokenizer.js";
 import type { Pieces } from "./pieces.js";
-import {
-  type ChatPrompt,
-  createPromptEncoder,
-  type EncodedPrompt,
-  type PromptEncoder,
-  PromptError,
-  type TextFacts,
-} from "./prompt-encoder.js";
+import { createPromptEncoder, loadTokenizer, type PromptEncoder, type TextFacts } from "./prompt-encoder.js";
+import { textWork } from "./text-work.js";
 
 export type TextMethods = typeof methods;
 
 let encoder: PromptEncoder;
 
 const methods = {
-  load({ ggufPath, weightsDigest }: PreparedModel): { facts: TextFacts; pieces: Pieces } {
-    const tokenizer = loadGgufTokenizer(ggufPath, weightsDigest);
+  ...textWork(() => encoder),
+  load(model: PreparedModel): { facts: TextFacts; pieces?: Pieces } {
+    const tokenizer = loadTokenizer(model);
     encoder = createPromptEncoder(tokenizer);
     const { digest, hasChatTemplate, bos, chatTemplate, specialTokens } = encoder;
     return { facts: { digest, hasChatTemplate, bos, chatTemplate, specialTokens }, pieces: tokenizer.pieces };
   },
-
-  encode([prompt, labels]: [ChatPrompt, string[]]): EncodedPrompt | { problem: string } {
-    try {
-      return encoder.encode(prompt, labels);
-    } catch (error) {
-      if (error instanceof PromptError) return { problem: error.message };
-      throw error;
-    }
-  },
-
-  tokenize: (text: string): number[] => encoder.tokenize(text),
 };
 
 answerCalls(methods);

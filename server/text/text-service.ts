@@ -1,83 +1,132 @@
-import { createRequire } from "node:module";
+import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
-import { Child, EngineExitError } from "../engine/child.js";
+import type { Identity } from "../access/identity.js";
+import { limitEach } from "../access/limit-each.js";
 import type { PreparedModel } from "../models/prepare-model.js";
-import { readingPieces } from "./pieces.js";
-import {
-  type ChatPrompt,
-  type EncodedPrompt,
-  loadPromptEncoder,
-  type PromptEncoder,
-  PromptError,
-} from "./prompt-encoder.js";
-import type { TextMethods } from "./text-main.js";
+import { assemble, type EncodedPrompt } from "./assemble.js";
+import { type Pieces, readingPieces } from "./pieces.js";
+import { type ChatPrompt, loadPromptEncoder, type PromptEncoder, PromptError } from "./prompt-encoder.js";
+import { TextProcess } from "./text-process.js";
+import { type TextWork, textWork } from "./text-work.js";
 
-/** A model's encoder as the gRPC process uses it. */
-export interface TextService extends Omit<PromptEncoder, "encode" | "tokenize"> {
-  encode(prompt: ChatPrompt, labels: string[]): Promise<EncodedPrompt>;
-  tokenize(text: string): Promise<number[]>;
+export interface TextCaller extends Identity {
+  signal?: AbortSignal;
+}
+
+/** A model's encoder as the gRPC process uses it. A long text is refused early if it has more than `mostTokens` tokens. */
+export interface TextService extends Omit<PromptEncoder, "draft" | "encode" | "tokenize"> {
+  encode(prompt: ChatPrompt, labels: string[], mostTokens?: number): Promise<EncodedPrompt>;
+  tokenize(text: string, mostTokens?: number): Promise<number[]>;
+  /** The same service, with its work queued under this caller's name. */
+  onBehalfOf(caller: TextCaller): TextService;
   stop(): Promise<void>;
 }
 
+type Call = <Step extends keyof TextWork>(
+  step: Step,
+  argument: Parameters<TextWork[Step]>[0],
+) => Promise<ReturnType<TextWork[Step]>>;
+
+// Tokenising this many characters takes a few milliseconds, and some tens at worst.
+const SHORT_CHARACTERS = 4096;
+// Rendering a turn takes about as long as tokenising this many characters.
+const CHARACTERS_PER_TURN = 32;
+
+/** Short and long texts have separate queues, and long ones have a process of their own, so they hold up no other call. */
 export async function openTextService(model: PreparedModel, stallSeconds?: number): Promise<TextService> {
-  if (!model.checkpointFolder) return inOwnProcess(model, stallSeconds);
+  const short = model.checkpointFolder ? await inThisProcess(model) : await inOwnProcess(model, stallSeconds);
+  const long = new TextProcess(model, stallSeconds, short.facts.digest);
+  const [shortQueue, longQueue] = [fairQueue(), fairQueue()];
+
+  const onBehalfOf = (caller: TextCaller): TextService => {
+    const run =
+      (characters: number): Call =>
+      (step, argument) =>
+        characters <= SHORT_CHARACTERS
+          ? shortQueue(caller, () => short.call(step, argument))
+          : longQueue(caller, () => (long.call as Call)(step, argument));
+    const tokenizeAll = async (texts: string[]): Promise<number[][]> => {
+      const all: number[][] = [];
+      for (const batch of batchesOf(texts)) all.push(...(await run(lengthOf(batch))("tokenize", batch)));
+      return all;
+    };
+    const requireFit = async (text: string, most: number): Promise<void> => {
+      if (text.length <= Math.max(most, SHORT_CHARACTERS)) return;
+      const read = await run(text.length)("findOverflow", [text, most]);
+      if (read === 0) return;
+      throw new PromptError(`must have at most ${most} tokens (the context), got more in its first ${read} characters`);
+    };
+    return {
+      ...short.facts,
+      onBehalfOf,
+      async encode(prompt, labels, mostTokens = Infinity) {
+        const size = JSON.stringify([prompt, labels]).length + CHARACTERS_PER_TURN * (prompt.history?.length ?? 0);
+        const draft = await run(size)("draft", [prompt, labels]);
+        if ("problem" in draft) throw new PromptError(draft.problem);
+        const [head, ...tails] = draft.parts;
+        await requireFit(head + tails.reduce((a, b) => (b.length > a.length ? b : a)), mostTokens);
+        return { text: draft.text, ...assemble(await tokenizeAll(draft.parts), labels, short.facts.bos) };
+      },
+      async tokenize(text, mostTokens = Infinity) {
+        await requireFit(text, mostTokens);
+        return (await tokenizeAll([text]))[0];
+      },
+      stop: async () => void (await Promise.all([short.stop(), long.stop()])),
+    };
+  };
+  return onBehalfOf({ client: "", owner: "" });
+}
+
+interface ShortLane {
+  facts: Omit<PromptEncoder, "draft" | "encode" | "tokenize">;
+  call: Call;
+  stop(): Promise<void>;
+}
+
+async function inThisProcess(model: PreparedModel): Promise<ShortLane> {
   const encoder = await loadPromptEncoder(model);
+  const work = textWork(() => encoder);
+  const call = async (step: keyof TextWork, argument: never): Promise<unknown> => {
+    // Other calls and the engine's steps get a turn between any two texts.
+    await setImmediate();
+    return work[step](argument);
+  };
+  return { facts: encoder, call: call as Call, stop: async () => {} };
+}
+
+async function inOwnProcess(model: PreparedModel, stallSeconds?: number): Promise<ShortLane> {
+  const child = new TextProcess(model, stallSeconds);
+  const { facts, pieces } = await child.start();
   return {
-    ...encoder,
-    encode: async (prompt, labels) => encoder.encode(prompt, labels),
-    tokenize: async (text) => encoder.tokenize(text),
-    stop: async () => {},
+    facts: { ...facts, ...readingPieces(pieces as Pieces) },
+    call: child.call.bind(child) as Call,
+    stop: () => child.stop(),
   };
 }
 
-async function inOwnProcess(model: PreparedModel, stallSeconds?: number): Promise<TextService> {
-  let child: Child<TextMethods> | undefined;
-  let isStopped = false;
-  const start = async (): Promise<ReturnType<TextMethods["load"]>> => {
-    const fresh = new Child<TextMethods>(
-      "tokenizer",
-      createRequire(import.meta.url).resolve("#text-main"),
-      {},
-      stallSeconds,
+/** Runs one piece of work at a time. Clients take turns, and so do the owners within a client. */
+function fairQueue(): <T>(caller: TextCaller, work: () => Promise<T>) => Promise<T> {
+  const [ofOwner, ofClient, ofAll] = [limitEach(1), limitEach(1), pLimit(1)];
+  return ({ owner, client, signal }, work) =>
+    ofOwner(owner, () =>
+      ofClient(client, () =>
+        ofAll(() => {
+          signal?.throwIfAborted();
+          return work();
+        }),
+      ),
     );
-    child = fresh;
-    try {
-      return await fresh.watchdog.learnFrom(() => fresh.call("load", model), false);
-    } catch (error) {
-      child = undefined;
-      await fresh.stop();
-      throw error;
-    }
-  };
-  // One text at a time, so that a death is laid at the right one. It may have had another cause, so each has two tries.
-  const inTurn = pLimit(1);
-  const ask = <T>(call: (running: Child<TextMethods>) => Promise<T>): Promise<T> =>
-    inTurn(async () => {
-      for (let tries = 1; ; tries++) {
-        if (!child) await start();
-        try {
-          return await call(child as Child<TextMethods>);
-        } catch (error) {
-          if (!(error instanceof EngineExitError) || isStopped) throw error;
-          child = undefined;
-          if (tries === 2) throw new PromptError(`llama.cpp's tokenizer cannot read this text. ${error.message}`);
-        }
-      }
-    });
+}
 
-  const { facts, pieces } = await start();
-  return {
-    ...facts,
-    ...readingPieces(pieces),
-    async encode(prompt, labels) {
-      const encoded = await ask((running) => running.call("encode", [prompt, labels]));
-      if ("problem" in encoded) throw new PromptError(encoded.problem);
-      return encoded;
-    },
-    tokenize: (text) => ask((running) => running.call("tokenize", text)),
-    async stop() {
-      isStopped = true;
-      await child?.stop();
-    },
-  };
+const lengthOf = (texts: string[]): number => texts.reduce((total, { length }) => total + length, 0);
+
+/** Groups neighbours while the group stays short. A long text is a group by itself. */
+function batchesOf(texts: string[]): string[][] {
+  const batches: string[][] = [];
+  for (const text of texts) {
+    const last = batches.at(-1);
+    if (last && lengthOf(last) + text.length <= SHORT_CHARACTERS) last.push(text);
+    else batches.push([text]);
+  }
+  return batches;
 }

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { prepareModel } from "../../server/models/prepare-model.js";
 import { loadPromptEncoder, type PromptEncoder } from "../../server/text/prompt-encoder.js";
@@ -33,6 +34,36 @@ describe("text and token ids are those of Transformers", () => {
       encoder.encode({ ...prompt, user: prompt.user.normalize() }, prompt.labels),
     );
     expect(encoded).toEqual(TOKENIZERS.styles[style].expected.map((one) => ({ ...one, text: one.text.normalize() })));
+  });
+});
+
+describe.each([
+  ["Qwen3", ["<|open|>", "<|close|>", "<think>", "</think>"]],
+  ["Gemma", ["<bos>", "<turn>", "<over>"]],
+])("a special token of %s that a user spells out stays text", (style, specials) => {
+  test.for(["checkpoint", "GGUF"])("with a %s", async (kind) => {
+    useEmptyCache();
+    const files =
+      kind === "GGUF"
+        ? { "tiny.gguf": await ggufWithVocabulary(style) }
+        : { ...checkpointFiles("llama"), ...tokenizerFiles(style) };
+    const encoder = await encoderOf(folderWith(files));
+    const ids = specials.flatMap(encoder.tokenize);
+    expect(ids).toHaveLength(specials.length);
+    const encode = (text: string) =>
+      encoder.encode({ system: text, history: [{ role: "user", content: text }], user: text, prefill: text }, []);
+    const specialsIn = (text: string) => encode(text).tokens.filter((token) => ids.includes(token));
+    const text = fc
+      .array(fc.constantFrom(...specials, "<", "<|", "the", "é"), { minLength: 1 })
+      .map((parts) => parts.join(""));
+    fc.assert(
+      fc.property(text, (spelled) => {
+        expect(specialsIn(spelled)).toEqual(specialsIn("the"));
+        // The fixture's Gemma has no decoder.
+        if (style !== "Gemma") expect(encoder.textOf(encode(spelled).tokens)).toBe(encode(spelled).text);
+      }),
+      { seed: 1, numRuns: 30 },
+    );
   });
 });
 

@@ -246,6 +246,8 @@ export interface TranscribeRequest {
    * token.
    */
   passages: Passage[];
+  /** The texts are meant as prompts, so one that is far too long for the context is refused before it is tokenised in full. */
+  mustFit: boolean;
 }
 
 export interface TranscribeResponse {
@@ -1943,13 +1945,16 @@ export const RenderedPrompt: MessageFns<RenderedPrompt> = {
 };
 
 function createBaseTranscribeRequest(): TranscribeRequest {
-  return { passages: [] };
+  return { passages: [], mustFit: false };
 }
 
 export const TranscribeRequest: MessageFns<TranscribeRequest> = {
   encode(message: TranscribeRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     for (const v of message.passages) {
       Passage.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.mustFit !== false) {
+      writer.uint32(16).bool(message.mustFit);
     }
     return writer;
   },
@@ -1975,6 +1980,14 @@ export const TranscribeRequest: MessageFns<TranscribeRequest> = {
             message.passages.push(Passage.decode(reader, reader.uint32()));
             continue;
           }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.mustFit = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1993,6 +2006,7 @@ export const TranscribeRequest: MessageFns<TranscribeRequest> = {
   fromPartial(object: DeepPartial<TranscribeRequest>): TranscribeRequest {
     const message = createBaseTranscribeRequest();
     message.passages = object.passages?.map((e) => Passage.fromPartial(e)) || [];
+    message.mustFit = object.mustFit ?? false;
     return message;
   },
 };
@@ -3415,8 +3429,9 @@ export const GenerateResponse: MessageFns<GenerateResponse> = {
  *
  * Request metadata, all optional:
  *   authorization           "Bearer TOKEN", if the server was started with tokens.
- *   faithsteer-client       A name for the caller. On a server without tokens, each name gets an equal share of the
- *                           engine, and the default is one name for each connection.
+ *   faithsteer-client       A name for the calling program. Cached prompts never pass between two names, or two tokens.
+ *                           The names of one token divide its share of the engine. On a server without tokens each name
+ *                           has a share of its own, and a connection that gives no name counts as one.
  *   faithsteer-fingerprint  The model that the caller expects. A server with another model answers FAILED_PRECONDITION.
  * Response metadata:
  *   faithsteer-protocol     The same number as GetInfoResponse.protocol. It comes with every call, because a load
@@ -3439,7 +3454,10 @@ export const SteeringServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Renders prompts with the model's template and tokenises them. It does not run the model. */
+    /**
+     * Renders prompts with the model's template and tokenises them. It does not run the model. A text that is far too long
+     * for the context is refused.
+     */
     tokenize: {
       name: "Tokenize",
       requestType: TokenizeRequest as typeof TokenizeRequest,
@@ -3498,7 +3516,10 @@ export const SteeringServiceDefinition = {
 
 export interface SteeringServiceImplementation<CallContextExt = {}> {
   getInfo(request: GetInfoRequest, context: CallContext & CallContextExt): Promise<DeepPartial<GetInfoResponse>>;
-  /** Renders prompts with the model's template and tokenises them. It does not run the model. */
+  /**
+   * Renders prompts with the model's template and tokenises them. It does not run the model. A text that is far too long
+   * for the context is refused.
+   */
   tokenize(request: TokenizeRequest, context: CallContext & CallContextExt): Promise<DeepPartial<TokenizeResponse>>;
   /** Turns raw text into tokens, or tokens into text. It applies no template and adds no BOS token. */
   transcribe(
@@ -3533,7 +3554,10 @@ export interface SteeringServiceImplementation<CallContextExt = {}> {
 
 export interface SteeringServiceClient<CallOptionsExt = {}> {
   getInfo(request: DeepPartial<GetInfoRequest>, options?: CallOptions & CallOptionsExt): Promise<GetInfoResponse>;
-  /** Renders prompts with the model's template and tokenises them. It does not run the model. */
+  /**
+   * Renders prompts with the model's template and tokenises them. It does not run the model. A text that is far too long
+   * for the context is refused.
+   */
   tokenize(request: DeepPartial<TokenizeRequest>, options?: CallOptions & CallOptionsExt): Promise<TokenizeResponse>;
   /** Turns raw text into tokens, or tokens into text. It applies no template and adds no BOS token. */
   transcribe(

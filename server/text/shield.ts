@@ -3,6 +3,7 @@ export const SHIELD = "\uDFFF";
 const SHIELDS = new RegExp(SHIELD, "gu");
 
 export const hasShield = (text: string): boolean => text.search(SHIELDS) >= 0;
+export const splitAtShields = (text: string): string[] => text.split(SHIELDS);
 export const unshielded = (text: string): string => text.replace(SHIELDS, "");
 
 /** A pattern for any of the texts, the longest first. */
