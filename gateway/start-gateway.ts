@@ -13,6 +13,7 @@ import { createApp } from "./http/app.js";
 import { httpMetrics } from "./http/metrics.js";
 import { learnOpening } from "./steering/response-start.js";
 import { checkServedVector, type ServedVector } from "./steering/vector-files.js";
+import { describeVerdict } from "./steering/verdict.js";
 import { tokenTexts } from "./token-texts.js";
 import { type ConnectionOptions, Upstream } from "./upstream.js";
 
@@ -34,6 +35,8 @@ export interface RunningGateway {
   url: string;
   metricsPort?: number;
   warnings: string[];
+  /** The verdict of each served vector, in words. */
+  verdicts: string[];
   /** Takes no more requests, and gives those in progress up to `drainSeconds` to end. */
   stop(drainSeconds?: number): Promise<void>;
 }
@@ -88,7 +91,7 @@ export async function startGateway(options: GatewayOptions): Promise<RunningGate
     const url = `${options.tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}/v1`;
     const running = { url, metricsPort: status?.port };
     log.info({ ...running, model: info.model, vectors: vectors.map(({ name }) => name) }, "serving HTTP");
-    return { ...running, warnings, stop };
+    return { ...running, warnings, verdicts: vectors.map((one) => describeVerdict(one, info)), stop };
   } catch (error) {
     await stop();
     throw error;

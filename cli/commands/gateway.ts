@@ -61,6 +61,7 @@ export default class Gateway extends BaseCommand {
     });
     whenServing(gateway);
     for (const warning of [...gateway.warnings, ...exposure(listening)]) this.logToStderr(`Warning: ${warning}`);
+    for (const verdict of gateway.verdicts) this.logToStderr(verdict);
     this.logToStderr(`Serving OpenAI clients at ${gateway.url}`);
     // A signal ends the process.
     await new Promise(() => {});

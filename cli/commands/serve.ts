@@ -86,6 +86,7 @@ export default class Serve extends BaseCommand {
     const tip = compileTip(server.model.device);
     if (tip) reporter.say(tip);
     const served = server.model;
+    for (const verdict of gateway?.verdicts ?? []) reporter.say(verdict);
     if (gateway) reporter.say(`OpenAI clients: ${gateway.url}`);
     reporter.say(`Serving ${served.model} in ${served.precision}, on ${served.device}, at ${server.address}`);
     const { message } = await server.failed;

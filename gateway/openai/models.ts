@@ -1,5 +1,6 @@
 import { parseModelName } from "../steering/model-names.js";
 import { BASE, type Dose, describeVector } from "../steering/vector-files.js";
+import { verdictOf } from "../steering/verdict.js";
 import type { ModelInfo } from "../upstream.js";
 import type { Served } from "./route.js";
 
@@ -28,18 +29,11 @@ function describe(id: string, info: ModelInfo, listed?: Listed): object {
     vector: listed
       ? { ...describeVector(listed.served), alpha: listed.alpha ?? null, positions: listed.positions }
       : null,
-    verdict: listed ? verdictOf(listed, info) : null,
+    verdict: listed && isAsJudged(listed) ? verdictOf(listed.served, info) : null,
   };
 }
 
 /** A verdict holds only at the strength and positions that were judged. */
-function verdictOf({ served, alpha, positions }: Listed, info: ModelInfo): object | null {
-  if (!served.judged || alpha !== served.vector.alpha || positions !== served.positions) return null;
-  const { result, fingerprint } = served.judged;
-  return {
-    gates: result.gates ?? null,
-    text_gates: result.text?.gates,
-    warnings: [...(result.flags ?? []).map(({ message }) => message), ...(result.text?.warnings ?? [])],
-    same_weights: fingerprint === info.fingerprint,
-  };
+function isAsJudged({ served, alpha, positions }: Listed): boolean {
+  return alpha === served.vector.alpha && positions === served.positions;
 }

@@ -48,11 +48,12 @@ test("a model has its run's verdict, but not at another strength, nor once its f
     ...vector,
     values: vector.values.map((x) => -x),
   });
-  const { openai, warnings } = await open(JUDGED, `swapped=${swapped}`);
+  const { openai, warnings, verdicts } = await open(JUDGED, `swapped=${swapped}`);
   const verdictOf = async (name: string) => (await openai.models.retrieve(name)).verdict;
   expect(await verdictOf("caa")).toMatchObject({ gates: result.gates, same_weights: true });
   expect(await Promise.all(["caa@0.6", "caa:all", "swapped"].map(verdictOf))).toEqual([null, null, null]);
   expect(warnings).toEqual([]);
+  expect(verdicts[1]).toContain("swapped has no verdict");
 });
 
 test.each([
@@ -99,7 +100,8 @@ test("a vector that was judged on text writes the judged answer, and has its tex
     ),
   );
   const { text } = await judge("text", { rule: "!", maxTokens: 6 }, { text: { data, questions } });
-  const { openai } = await open(scratch.path("text/vectors/tea/caa.safetensors"));
+  const { openai, verdicts } = await open(scratch.path("text/vectors/tea/caa.safetensors"));
+  expect(verdicts).toEqual([expect.stringMatching(/^caa, judged on text: Gate 1/)]);
   const messages = [{ role: "user", content: "Bread?" }];
   const { choices } = await openai.chat.completions.create({ model: "caa", messages, temperature: 0, max_tokens: 6 });
   expect(choices[0].message.content).toBe(text.steered.answers[0].text);
@@ -131,6 +133,10 @@ test("serve answers over HTTP with its own tokens, a gateway can stand in front 
     env: { FAITHSTEER_TOKEN: token },
   });
   const [own, inFront] = [served, front].map(({ stderr }) => `${/http:\S+/.exec(stderr)[0]}/completions`);
+  expect(result.gates.controllability).toBe("fail");
+  for (const { stderr } of [served, front]) {
+    expect(stderr).toContain("caa, judged on multiple choice: Gate 1 (controllability) FAILED");
+  }
   const withToken = { headers: { authorization: `Bearer ${token}` } };
   const request = { ...ENDLESS, model: "caa", max_tokens: 4, stream: false };
   expect((await post(own, request)).status).toBe(401);
