@@ -9,6 +9,8 @@ import { type AccessOptions, checkAccess } from "../server/access/credentials.js
 import { Permits } from "../server/access/permits.js";
 import { startStatusServer } from "../server/observe/status-server.js";
 import { StartupError } from "../server/startup-error.js";
+import { compileChatTemplate } from "../server/text/chat-template.js";
+import { learnToolFormat } from "../server/text/tool-format.js";
 import { createApp } from "./http/app.js";
 import { httpMetrics } from "./http/metrics.js";
 import { learnOpening } from "./steering/response-start.js";
@@ -77,7 +79,10 @@ export async function startGateway(options: GatewayOptions): Promise<RunningGate
     const warnings = vectors.flatMap((served) => checkServedVector(served, info));
     const ask = upstream.askFor("start-up");
     const textsOf = await tokenTexts(ask, info.limits.prompts);
-    const served = { info, vectors, textsOf, opening: await learnOpening(ask, textsOf) };
+    const toolFormat = info.chatTemplate
+      ? learnToolFormat(compileChatTemplate(info.chatTemplate, info.specialTokens))
+      : undefined;
+    const served = { info, vectors, textsOf, toolFormat, opening: await learnOpening(ask, textsOf) };
     const metrics = httpMetrics(registry, () => permits.taken);
     const app = createApp({ served, upstream, access: options, permits, metrics, log, isDraining: () => isDraining });
     server = httpServer(options, app);

@@ -104,5 +104,6 @@ export function tooMany(reason: string, retryMs: number = 0): ApiError {
 function refusedField(field: string, details: string): ApiError {
   const [, path = "", problem = details] = /^(\S+): (.*)$/s.exec(details) ?? [];
   if (path.includes("steering")) return invalidField("model", `its steering is refused: ${problem}`);
+  if (/\.arguments$/.test(path)) return invalidField(field, `the arguments of a tool call ${problem}`);
   return invalidField(field, problem, /^must have [^"]* context\b/.test(problem) ? CONTEXT_EXCEEDED : undefined);
 }

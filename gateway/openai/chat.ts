@@ -1,7 +1,8 @@
 import { invalidField } from "../api-error.js";
 import { dosesOf } from "../steering/model-names.js";
 import { toWire } from "../steering/vector-files.js";
-import { render } from "../token-texts.js";
+import { render, transcribe } from "../token-texts.js";
+import { CallStream } from "./call-stream.js";
 import { commonFields } from "./common-fields.js";
 import { generate, requireRoom, requireSmallReply, type Written } from "./generate.js";
 import { chatLogProbs } from "./log-probs.js";
@@ -9,21 +10,22 @@ import { messageFields, toTextPrompt } from "./messages.js";
 import { fields, flag, ignored, only, parseBody, wholeIn } from "./parse-body.js";
 import { type Format, type Part, Reply } from "./reply.js";
 import type { Route, Served } from "./route.js";
+import { offerTools, toolFields } from "./tools.js";
 
-export function chat({ info, vectors }: Served): Route {
+export function chat({ info, vectors, toolFormat }: Served): Route {
   const { limits } = info;
   const schema = fields({
-    ...commonFields(limits),
+    ...commonFields(info),
     ...messageFields,
+    ...toolFields,
     max_tokens: wholeIn(1).optional(),
     max_completion_tokens: wholeIn(1).optional(),
     logprobs: flag.default(false),
     top_logprobs: wholeIn(0, limits.alternatives).default(0),
-    ...{ tools: only([]), tool_choice: only("none", "auto"), functions: only([]), function_call: only("none", "auto") },
+    ...{ functions: only([]), function_call: only("none", "auto") },
     ...{ modalities: only(["text"]), reasoning_effort: only("none"), verbosity: only("medium") },
     ...{ metadata: ignored, store: ignored, service_tier: ignored, safety_identifier: ignored, prediction: ignored },
     ...{ prompt_cache_key: ignored, prompt_cache_retention: ignored, prompt_cache_options: ignored },
-    parallel_tool_calls: ignored,
   });
 
   return async (exchange) => {
@@ -34,7 +36,15 @@ export function chat({ info, vectors }: Served): Route {
     if (asked !== (max_tokens ?? asked)) {
       throw invalidField("max_tokens", `must be left out or equal max_completion_tokens, ${asked}, got ${max_tokens}`);
     }
-    const prompt = await render(exchange.ask, toTextPrompt(request));
+    const offer = offerTools(request, toolFormat);
+    const conversation = toTextPrompt(request, offer?.tools);
+    if (offer?.forced && conversation.prefill) {
+      throw invalidField("tool_choice", "must not require a call when the last message is the assistant's");
+    }
+    const prompt = await render(exchange.ask, conversation);
+    // The start of a call may hold special tokens, which a prefill would keep as plain text.
+    if (offer?.forced)
+      prompt.tokens.push(...(await transcribe(exchange.ask, "tools", [{ text: offer.forced }]))[0].tokens);
     const { length } = prompt.tokens;
     const maxTokens = asked ?? Math.max(1, limits.promptTokens - length);
     const alternatives = logprobs ? top_logprobs : undefined;
@@ -43,9 +53,12 @@ export function chat({ info, vectors }: Served): Route {
 
     const reply = new Reply(exchange, request, chatFormat(logprobs), info.fingerprint);
     reply.count("prompt", length);
-    const tell = ({ answer, text, logProb, endsTurn, finish }: Written): void => {
+    const callStreams = offer && Array.from({ length: request.n }, () => new CallStream(offer));
+    const tell = (written: Written): void => {
+      const { answer, logProb, endsTurn } = written;
+      const { text, calls, finish } = callStreams?.[answer].push(written) ?? { ...written, calls: undefined };
       reply.count("completion", 1);
-      reply.add({ index: answer, text, tokens: logProb && !endsTurn ? [logProb] : [], finish });
+      reply.add({ index: answer, text, calls, tokens: logProb && !endsTurn ? [logProb] : [], finish });
     };
     await exchange.ask("messages", generate(request, { prompt, wire, maxTokens, alternatives }, tell));
     return reply.end();
@@ -61,10 +74,15 @@ function chatFormat(hasLogProbs: boolean): Format {
   });
   return {
     ...{ idPrefix: "chatcmpl", object: "chat.completion", chunkObject: "chat.completion.chunk" },
-    whole: (part) => ({ ...choice(part), message: { role: "assistant", content: part.text, refusal: null } }),
+    whole(part) {
+      const { text, calls } = part;
+      const content = calls && text === "" ? null : text;
+      return { ...choice(part), message: { role: "assistant", content, refusal: null, tool_calls: calls } };
+    },
     chunks(part) {
-      const { index, text } = part;
-      const chunk = { ...choice(part), delta: { content: text } };
+      const { index, text, calls } = part;
+      const tool_calls = calls?.map((call, position) => ({ index: position, ...call }));
+      const chunk = { ...choice(part), delta: { content: text, tool_calls } };
       if (opened.has(index)) return [chunk];
       opened.add(index);
       // The role has a chunk of its own, because OpenAI's SDKs count a first chunk's log-probabilities twice.

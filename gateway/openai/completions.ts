@@ -18,7 +18,7 @@ const PROMPTS_AT_ONCE = 16;
 export function completions(served: Served): Route {
   const { info, vectors } = served;
   const schema = fields({
-    ...commonFields(info.limits),
+    ...commonFields(info),
     prompt: promptField(info),
     max_tokens: wholeIn(0).default(16),
     echo: flag.default(false),

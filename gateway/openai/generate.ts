@@ -67,7 +67,19 @@ function generateRequest(request: CommonFields, generation: Generation): Partial
   }));
   // To OpenAI a top_p of 0 leaves only the likeliest token, and to the servers it is no limit.
   const sampling = { temperature, topP: top_p, topK: top_p === 0 ? 1 : Math.max(0, top_k) };
-  return { prompt: { tokenized: prompt }, vectors: wire.vectors, answers, maxTokens, alternatives, stop, ...sampling };
+  const { presence_penalty: presencePenalty, frequency_penalty: frequencyPenalty, logit_bias: logitBias } = request;
+  return {
+    prompt: { tokenized: prompt },
+    vectors: wire.vectors,
+    answers,
+    maxTokens,
+    alternatives,
+    stop,
+    ...sampling,
+    presencePenalty,
+    frequencyPenalty,
+    logitBias,
+  };
 }
 
 /** Nothing is ever cut to fit. */

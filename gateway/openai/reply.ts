@@ -8,8 +8,12 @@ import type { Exchange } from "./route.js";
 export type Scored = Omit<TokenLogProb, "logProb"> & { logProb: number | null };
 
 /** Some or all of one choice. */
-export interface Part extends Pick<Written, "text" | "finish"> {
+export interface Part {
   index: number;
+  text: string;
+  /** They come whole, with the finish. */
+  calls?: { id: string; type: "function"; function: { name: string; arguments: string } }[];
+  finish?: Written["finish"] | "tool_calls";
   tokens: Scored[];
 }
 
@@ -49,10 +53,11 @@ export class Reply {
     this.exchange.countTokens(kind, tokens);
   }
 
-  add({ index, text, tokens, finish }: Part): void {
+  add({ index, text, tokens, calls, finish }: Part): void {
     const part = this.held[index] ?? { index, text: "", tokens: [] };
     part.text += text;
     for (const token of tokens) part.tokens.push(token);
+    part.calls = calls;
     part.finish = finish;
     const isSent = this.request.stream && (text !== "" || finish !== undefined);
     this.held[index] = isSent ? undefined : part;

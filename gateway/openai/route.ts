@@ -1,3 +1,4 @@
+import type { ToolFormat } from "../../server/text/tool-format.js";
 import type { ServedVector } from "../steering/vector-files.js";
 import type { TextsOf } from "../token-texts.js";
 import type { Ask, ModelInfo } from "../upstream.js";
@@ -9,6 +10,8 @@ export interface Served {
   textsOf: TextsOf;
   /** The text with which the template opens an answer. */
   opening: string;
+  /** How the model writes tool calls, if its template supports them. */
+  toolFormat?: ToolFormat;
 }
 
 /** One request that was let in. */

@@ -6,15 +6,16 @@ import { messageFields, toTextPrompt } from "./messages.js";
 import { byForm, fields, flag, parseBody, text, tokenIds } from "./parse-body.js";
 import { withBos } from "./plain-prompts.js";
 import type { Route, Served } from "./route.js";
+import { offerTools, toolFields } from "./tools.js";
 
 export function tokenizerInfo({ specialTokens, chatTemplate, limits }: ModelInfo): object {
   const absent = { bos_token: null, eos_token: null, pad_token: null };
   return { ...absent, ...specialTokens, chat_template: chatTemplate || null, model_max_length: limits.promptTokens };
 }
 
-export function tokenize({ info, vectors }: Served): Route {
+export function tokenize({ info, vectors, toolFormat }: Served): Route {
   const ofText = fields({ model: text.optional(), prompt: text, add_special_tokens: flag.default(true) });
-  const ofChat = fields({ model: text.optional(), ...messageFields });
+  const ofChat = fields({ model: text.optional(), ...messageFields, ...toolFields });
   const schema = byForm<(typeof ofText | typeof ofChat)["_output"]>((body) =>
     (body as { messages?: unknown } | null)?.messages ? ofChat : ofText,
   );
@@ -23,7 +24,7 @@ export function tokenize({ info, vectors }: Served): Route {
     if (request.model !== undefined) parseModelName("model", request.model, vectors);
     const [passage] =
       "messages" in request
-        ? [await render(ask, toTextPrompt(request))]
+        ? [await render(ask, toTextPrompt(request, offerTools(request, toolFormat)?.tools))]
         : await transcribe(ask, "prompt", [{ text: request.prompt }]);
     const tokens = "prompt" in request && request.add_special_tokens ? withBos(passage.tokens, info) : passage.tokens;
     return { tokens, count: tokens.length, max_model_len: info.limits.promptTokens };

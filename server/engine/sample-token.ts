@@ -11,7 +11,9 @@ const USUAL_NOISE = noiseOf(USUAL_SHARE);
  * Draws by the Gumbel-max trick, with noise fixed by the seed and the token. Unlike a walk along the cumulative
  * probabilities, it changes its pick only where rounding in another batch reorders the best two.
  */
-export function sampleToken(logits: Float32Array, { temperature, topK, topP, seed }: Sampling): number {
+export function sampleToken(given: Float32Array, sampling: Sampling): number {
+  const { temperature, topK, topP, seed } = sampling;
+  const logits = adjusted(given, sampling);
   const best = bestToken(logits);
   if (temperature === 0 || Number.isNaN(best)) return best;
   const largest = logits[best];
@@ -48,6 +50,17 @@ export function sampleToken(logits: Float32Array, { temperature, topK, topP, see
   const nucleus = topP * massAbove(lowest);
   while (winner !== best && massAbove(logits[winner]) >= nucleus) winner = drawAbove(logits[winner]);
   return winner;
+}
+
+/** It changes a copy, because the log-probabilities that are reported are the model's own. */
+function adjusted(given: Float32Array, { logitBias, penalties, written = [] }: Sampling): Float32Array {
+  if (!logitBias?.size && !penalties) return given;
+  const logits = given.slice();
+  for (const [token, bias] of logitBias ?? []) logits[token] += bias;
+  if (!penalties) return logits;
+  for (const token of written) logits[token] -= penalties.frequency;
+  for (const token of new Set(written)) logits[token] -= penalties.presence;
+  return logits;
 }
 
 function noiseOf(share: number): number {

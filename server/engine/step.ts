@@ -22,6 +22,12 @@ export interface Sampling {
   topP: number;
   /** Of this one draw. */
   seed: number;
+  /** What is added to the logits of some tokens. */
+  logitBias?: Map<number, number>;
+  /** Lower the logit of each token in `written`: by `presence` once, and by `frequency` for each time that it is there. */
+  penalties?: { presence: number; frequency: number };
+  /** The answer so far. It is given only with penalties. */
+  written?: number[];
 }
 
 /** What to read at a run's last row. */

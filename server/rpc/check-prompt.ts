@@ -1,40 +1,16 @@
-import {
-  type Prompt,
-  Role,
-  type TextPrompt,
-  type TokenPrompt,
-} from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import type { Prompt, TextPrompt, TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { type EncodedPrompt, PromptError } from "../text/prompt-encoder.js";
-import type { Turn } from "../text/prompt-renderer.js";
+import { checkConversation } from "./check-conversation.js";
 import { InvalidField, requireCount, requireRange } from "./invalid-field.js";
 import type { ServedModel } from "./served-model.js";
 
-// Real text has about four characters to a token. Longer text is refused before the slow tokenising.
-const MOST_CHARACTERS_PER_TOKEN = 32;
-const ROLES: Partial<Record<Role, Turn["role"]>> = { [Role.ROLE_USER]: "user", [Role.ROLE_ASSISTANT]: "assistant" };
-
 export async function encodeText(field: string, prompt: TextPrompt, model: ServedModel): Promise<EncodedPrompt> {
-  const { system, user = "", prefill, labels } = prompt;
+  const { prefill, labels } = prompt;
   requireCount(`${field}.labels`, labels, 0, model.limits.labels);
-  requireCount(`${field}.history`, prompt.history, 0, model.limits.promptTokens);
-  const history = prompt.history.map(({ role, text }, index): Turn => {
-    const name = ROLES[role];
-    if (name) return { role: name, content: text };
-    throw new InvalidField(`${field}.history[${index}].role`, `must be ROLE_USER or ROLE_ASSISTANT, got ${role}`);
-  });
-  requireShortText(field, [system, user, prefill, ...labels, ...history.map(({ content }) => content)].join(""), model);
+  const conversation = checkConversation(field, prompt, model);
   return model.encoder
-    .encode({ system, prefill, history, user }, labels, model.limits.promptTokens)
+    .encode({ ...conversation, prefill }, labels, model.limits.promptTokens)
     .catch(blamingPrompt(field));
-}
-
-export function requireShortText(field: string, { length }: string, { limits }: ServedModel): void {
-  const most = MOST_CHARACTERS_PER_TOKEN * limits.promptTokens;
-  if (length <= most) return;
-  throw new InvalidField(
-    field,
-    `must have at most ${most} characters, for a context of ${limits.promptTokens} tokens, got ${length}`,
-  );
 }
 
 export function blamingPrompt(field: string): (error: unknown) => never {

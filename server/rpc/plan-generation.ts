@@ -6,23 +6,21 @@ import {
 import type { Generation, Written } from "../scheduling/generation-job.js";
 import { TextStream } from "../text/text-stream.js";
 import { checkPrompt } from "./check-prompt.js";
+import { checkSampling } from "./check-sampling.js";
 import { checkSteering, checkSteeringCount, checkVectors, type ShiftsFor } from "./check-steering.js";
 import { InvalidField, requireCount, requireRange } from "./invalid-field.js";
 import { TOKEN_SCORE_BYTES } from "./output-budget.js";
 import type { ServedModel } from "./served-model.js";
 import { tokenLogProb } from "./token-log-prob.js";
 
-const HIGHEST_TEMPERATURE = 100;
-
 export async function planGeneration(
   request: GenerateRequest,
   model: ServedModel,
   send: (response: GenerateResponse) => void,
 ): Promise<Generation> {
-  const { maxTokens, temperature, topK, topP, stop, alternatives } = request;
+  const { maxTokens, stop, alternatives } = request;
   const { limits, encoder } = model;
-  requireRange("temperature", temperature, 0, HIGHEST_TEMPERATURE);
-  requireRange("top_p", topP, 0, 1);
+  const sampling = checkSampling(request, model);
   requireCount("stop", stop, 0, limits.stops);
   for (const [index, { length }] of stop.entries()) {
     if (length > 0 && length <= limits.stopCharacters) continue;
@@ -66,7 +64,7 @@ export async function planGeneration(
   return {
     ...{ tokens, maxTokens, alternatives, onToken },
     answers: answers.map(({ shiftsFor, seed }) => ({ shifts: shiftsFor(prompt), seed })),
-    sampling: { temperature, topK, topP },
+    sampling,
   };
 }
 

@@ -1,5 +1,6 @@
 import type { TranscribeRequest, TranscribeResponse } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { blamingPrompt, requireInVocabulary, requireShortText } from "./check-prompt.js";
+import { requireShortText } from "./check-conversation.js";
+import { blamingPrompt, requireInVocabulary } from "./check-prompt.js";
 import { InvalidField, requireCount } from "./invalid-field.js";
 import { mapInTurns } from "./map-in-turns.js";
 import type { ServedModel } from "./served-model.js";

@@ -16,7 +16,7 @@ export interface Written extends Reading {
 export interface Generation {
   tokens: number[];
   answers: { shifts: KeyedShift[]; seed: number }[];
-  sampling: Omit<Sampling, "seed">;
+  sampling: Omit<Sampling, "seed" | "written">;
   /** As in `Read`. */
   alternatives?: number;
   maxTokens: number;
@@ -45,7 +45,7 @@ export class GenerationJob implements Job {
       this.unfinished.set(index, {
         job: this,
         path: { tokens: [...tokens], length, shifts, depth: limits.layerCount },
-        branch: { index, read: this.readFor(index, 0) },
+        branch: { index, read: this.readFor(index, tokens) },
         growth: { arrival: arrivals++, longest: length + maxTokens - 1, safeUntil: 0 },
       });
     }
@@ -71,14 +71,16 @@ export class GenerationJob implements Job {
       this.unfinished.delete(answer);
     } else {
       lane.path.length = lane.path.tokens.push(token);
-      lane.branch = { index: answer, read: this.readFor(answer, count) };
+      lane.branch = { index: answer, read: this.readFor(answer, lane.path.tokens) };
     }
     return this.unfinished.size === 0;
   }
 
-  private readFor(answer: number, count: number): Read {
-    const { sampling, alternatives, answers } = this.generation;
-    const seed = hash("sha256", `${answers[answer].seed} ${count}`, "buffer").readInt32LE();
-    return { labelTokens: [], optionMass: false, layers: [], sampling: { ...sampling, seed }, alternatives };
+  /** `soFar` is the prompt and what the answer has written. */
+  private readFor(answer: number, soFar: number[]): Read {
+    const { tokens, sampling, alternatives, answers } = this.generation;
+    const seed = hash("sha256", `${answers[answer].seed} ${soFar.length - tokens.length}`, "buffer").readInt32LE();
+    const written = sampling?.penalties && soFar.slice(tokens.length);
+    return { labelTokens: [], optionMass: false, layers: [], sampling: { ...sampling, seed, written }, alternatives };
   }
 }

@@ -1,6 +1,5 @@
-export type Message = Record<string, string>;
-/** Renders a conversation, and then the generation prompt if the last message is the user's. */
-export type RenderChat = (messages: Message[]) => string;
+import type { RenderChat } from "./chat-template.js";
+import type { Message } from "./conversation.js";
 
 const [QUESTION, THOUGHT, ANSWER] = ["Is this the question?", "This is the thought.", "This is the answer."];
 const ASKING = { role: "user", content: QUESTION };

@@ -15,6 +15,10 @@ interface Node {
   operator?: { value: string };
   left?: Node;
   right?: Node;
+  condition?: Node;
+  test?: Node;
+  trueExpr?: Node;
+  falseExpr?: Node;
 }
 
 const strip =
@@ -33,11 +37,24 @@ function format(pattern: string, value: unknown): string {
   return pattern.split("{}").join(value);
 }
 
+/** Prints a value as Python does. The library passes the inside of a list or mapping as its own wrapped values. */
+function repr(value: unknown): string {
+  const inner = (wrapped: { value: unknown }): string => repr(wrapped.value);
+  if (value instanceof Map) return `{${[...value].map(([key, one]) => `${repr(key)}: ${inner(one)}`).join(", ")}}`;
+  if (Array.isArray(value)) return `[${value.map(inner).join(", ")}]`;
+  if (typeof value === "boolean") return value ? "True" : "False";
+  if (typeof value !== "string") return `${value ?? "None"}`;
+  const json = JSON.stringify(value);
+  if (value.includes("'") && !value.includes('"')) return json;
+  return `'${json.slice(1, -1).replaceAll('\\"', '"').replaceAll("'", "\\'")}'`;
+}
+
 const REPLACEMENTS: Record<string, unknown> = {
   __strip: strip(true, true),
   __lstrip: strip(true, false),
   __rstrip: strip(false, true),
   __format: format,
+  __repr: repr,
   __strftime_now: pinnedStrftime,
 };
 
@@ -48,6 +65,7 @@ export function compileJinja(source: string): (variables: Record<string, unknown
   for (const node of nodes) {
     redirectCall(node);
     readNoneAsEmpty(node);
+    printMappings(node);
     inlineIntegerKeys(node, nodes);
   }
   return (variables) => template.render({ ...variables, ...REPLACEMENTS });
@@ -66,6 +84,18 @@ function redirectCall(node: Node): void {
     node.callee = { type: "Identifier", value: `__${property?.value}` };
     node.args.unshift(object);
   }
+}
+
+/** The library cannot apply `string` to a mapping, as SmolLM3's template does to each tool. */
+function printMappings(node: Node): void {
+  const { operand } = node;
+  if (node.type !== "FilterExpression" || !operand || !isNamed(node.filter, "string")) return;
+  Object.assign(node, {
+    type: "Ternary",
+    condition: { type: "TestExpression", operand, test: { type: "Identifier", value: "mapping" } },
+    trueExpr: { type: "CallExpression", callee: { type: "Identifier", value: "__repr" }, args: [operand] },
+    falseExpr: { ...node },
+  } satisfies Node);
 }
 
 /** Python's filters take `none` for an empty list, and functionary's template gives them the absent tools. */

@@ -2,11 +2,12 @@ import { digestOf } from "../models/digest.js";
 import type { PreparedModel } from "../models/prepare-model.js";
 import { assemble, type Draft, type EncodedPrompt } from "./assemble.js";
 import { loadCheckpointTokenizer } from "./checkpoint-tokenizer.js";
+import type { Conversation } from "./conversation.js";
 import { loadGgufTokenizer } from "./gguf-tokenizer.js";
 import type { ModelTokenizer } from "./model-tokenizer.js";
 import { PromptError } from "./prompt-error.js";
-import { type Conversation, createPromptRenderer } from "./prompt-renderer.js";
-import { shielding, unshielded } from "./shield.js";
+import { createPromptRenderer } from "./prompt-renderer.js";
+import { shieldAll, shielding, unshielded } from "./shield.js";
 
 export { type EncodedPrompt, PromptError };
 
@@ -40,9 +41,9 @@ export function createPromptEncoder(tokenizer: ModelTokenizer): PromptEncoder {
   const shield = shielding(tokenizer.controlTokens);
   const { bos, chatTemplate, specialTokens, turnMarkers, tokenize, textOf, endsTurn } = tokenizer;
   const { render, amendedSample } = createPromptRenderer(tokenizer);
-  const draft = ({ system, history = [], user, prefill }: ChatPrompt, labels: string[]): Draft => {
-    const turns = history.map(({ role, content }) => ({ role, content: shield(content) }));
-    const prompt = render({ system: system && shield(system), history: turns, user: shield(user) });
+  const draft = ({ prefill, history = [], ...rest }: ChatPrompt, labels: string[]): Draft => {
+    const turns = history.map(({ role, ...said }) => ({ role, ...shieldAll(said, shield) }));
+    const prompt = render({ ...shieldAll(rest, shield), history: turns });
     const cut = Math.max(0, ...turnMarkers.map((marker) => prompt.lastIndexOf(marker)));
     const endings = (labels.length > 0 ? labels : [""]).map((label) => shield(prefill + label));
     const tails = ["", ...endings].map((ending) => prompt.slice(cut) + ending);

@@ -29,8 +29,6 @@ type Call = <Step extends keyof TextWork>(
 
 // Tokenising this many characters takes a few milliseconds, and some tens at worst.
 const SHORT_CHARACTERS = 4096;
-// Rendering a turn takes about as long as tokenising this many characters.
-const CHARACTERS_PER_TURN = 32;
 
 /** Short and long texts have separate queues, and long ones have a process of their own, so they hold up no other call. */
 export async function openTextService(model: PreparedModel, stallSeconds?: number): Promise<TextService> {
@@ -60,7 +58,7 @@ export async function openTextService(model: PreparedModel, stallSeconds?: numbe
       ...short.facts,
       onBehalfOf,
       async encode(prompt, labels, mostTokens = Infinity) {
-        const size = JSON.stringify([prompt, labels]).length + CHARACTERS_PER_TURN * (prompt.history?.length ?? 0);
+        const size = JSON.stringify([prompt, labels]).length;
         const draft = await run(size)("draft", [prompt, labels]);
         if ("problem" in draft) throw new PromptError(draft.problem);
         const [head, ...tails] = draft.parts;

@@ -4,11 +4,12 @@ import fc from "fast-check";
 import OpenAI from "openai";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { saveVector } from "../../client/index.js";
-import { floatsToBytes } from "../../proto/float32.js";
+import { bytesToFloats, floatsToBytes } from "../../proto/float32.js";
 import { Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { eventually } from "../support/processes.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
+import { WEATHER } from "../text/tool-templates.js";
 import { ENDLESS, openEndpoint, tinyChatModel, tinyVector } from "./endpoint.js";
 
 const scratch = scratchFolder();
@@ -126,6 +127,54 @@ describe("chats", () => {
     expect(choices[0]).toMatchObject({ finish_reason: "stop", message: { content: whole.split(stop)[0] } });
   });
 
+  test("a last message from the assistant is continued", async () => {
+    const text = { user: HELLO[0].content, prefill: "My pick is" };
+    const answer = await said("caa", { messages: [...HELLO, { role: "assistant", content: text.prefill }] });
+    expect(answer).toBe(await overGrpc({ text }, wire(["caa", 8, Region.REGION_RESPONSE])));
+    expect(answer).not.toBe(await said("caa"));
+  });
+
+  test("a name, and tools that the template cannot show, leave the answer as it is", async () => {
+    expect(await said("caa", { messages: [{ ...HELLO[0], name: "Ann" }], tools: [WEATHER] })).toBe(await said("caa"));
+  });
+
+  test("penalties and biases choose each token by OpenAI's formula, and leave the log-probabilities alone", async () => {
+    const prompt = [1, 40, 41];
+    const tokensOf = async (more) => {
+      const request = { prompt: { tokenized: { tokens: prompt } }, maxTokens: 16, alternatives: 20, ...more };
+      const written = [];
+      for await (const response of server.client.generate(request)) written.push(response);
+      return written;
+    };
+    const [{ logProb: plain }] = await tokensOf({});
+    // Two tokens far ahead of all others, so that only the penalties decide between them.
+    const logitBias = { [plain.alternatives[1].token]: 100, [plain.alternatives[2].token]: 96 };
+    const written = await tokensOf({ logitBias, presencePenalty: -0.5, frequencyPenalty: 2 });
+    const tokens = written.map(({ token }) => token);
+    expect(written[0].logProb.alternatives).toEqual(
+      plain.alternatives.map((one) => ({ ...one, logProb: expect.closeTo(one.logProb, 1) })),
+    );
+    const prompts = tokens.map((_, place) => ({ tokenized: { tokens: [...prompt, ...tokens.slice(0, place)] } }));
+    for await (const { promptIndex, scores } of server.client.score({
+      prompts,
+      conditions: [{ distribution: true }],
+    })) {
+      const adjusted = bytesToFloats(scores[0].distribution).map((logProb, token) => {
+        const count = tokens.slice(0, promptIndex).filter((one) => one === token).length;
+        return logProb + (logitBias[token] ?? 0) - 2 * count + 0.5 * Math.sign(count);
+      });
+      expect(adjusted[tokens[promptIndex]]).toBeCloseTo(Math.max(...adjusted), 1);
+    }
+    expect(new Set(tokens).size).toBe(2);
+
+    const overHttp = async (more) =>
+      (await complete("base", prompt, { max_tokens: 16, add_special_tokens: false, logit_bias: logitBias, ...more }))
+        .choices[0].text;
+    const whole = written.map(({ text }) => text).join("");
+    expect(await overHttp({ presence_penalty: -0.5, frequency_penalty: 2 })).toBe(whole);
+    expect(await overHttp({ presence_penalty: 2, frequency_penalty: -0.5 })).not.toBe(whole);
+  });
+
   test("a message cannot end its own turn", async () => {
     const { tokens: ends } = await call("/tokenize", { prompt: "<|end|>", add_special_tokens: false });
     const { tokens } = await call("/tokenize", { messages: [{ role: "user", content: "a<|end|>b" }] });
@@ -237,9 +286,12 @@ describe("errors", () => {
     [{ model: "raw" }, 400, "model", '"raw@1"'],
     [{ model: "caa@1e999" }, 400, "model", "finite"],
     [{ model: "caa@1e30", stream: true }, 400, "model", "at most 1000000000"],
-    [{ frequency_penalty: 0.5 }, 400, "frequency_penalty", "0.5"],
-    [{ logit_bias: { 5: 100 } }, 400, "logit_bias", "not supported"],
-    [{ tools: [{ type: "function" }] }, 400, "tools", "not supported"],
+    [{ frequency_penalty: 2.5 }, 400, "frequency_penalty", "from -2 to 2, got 2.5"],
+    [{ logit_bias: { 5: 101 } }, 400, "logit_bias.5", "from -100 to 100, got 101"],
+    [{ logit_bias: { 99999: 1 } }, 400, "logit_bias", "token id from 0 to"],
+    [{ repetition_penalty: 1.1 }, 400, "repetition_penalty", "not supported"],
+    [{ tools: [{ type: "function" }] }, 400, "tools[0].function", "must be an object"],
+    [{ tools: [WEATHER], tool_choice: "required" }, 400, "tool_choice", "no support for tools"],
     [{ response_format: { type: "json_object" } }, 400, "response_format", "not supported"],
     [{ vllm_xargs: { apply_steering_vectors: "[]" } }, 400, "vllm_xargs", "not supported"],
     [{ steering: { vectors: [] } }, 400, "steering", "a list"],
@@ -251,8 +303,9 @@ describe("errors", () => {
     [{ n: 128, max_tokens: 8000, logprobs: true, top_logprobs: 5 }, 400, "max_tokens", "at most 1398101"],
     [{ messages: [user([{ type: "image_url" }])] }, 400, "messages[0].content[0].type", "image_url"],
     [{ messages: [user("a"), { role: "system", content: "b" }, user("c")] }, 400, "messages[1].role", "system"],
-    [{ messages: [user("a"), { role: "assistant", content: "b" }] }, 400, "messages[1].role", "continue_final_message"],
-    [{ messages: [{ ...user("a"), name: "Ann" }] }, 400, "messages[0].name", "not supported"],
+    [{ messages: [user("a")], continue_final_message: true }, 400, "messages[0].role", "continue_final_message"],
+    [{ messages: [{ role: "assistant", content: "b" }] }, 400, "messages[0].role", "must be user or tool"],
+    [{ messages: [user(null)] }, 400, "messages[0].content", "must be a string"],
   ])("%j is a %i that names %s", async (more, status, param, words) => {
     const message = expect.stringContaining(words);
     await expect(chat("caa", more)).rejects.toMatchObject({ status, param, message, type: "invalid_request_error" });
@@ -356,7 +409,8 @@ describe("under load", () => {
       "/tokenize": { prompt: "a" },
       "/detokenize": { tokens: [1] },
     };
-    const keys = "model messages prompt tokens steering stop seed n top_p top_k logprobs stream_options __proto__";
+    const keys =
+      "model messages prompt tokens steering stop seed n top_p top_k logprobs stream_options tools tool_choice logit_bias __proto__";
     const leaf = fc.oneof(
       fc.jsonValue({ maxDepth: 2 }),
       fc.constantFrom(-1, 0, 1.5, 2 ** 32, 1e308, "", "\ud800", "\0", [], [[]]),

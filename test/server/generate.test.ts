@@ -20,6 +20,9 @@ test.each([
   [{ temperature: 0.5 }, [0.685, 0.247, 0.062, 0.007]],
   [{ temperature: 1, topK: 2 }, [0.625, 0.375, 0, 0]],
   [{ temperature: 1, topP: 0.9 }, [0.526, 0.316, 0.158, 0]],
+  [{ temperature: 1, logitBias: new Map([[3, Math.log(11)]]) }, [0.333, 0.2, 0.1, 0.367]],
+  [{ temperature: 1, penalties: { presence: Math.LN2, frequency: 0 }, written: [0, 0] }, [0.333, 0.4, 0.2, 0.067]],
+  [{ temperature: 1, penalties: { presence: 0, frequency: Math.LN2 }, written: [0, 0] }, [0.2, 0.48, 0.24, 0.08]],
   [{ temperature: 0 }, [1, 0, 0, 0]],
 ])("sampling with %o draws at the right rates", (sampling, rates) => {
   const logits = Float32Array.from([0.5, 0.3, 0.15, 0.05], Math.log);

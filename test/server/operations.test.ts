@@ -231,7 +231,7 @@ test.for([
   [...scoring([], { prompts: [{ text: { history: [{ text: "?" }] } }] }), /history\[0\].role: must be/],
   // The tiny model's template shows only the last turn.
   [
-    ...scoring([], { prompts: [{ text: { history: [{ role: Role.ROLE_USER, text: "Tea?" }] } }] }),
+    ...scoring([], { prompts: [{ text: { history: [{ role: Role.ROLE_USER, text: "Tea?" }], user: "Milk?" } }] }),
     /drops .*history\[0\]/,
   ],
   ["capture", { prompts: [prompt([5, 6], 1, [])], layers: [0], answerMean: true }, /must have an answer/],

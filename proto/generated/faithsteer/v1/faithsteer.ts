@@ -399,7 +399,10 @@ export interface GenerateRequest {
   presencePenalty: number;
   /** Subtracted from a token's logit once for each time that the answer holds the token. It is from -2 to 2. */
   frequencyPenalty: number;
-  /** Added to the logits of these tokens. Each bias is from -100 to 100. Biases and penalties act before the temperature. */
+  /**
+   * Added to the logits of these tokens. There are at most 1,024 biases, each from -100 to 100. Biases and penalties act
+   * before the temperature.
+   */
   logitBias: { [key: number]: number };
 }
 
