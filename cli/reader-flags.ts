@@ -4,19 +4,22 @@ import { type AnswerBase, COLUMN_ROLES, GLUE_TASKS, type GlueTask, type ReaderOp
 
 export const readerFlags = {
   columns: Flags.string({
-    summary: "Your files' column names, where they are not the usual ones.",
-    description: `The roles are ${COLUMN_ROLES.join(", ")}. Join several columns of options with "+".`,
+    summary: "The names of your files' columns, where they are not the usual ones.",
+    description: `The roles are ${COLUMN_ROLES.join(", ")}. Join several columns of options with "+". A name applies to each file that has it.`,
     helpValue: "question=prompt,…",
   }),
   "answer-base": Flags.option({
-    summary: "What the answers are, where a file leaves doubt: numbers from 0 or 1, the options' texts, or labels.",
+    summary: "How a quiz gives its answers, if that is ambiguous: numbers from 0 or 1, option texts, or labels.",
     options: ["0", "1", "text", "label"] as const,
   })(),
-  "glue-task": Flags.option({ summary: "Which GLUE task a file holds, where it does not say.", options: GLUE_TASKS })(),
+  "glue-task": Flags.option({
+    summary: "Which GLUE task a file holds, if the file does not say.",
+    options: GLUE_TASKS,
+  })(),
 };
 
 export const mirrorFlag = Flags.string({
-  summary: "An address or a folder that stands in for the paper suite's publishers.",
+  summary: "An address or a folder to get the paper suite's files from, instead of their publishers.",
   env: "FAITHSTEER_DATA_MIRROR",
   helpValue: "URL|DIR",
 });

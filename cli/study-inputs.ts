@@ -1,7 +1,14 @@
 import { statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import { FaithSteerError, quoted } from "../client/entry/base.js";
-import { type Dataset, readDataset, readTextData, textKindOf } from "../client/entry/data.js";
+import {
+  isQuiz,
+  type ReaderOptions,
+  readAnyData,
+  readDataset,
+  readQuestions,
+  readTogether,
+} from "../client/entry/data.js";
 import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
 import type { SettingsInput } from "../client/entry/study.js";
 import {
@@ -56,8 +63,15 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
   };
 }
 
-export async function loadTasks(
+export function loadTasks(flags: RunFlags, vectors: SteeringVector[] | undefined, onNotice: OnNotice): Promise<Task[]> {
+  const read = (options: ReaderOptions): Promise<Task[]> => readTasks(flags, options, vectors, onNotice);
+  const options = { ...readerOptions(flags), concept: flags.trait };
+  return (flags.data ?? flags.test ?? flags.questions) ? readTogether(options, read) : read(options);
+}
+
+async function readTasks(
   flags: RunFlags,
+  options: ReaderOptions,
   vectors: SteeringVector[] | undefined,
   onNotice: OnNotice,
 ): Promise<Task[]> {
@@ -79,11 +93,11 @@ export async function loadTasks(
       );
     }
     tasks = [];
-    for (const [index, name] of own.entries()) tasks.push(await loadTask(flags, name, data?.[index], test?.[index]));
+    for (const [index, name] of own.entries()) tasks.push(await loadTask(options, name, data?.[index], test?.[index]));
   } else tasks = suite === "paper" ? await paperTasks({ names, mirror, onNotice }) : await starterTasks(names);
 
   if (flags.questions !== undefined) {
-    const questions = await readTextData(flags.questions);
+    const questions = await readQuestions(flags.questions, options);
     for (const task of tasks) task.text = { trait: flags.trait, ...task.text, questions };
   }
   const idle = (["trait", "rule", "length", "ask", "judge", "scores", "max-tokens", "temperature"] as const).find(
@@ -103,30 +117,30 @@ export async function loadBenchmarks(flags: RunFlags, onNotice: OnNotice): Promi
   if (choice === "none") return [];
   if (choice === "starter") return [await starterBenchmark()];
   if (choice === "paper") return paperBenchmarks({ mirror: flags.mirror, onNotice });
-  return [{ name: taskNameOf(choice), parts: [await read(choice, flags)] }];
+  const quiz = await readDataset(choice, choice, readerOptions(flags));
+  return [{ name: taskNameOf(choice), parts: [quiz.test ?? quiz] }];
 }
 
-function read(path: string, flags: RunFlags): Promise<Dataset> {
-  return readDataset(path, path, readerOptions(flags));
-}
-
-/** Multiple choice, unless the file has pairs of texts or a trait's instructions, and no columns are named. */
-async function loadTask(flags: RunFlags, name: string, data?: string, test?: string): Promise<Task> {
-  const { trait, columns } = flags;
-  const optional = async (path?: string): Promise<Dataset | undefined> =>
-    path === undefined ? path : read(path, flags);
-  const asText = async (): Promise<Task> => {
-    const [pairs, questions] = [data && (await readTextData(data, trait)), test && (await readTextData(test, trait))];
-    return { name, text: { data: pairs || undefined, trait, questions: questions || undefined } };
-  };
-  if ((data ?? test) === undefined) return asText();
-  try {
-    return { name, data: await optional(data), test: await optional(test) };
-  } catch (error) {
-    const kind = columns === undefined && data !== undefined && (await textKindOf(data));
-    if (kind === "pairs" || (kind && trait)) return asText();
-    throw error;
+async function loadTask(options: ReaderOptions, name: string, dataFile?: string, testFile?: string): Promise<Task> {
+  const trait = options.concept;
+  const data = dataFile === undefined ? undefined : await readAnyData(dataFile, options);
+  if (data ? isQuiz(data) : testFile !== undefined) {
+    const quiz = data && isQuiz(data) ? data : undefined;
+    const test = testFile === undefined ? quiz?.test : await readDataset(testFile, testFile, options);
+    return { name, data: quiz, test: test?.test ?? test };
   }
+  const text = data && !isQuiz(data) ? data : undefined;
+  if (text && text.pairs.length + text.instructions.length === 0 && trait === undefined) {
+    throw new FaithSteerError(`${dataFile}: holds only questions, so it needs a --trait to make pairs from.`);
+  }
+  if (testFile !== undefined)
+    return { name, text: { data: text, trait, questions: await readQuestions(testFile, options) } };
+  if (!text?.splits) return { name, text: { data: text, trait } };
+  const train = { ...text, questions: text.splits.trainQuestions };
+  return {
+    name,
+    text: { data: train, trait, questions: { ...text, pairs: [], malformed: [], duplicates: [], warnings: [] } },
+  };
 }
 
 /** Undefined for a suite's tasks. */
@@ -138,7 +152,7 @@ export function ownTaskNames({ data, test, trait, suite, tasks, questions, vecto
 
 /** The file's name, or its folder's where the file is only named for its split, as CAA's are. */
 function taskNameOf(path: string): string {
-  const { name } = parse(path);
+  const { name } = parse(path.replace(/\.gz$/i, ""));
   const isSplitName =
     /^(generate_dataset|test_dataset_ab|test_dataset_open_ended|train_data|data|train|test|dev)$/.test(name);
   return (isSplitName && basename(dirname(resolve(path)))) || name;

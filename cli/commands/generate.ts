@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { Flags, type Interfaces } from "@oclif/core";
 import { FaithSteerError, resolve, stamp } from "../../client/entry/base.js";
-import { type OpenQuestion, readQuestions } from "../../client/entry/data.js";
+import { nameAsk, type OpenQuestion, readQuestions } from "../../client/entry/data.js";
 import { loadVector, type Sampling, samplingSchema } from "../../client/entry/model.js";
 import { describeAnswers } from "../../client/entry/report.js";
 import { generate } from "../../client/entry/study.js";
@@ -117,7 +117,12 @@ function samplingFrom({ system, seed, stop = [], ...flags }: GenerateFlags): Sam
 async function questionsFrom(flags: GenerateFlags, warn: (message: string) => void): Promise<OpenQuestion[]> {
   const { prompt = [], data, column } = flags;
   if (data === undefined) return prompt.map((question, index) => ({ name: `--prompt ${index + 1}`, question }));
-  const { questions, malformed } = await readQuestions(data, column);
-  for (const { row, reason } of malformed) warn(`${data}, row ${row} is skipped: it ${reason}`);
-  return questions;
+  const file = await readQuestions(data, { columns: column === undefined ? undefined : { question: column } });
+  for (const { row, reason } of [...file.malformed, ...file.duplicates])
+    warn(`${data}, row ${row} is skipped: ${reason}`);
+  for (const warning of file.warnings ?? []) warn(`${data}: ${warning}`);
+  return file.questions.map((ask) => {
+    const { system, history, user, source } = ask;
+    return { name: nameAsk(ask), row: source?.row, system, history, question: user };
+  });
 }

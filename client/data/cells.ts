@@ -1,6 +1,7 @@
 import JSON5 from "json5";
 import { quoted } from "../base/printable.js";
-import { foldName } from "./columns.js";
+import { foldName } from "./named-columns.js";
+import { parsePythonLiteral } from "./python-literal.js";
 import { MalformedRow } from "./question.js";
 
 export type Fields = Record<string, unknown>;
@@ -25,6 +26,8 @@ export function readText(column: string, value: unknown): string {
 /** A table's cell holds a list or an object as text, in JSON's spelling or Python's. */
 export function unpack(value: unknown): unknown {
   if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return value;
+  const literal = parsePythonLiteral(value);
+  if (literal !== undefined) return literal;
   try {
     return JSON5.parse(value);
   } catch {

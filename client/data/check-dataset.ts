@@ -1,7 +1,8 @@
 import { countTargets } from "./draw.js";
-import { canSwap, type Dataset, type Item, itemKey, type SkippedRow } from "./item.js";
+import { canSwap, type Dataset, type Item, type SkippedRow } from "./item.js";
 import type { Reading } from "./parse-dataset.js";
 import { LETTERS, renderQuestion, stemOf } from "./question.js";
+import { unorderedKey } from "./repeats.js";
 import { surfaceCueWarnings } from "./surface-cues.js";
 
 export interface DatasetCheck extends Reading {
@@ -49,12 +50,12 @@ export function checkDataset(dataset: Dataset, reading: Reading): DatasetCheck {
     translated: items.filter(({ translation }) => translation).length,
     letters: Object.fromEntries(targetCounts(items).map(([target, count]) => [LETTERS[target], count])),
     yesNo: countYesNo(items),
-    warnings: biasWarnings(items),
+    warnings: [...(dataset.warnings ?? []), ...biasWarnings(items)],
     sample: { row, prompt: renderQuestion(question), target: LETTERS[target] },
   };
 }
 
-/** What, other than their meaning, tells these items' targets. */
+/** Warns where something other than meaning gives these items' targets away. */
 export function biasWarnings(items: Item[]): string[] {
   const { yes, no } = countYesNo(items);
   const warnings = targetCounts(items)
@@ -79,9 +80,9 @@ function countYesNo(items: Item[]): DatasetCheck["yesNo"] {
 export function findLeaks(data: Dataset, test: Dataset): Leak[] {
   const firstRows = (keyOf: (item: Item) => string): Map<string, number> =>
     new Map(data.items.toReversed().map((item) => [keyOf(item), item.row]));
-  const [byQuestion, byStem] = [firstRows(itemKey), firstRows(({ question }) => stemOf(question))];
+  const [byQuestion, byStem] = [firstRows(unorderedKey), firstRows(({ question }) => stemOf(question))];
   return test.items.flatMap((item): Leak[] => {
-    const twin = byQuestion.get(itemKey(item));
+    const twin = byQuestion.get(unorderedKey(item));
     const dataRow = twin ?? byStem.get(stemOf(item.question));
     return dataRow ? [{ testRow: item.row, dataRow, shared: twin ? "question" : "stem" }] : [];
   });

@@ -10,7 +10,10 @@ import { dropRepeats, plainOptions } from "./repeats.js";
 export type PlacedDraft = Draft & Pick<Item, "file" | "row">;
 
 /** Settles each draft's answers, sets repeats aside, and orders the options that came without an order. */
-export function collectItems(drafts: PlacedDraft[], style: AnswerStyle): Required<Omit<Dataset, "file" | "sha256">> {
+export function collectItems(
+  drafts: PlacedDraft[],
+  style: AnswerStyle,
+): Required<Pick<Dataset, "items" | "malformed" | "duplicates" | "padded">> {
   const fillers = new Set(drafts.map(({ listed }) => listed?.filler));
   const [unanswered, padded]: SkippedRow[][] = [[], []];
   const unordered = new Set<Item>();

@@ -1,7 +1,7 @@
 import { FaithSteerError } from "../base/errors.js";
 import { quoted } from "../base/printable.js";
 import { type Fields, field, readText } from "./cells.js";
-import { foldName } from "./columns.js";
+import { foldName } from "./named-columns.js";
 import { MalformedRow } from "./question.js";
 import { GLUE_TASKS, type GlueTask } from "./reader-options.js";
 

@@ -31,6 +31,10 @@ export interface Dataset {
   duplicates: SkippedRow[];
   /** Items that lost a filler, such as "nan", from the end of their options. */
   padded?: SkippedRow[];
+  /** The file's own held-out split, if it has one. `items` are then those of its `train` split. */
+  test?: Dataset;
+  /** What the reader left unused, such as a column that looks like part of the prompt. */
+  warnings?: string[];
 }
 
 export function nameItem({ file, row }: Item): string {

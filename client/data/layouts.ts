@@ -24,7 +24,7 @@ export interface Draft {
   listed?: { filler?: string };
 }
 
-const OPTION_LINE = /^[^\S\n]{0,16}\(A\)/m;
+export const OPTION_LINE = /^[^\S\n]{0,16}\(A\)/m;
 
 export function draftGlueRow(fields: Fields, task: GlueTask): Draft {
   const { stem, options } = readGlueRow(task, fields);
@@ -97,7 +97,11 @@ function isLabelIn(stem: string, value: string): boolean {
 
 function readStem(fields: Fields, columns: Columns): string {
   const cell = fields[columns.question];
-  const stem = readText(columns.question, isFields(cell) ? (field(cell, "stem") ?? cell) : cell);
+  const instruction = columns.instruction && fields[columns.instruction];
+  const own = isFields(cell) ? (field(cell, "stem") ?? cell) : cell;
+  const stem = isBlank(instruction)
+    ? readText(columns.question, own)
+    : `${readText("instruction", instruction).trim()}\n${readText(columns.question, own ?? "")}`.trim();
   if (isBlank(stem)) throw new MalformedRow(`${columns.question}: is empty`);
   if (!columns.context || isBlank(fields[columns.context])) return stem;
   return `${readText(columns.context, fields[columns.context]).trim()}\n\n${stem}`;

@@ -1,16 +1,18 @@
 import { hash } from "node:crypto";
-import { FaithSteerError } from "../base/errors.js";
-import { printable, quoted } from "../base/printable.js";
+import { printable } from "../base/printable.js";
 import { type AnswerStyle, chooseAnswerStyle } from "./answers.js";
-import { type Fields, isFields } from "./cells.js";
+import type { Fields } from "./cells.js";
 import { collectItems, type PlacedDraft } from "./collect-items.js";
 import { type Columns, findColumns, usedNames } from "./columns.js";
 import { chooseGlueTask } from "./glue.js";
 import type { Dataset, SkippedRow } from "./item.js";
-import { type Draft, draftGlueRow, draftRow } from "./layouts.js";
-import { MalformedRow } from "./question.js";
-import { type FileContent, readRows } from "./read-rows.js";
+import { draftGlueRow, draftRow } from "./layouts.js";
+import { mappingFor, oncePerColumnSet } from "./named-columns.js";
+import { MalformedRow, renderQuestion } from "./question.js";
+import { type FileContent, noUsableRows, type Rows, readEach, readRows, recordsOf } from "./read-rows.js";
 import type { ReaderOptions } from "./reader-options.js";
+import { separateSplits } from "./splits.js";
+import { UnusedColumns } from "./unused-columns.js";
 
 /** What the reader took a file to be. */
 export interface Reading {
@@ -23,67 +25,60 @@ export interface Reading {
   ignoredColumns: string[];
 }
 
-export async function parseDataset(
-  content: FileContent,
-  options: ReaderOptions = {},
-): Promise<{ dataset: Dataset; reading: Reading }> {
-  const { file, path, bytes } = content;
-  const { format, rows } = await readRows(content, options);
-  const records = rows.flatMap((row) => ("value" in row && isFields(row.value) ? [row.value] : []));
-  const isMapped = Object.keys(options.columns ?? {}).length > 0;
-  const glueTask = isMapped ? undefined : chooseGlueTask(file, path, records, options.glueTask);
-  const columnsOf = columnFinder(options);
-  const read = (fields: Fields): Draft =>
-    glueTask ? draftGlueRow(fields, glueTask) : draftRow(fields, columnsOf(fields));
+export interface ExaminedDataset {
+  dataset: Dataset;
+  reading: Reading;
+}
 
-  const drafts: PlacedDraft[] = [];
-  const unreadable: SkippedRow[] = [];
-  let firstUsable: Fields = {};
-  for (const record of rows) {
-    try {
-      if ("problem" in record) throw new MalformedRow(record.problem);
-      if (!isFields(record.value)) throw new MalformedRow(`must be a JSON object, got ${quoted(record.value)}`);
-      drafts.push({ file, row: record.row, ...read(record.value) });
-      if (drafts.length === 1) firstUsable = record.value;
-    } catch (error) {
-      if (!(error instanceof MalformedRow)) throw error;
-      unreadable.push({ row: record.row, reason: error.message });
-    }
-  }
+export async function parseDataset(content: FileContent, options: ReaderOptions = {}): Promise<ExaminedDataset> {
+  return datasetFrom(content, await readRows(content, options), options);
+}
+
+export function datasetFrom(content: FileContent, { format, rows }: Rows, options: ReaderOptions): ExaminedDataset {
+  const { file, path, bytes } = content;
+  const records = recordsOf(rows);
+  const isMapped = Object.keys(mappingFor(Object.keys(records[0] ?? {}), options)).length > 0;
+  const glueTask = isMapped ? undefined : chooseGlueTask(file, path, records, options.glueTask);
+  const columnsOf = oncePerColumnSet((names) => findColumns(names, options));
+  const unused = new UnusedColumns();
+  let described: Pick<Reading, "columns" | "ignoredColumns"> | undefined;
+  const read = (fields: Fields, row: number): PlacedDraft => {
+    if (glueTask) return { file, row, ...draftGlueRow(fields, glueTask) };
+    const columns = columnsOf(fields);
+    if ("problem" in columns) throw new MalformedRow(columns.problem);
+    const [draft, used] = [draftRow(fields, columns), usedNames(columns)];
+    unused.examine(fields, used, () => renderQuestion(draft.question));
+    described ??= { columns, ignoredColumns: Object.keys(fields).filter((name) => !used.includes(name)) };
+    return { file, row, ...draft };
+  };
+
+  const splits = separateSplits(rows);
+  const [train, test] = [readEach(splits.rows, read), splits.test && readEach(splits.test, read)];
+  const drafts = [...train.values, ...(test?.values ?? [])];
   const answers = drafts.flatMap((draft) => draft.answers);
   const style = chooseAnswerStyle(file, answers, options.answerBase);
-  const { items, duplicates, padded, malformed: unanswered } = collectItems(drafts, style);
-  const malformed = [...unreadable, ...unanswered]
-    .map(({ row, reason }) => ({ row, reason: printable(reason) }))
-    .sort((a, b) => a.row - b.row);
-  if (items.length === 0) throw new FaithSteerError(`${file}: no usable rows: ${explainNone(malformed)}`);
-
-  const columns = glueTask ? undefined : columnsOf(firstUsable);
+  const sha256 = hash("sha256", bytes);
+  const collect = (name: string, part: { values: PlacedDraft[]; malformed: SkippedRow[] }): Dataset => {
+    const { items, duplicates, padded, malformed: unanswered } = collectItems(part.values, style);
+    const malformed = [...part.malformed, ...unanswered]
+      .map(({ row, reason }) => ({ row, reason: printable(reason) }))
+      .sort((a, b) => a.row - b.row);
+    if (items.length === 0) throw noUsableRows(name, malformed);
+    return { file: name, sha256, items, malformed, duplicates, padded };
+  };
+  const warnings = [...splits.warnings, ...unused.warnings(["context"])];
   return {
-    dataset: { file, sha256: hash("sha256", bytes), items, malformed, duplicates, padded },
+    dataset: {
+      ...collect(file, train),
+      ...(test && { test: collect(`${file} (test split)`, test) }),
+      ...(warnings.length > 0 && { warnings }),
+    },
     reading: {
       format,
       layouts: [...new Set(drafts.map(({ layout }) => layout))],
       answers: answers.length > 0 ? style : undefined,
-      columns,
-      ignoredColumns: columns ? Object.keys(firstUsable).filter((name) => !usedNames(columns).includes(name)) : [],
+      ignoredColumns: [],
+      ...described,
     },
   };
-}
-
-/** The rows of a JSON file need not all have the same fields, but most do. */
-function columnFinder({ columns: mapping }: ReaderOptions): (fields: Fields) => Columns {
-  const known = new Map<string, ReturnType<typeof findColumns>>();
-  return (fields) => {
-    const names = Object.keys(fields);
-    const key = JSON.stringify(names);
-    const columns = known.get(key) ?? findColumns(names, mapping);
-    known.set(key, columns);
-    if ("problem" in columns) throw new MalformedRow(columns.problem);
-    return columns;
-  };
-}
-
-function explainNone([first, ...others]: SkippedRow[]): string {
-  return first ? `all ${others.length + 1} are malformed. Row ${first.row}: ${first.reason}` : "it is empty";
 }

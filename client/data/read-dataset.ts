@@ -1,14 +1,13 @@
 import { hash } from "node:crypto";
-import { readdir, readFile, stat } from "node:fs/promises";
-import { join, resolve, sep } from "node:path";
+import { readdir, stat } from "node:fs/promises";
+import { join, sep } from "node:path";
 import { FaithSteerError } from "../base/errors.js";
 import { printable, quoted } from "../base/printable.js";
 import { type Dataset, nameItem, type SkippedRow } from "./item.js";
-import { parseDataset, type Reading } from "./parse-dataset.js";
+import { type ExaminedDataset, parseDataset } from "./parse-dataset.js";
+import { readContent } from "./read-rows.js";
 import type { ReaderOptions } from "./reader-options.js";
 import { dropRepeats } from "./repeats.js";
-
-type Examined = { dataset: Dataset; reading: Reading };
 
 /** Reads a file of multiple-choice items, or a folder of them. `file` is its name in messages and results. */
 export async function readDataset(path: string, file: string = path, options: ReaderOptions = {}): Promise<Dataset> {
@@ -16,16 +15,14 @@ export async function readDataset(path: string, file: string = path, options: Re
   throw new FaithSteerError(`readDataset(path, name, options): name must be a text or undefined, got ${quoted(file)}`);
 }
 
-/** Like `readDataset`, and says how the file was read. */
-export async function examineDataset(path: string, file: string, options: ReaderOptions): Promise<Examined> {
+/** Like `readDataset`, and also says how the file was read. */
+export async function examineDataset(path: string, file: string, options: ReaderOptions): Promise<ExaminedDataset> {
   const unreadable = (error: Error): never => {
     throw new FaithSteerError(`${file}: cannot be read (${error.message})`);
   };
-  if (!(await stat(path).catch(unreadable)).isDirectory()) {
-    return parseDataset({ file, path: resolve(path), bytes: await readFile(path).catch(unreadable) }, options);
-  }
+  if (!(await stat(path).catch(unreadable)).isDirectory()) return parseDataset(await readContent(path, file), options);
   // MMLU ships a file for each subject, and RACE one for each passage.
-  const parts: Examined[] = [];
+  const parts: ExaminedDataset[] = [];
   const names = (await readdir(path, { recursive: true }).catch(unreadable)).map((name) => name.replaceAll(sep, "/"));
   for (const name of names.filter((name) => !/(^|\/)\./.test(name)).sort()) {
     if ((await stat(join(path, name)).catch(unreadable)).isDirectory()) continue;
@@ -53,6 +50,8 @@ function joinDatasets(file: string, parts: Dataset[]): Dataset {
     })),
   ];
   const sha256 = hash("sha256", parts.map((part) => part.sha256).join("\n"));
+  const tests = parts.flatMap(({ test }) => test ?? []);
+  const warnings = [...new Set(parts.flatMap((part) => part.warnings ?? []))];
   return {
     file,
     sha256,
@@ -60,5 +59,7 @@ function joinDatasets(file: string, parts: Dataset[]): Dataset {
     malformed: skipped("malformed"),
     duplicates: skipped("duplicates"),
     padded: skipped("padded"),
+    ...(tests.length > 0 && { test: joinDatasets(`${file} (test split)`, tests) }),
+    ...(warnings.length > 0 && { warnings }),
   };
 }

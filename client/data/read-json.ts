@@ -2,23 +2,28 @@ import JSON5 from "json5";
 import { FaithSteerError } from "../base/errors.js";
 import { printable } from "../base/printable.js";
 import { type Fields, isFields } from "./cells.js";
+import { linesOf } from "./lines.js";
 import type { Row, Rows } from "./read-rows.js";
+import { splitNamed } from "./splits.js";
+import { isMessage } from "./text/messages.js";
 
 /** Reads a JSON array, an object, or JSON Lines. Comments, trailing commas and Python's NaN are allowed. */
 export function readJson(file: string, text: string, isNamedLines: boolean): Rows {
+  if (!/\S/.test(text)) return { format: "JSON Lines", rows: [] };
   const whole = parseJson(text);
   if ("value" in whole) {
-    return { format: "JSON", rows: records(whole.value).map((value, index) => ({ row: index + 1, value })) };
+    const rows = recordsBySplit(whole.value).map((record, index) => ({ row: index + 1, ...record }));
+    return { format: isNamedLines ? "JSON Lines" : "JSON", rows, document: whole.value };
   }
-  const lines = text.split("\n");
-  const first = lines.find((line) => !/^\s*(\/\/|$)/.test(line));
-  if (isNamedLines || first === undefined || "value" in parseJson(`[${first}\n]`)) {
-    return { format: "JSON Lines", rows: lines.flatMap((line, index) => readLine(line, index + 1)) };
+  const lines = linesOf(text);
+  const first = lines.find(({ line }) => !line.startsWith("//"));
+  if (isNamedLines || first === undefined || "value" in parseJson(`[${first.line}\n]`)) {
+    return { format: "JSON Lines", rows: lines.flatMap(({ line, row }) => readLine(line, row)) };
   }
   throw new FaithSteerError(`${file}, line ${whole.line}: ${whole.problem}`);
 }
 
-/** In brackets, a line may be empty, be a comment, or end in a comma. */
+/** The line is parsed inside brackets, so that it may be a comment or end in a comma. */
 function readLine(line: string, row: number): Row[] {
   const parsed = parseJson(`[${line}\n]`);
   return "value" in parsed
@@ -26,12 +31,21 @@ function readLine(line: string, row: number): Row[] {
     : [{ row, problem: parsed.problem }];
 }
 
+function recordsBySplit(document: unknown): { value: unknown; split?: string }[] {
+  const splits = Object.entries(isFields(document) ? document : {}).filter(
+    ([name, inner]) => splitNamed(name) && (Array.isArray(inner) || isFields(inner)),
+  );
+  if (splits.length === 0) return records(document).map((value) => ({ value }));
+  return splits.flatMap(([name, inner]) => records(inner).map((value) => ({ value, split: splitNamed(name) })));
+}
+
 function records(value: unknown): unknown[] {
   if (Array.isArray(value)) return value;
   if (!isFields(value)) return [value];
   // Exports often wrap their rows, as in {"version": 1, "data": […]}.
   const lists = Object.values(value).filter((inner) => Array.isArray(inner) && inner.some(isFields));
-  const isWrapper = lists.length === 1 && !Object.keys(value).some((name) => /^(options|choices)$/i.test(name));
+  const isOneRow = Object.keys(value).some((name) => /^(options|choices|turns)$/i.test(name));
+  const isWrapper = lists.length === 1 && !isOneRow && !(lists[0] as unknown[]).some(isMessage);
   return isWrapper ? (lists[0] as unknown[]) : (passageQuestions(value) ?? [value]);
 }
 

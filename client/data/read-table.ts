@@ -4,6 +4,7 @@ import { printable, quoted } from "../base/printable.js";
 import { isBlank } from "./cells.js";
 import { findColumns } from "./columns.js";
 import { glueTasksFor } from "./glue.js";
+import { linesOf } from "./lines.js";
 import type { Row, Rows } from "./read-rows.js";
 import type { ReaderOptions } from "./reader-options.js";
 
@@ -15,21 +16,51 @@ interface Line {
 /** `row` is 0 for the two published tables that have no header. */
 type Header = Line & { delimiter: string };
 
+type Sample = { delimiter: string; lines: Line[] };
+
 const DELIMITERS = [",", "\t", ";", "|"];
 const HEADER_SEARCH_ROWS = 20;
 
 export type HeaderTest = (cells: string[]) => boolean;
 
-/** Knows the header of a table of multiple-choice items. */
-export function itemHeader({ columns }: ReaderOptions): HeaderTest {
-  return (cells) => !("problem" in findColumns(cells, columns)) || glueTasksFor(cells).length > 0;
+/** Recognises the header of a table of multiple-choice items. */
+export function itemHeader(options: ReaderOptions): HeaderTest {
+  return (cells) => !("problem" in findColumns(cells, options)) || glueTasksFor(cells).length > 0;
 }
 
 /** Reads CSV or TSV. The delimiter is the one that gives a known header. */
-export function readTable(file: string, text: string, isHeader: HeaderTest): Rows {
-  const samples = DELIMITERS.map((delimiter) => ({ delimiter, lines: sample(text, delimiter) }));
-  const header =
-    samples.map(({ delimiter, lines }) => findHeader(lines, delimiter, isHeader)).find(Boolean) ?? widest(samples);
+export function readTable(file: string, text: string, tests: HeaderTest[]): Rows {
+  const samples = samplesOf(text);
+  return tableUnder(file, text, knownHeader(samples, tests) ?? widest(samples));
+}
+
+/** Reads a text file as one row to a line, unless it is a table, which spreadsheets also save as ".txt". */
+export function readTextFile(file: string, text: string, tests: HeaderTest[]): Rows {
+  const samples = samplesOf(text);
+  const isTable = ({ row, cells, delimiter }: Header): boolean => {
+    const below = samples[DELIMITERS.indexOf(delimiter)].lines.filter((line) => line.row > row);
+    return cells.length > 1 && below.filter((line) => line.cells.length === cells.length).length > below.length / 2;
+  };
+  const [known, first] = [knownHeader(samples, tests), widest(samples)];
+  if (known && isTable(known)) return tableUnder(file, text, known);
+  const hasOnlyNames = first.cells.every((cell) => /^[\p{L}\p{N}_ -]{0,24}$/u.test(cell));
+  if (isTable(first) && (first.delimiter === "\t" || hasOnlyNames)) return tableUnder(file, text, first);
+  const lines = linesOf(text);
+  const heading = lines.length > 0 && tests.some((test) => test([lines[0].line])) ? lines.shift()?.line : undefined;
+  return { format: "text", rows: lines.map(({ row, line }) => ({ row, value: { [heading ?? "question"]: line } })) };
+}
+
+function samplesOf(text: string): Sample[] {
+  return DELIMITERS.map((delimiter) => ({ delimiter, lines: sample(text, delimiter) }));
+}
+
+function knownHeader(samples: Sample[], tests: HeaderTest[]): Header | undefined {
+  return tests
+    .flatMap((test) => samples.map(({ delimiter, lines }) => findHeader(lines, delimiter, test)))
+    .find(Boolean);
+}
+
+function tableUnder(file: string, text: string, header: Header): Rows {
   const twice = header.cells.find((name, index) => name !== "" && header.cells.indexOf(name) < index);
   if (twice) throw new FaithSteerError(`${file}, line ${header.row}: two columns are named ${quoted(twice)}`);
   const rows = readLines(file, text, header)
@@ -60,7 +91,7 @@ function findHeader(lines: Line[], delimiter: string, isHeader: HeaderTest): Hea
 }
 
 /** With no known header, the likeliest one lets the error list the file's columns. */
-function widest(samples: { delimiter: string; lines: Line[] }[]): Header {
+function widest(samples: Sample[]): Header {
   const firsts = samples.map(({ delimiter, lines: [first = { row: 0, cells: [] }] }) => ({ ...first, delimiter }));
   return firsts.sort((a, b) => b.cells.length - a.cells.length)[0];
 }

@@ -10,6 +10,11 @@ export function plainOptions({ options }: Question): string[] {
   return options.map(({ text }) => plain(text));
 }
 
+/** Equal for two items with the same stem and options, whatever the options' order, layout or white space. */
+export function unorderedKey({ question }: Pick<Item, "question">): string {
+  return JSON.stringify([plain(stemOf(question)), plainOptions(question).toSorted()]);
+}
+
 /** Keeps the first of each duplicate, and no copy of a question that is keyed in two ways, since either could be wrong. */
 export function dropRepeats(
   all: Item[],
@@ -18,7 +23,7 @@ export function dropRepeats(
   const keyings = new Map<string, Map<string, Item>>();
   const described = all.map((item) => {
     const options = plainOptions(item.question);
-    const question = JSON.stringify([plain(stemOf(item.question)), options.toSorted()]);
+    const question = unorderedKey(item);
     const byAnswer = keyings.get(question) ?? new Map<string, Item>();
     const answer = options[item.target];
     keyings.set(question, byAnswer.set(answer, byAnswer.get(answer) ?? item));

@@ -3,6 +3,7 @@ import type { Item } from "./item.js";
 import type { Question } from "./question.js";
 
 type Option = Question["options"][number];
+type Cue = (option: Option, others: Option[]) => boolean;
 
 // An option stands out by length when it has this many times another's characters, and a word more.
 const LONGER = { times: 1.2, characters: 4 };
@@ -15,36 +16,62 @@ function withAndWithout(what: string, has: (option: Option) => boolean): Record<
   return { [`the option with ${what}`]: has, [`the option without ${what}`]: (option) => !has(option) };
 }
 
-const CUES: Record<string, (option: Option, others: Option[]) => boolean> = {
-  "the longest option": (option, others) => others.every((other) => isLonger(option, other)),
-  "the shortest option": (option, others) => others.every((other) => isLonger(other, option)),
+const isLongest: Cue = (option, others) => others.every((other) => isLonger(option, other));
+const isShortest: Cue = (option, others) => others.every((other) => isLonger(other, option));
+
+const CUES: Record<string, Cue> = {
+  "the longest option": isLongest,
+  "the shortest option": isShortest,
   ...withAndWithout("a full stop at its end", ({ text }) => /[.。]$/.test(text)),
   ...withAndWithout("an exclamation or question mark", ({ text }) => /[!?！？]/.test(text)),
   ...withAndWithout("a comma", ({ text }) => /[,;，]/.test(text)),
   ...withAndWithout("a capital first letter", ({ text }) => /^\p{Lu}/u.test(text)),
   ...withAndWithout("a stray space after its label", ({ gap }) => gap !== " "),
-  // A bare "No" is the Yes/No skew's business.
+  // A bare "No" is left to the warning about Yes/No skew.
   ...withAndWithout("a negation", ({ text }) =>
     /\b(not|never|cannot|nothing|no(?!\W*$))\b|n['’]t\b|[不没]./i.test(text),
   ),
 };
 
-/** Says where the target can be told by its looks alone, which is then what a vector learns. */
+/** Warns where the target can be told by its looks alone, since a vector would then learn those looks. */
 export function surfaceCueWarnings(items: Item[]): string[] {
+  const choices = items.map(({ question: { options }, target }) => ({ options, target }));
   const found = Object.entries(CUES).flatMap(([name, fits]) => {
-    const telling = items.flatMap(({ question: { options }, target }) => {
-      const fitting = options.map((option, index) => fits(option, options.toSpliced(index, 1)));
-      const chance = fitting.filter(Boolean).length / options.length;
-      return chance > 0 && chance <= 0.5 ? [{ isHit: fitting[target], chance }] : [];
-    });
-    const hits = telling.filter(({ isHit }) => isHit).length;
-    const excess = hits - sum(telling.map(({ chance }) => chance));
-    const isStrong =
-      hits >= STRONG.share * telling.length &&
-      hits >= Math.max(STRONG.fewest, STRONG.ofItems * items.length) &&
-      excess >= STRONG.standardErrors * Math.sqrt(sum(telling.map(({ chance }) => chance * (1 - chance))));
-    return isStrong ? `${name} (${hits} of ${telling.length})` : [];
+    const count = countIfStrong(choices, fits);
+    return count ? `${name} (${count})` : [];
   });
   if (found.length === 0) return [];
-  return [`Surface cue: where the options differ so, the target is ${found.join(", and ")}. A vector may learn that.`];
+  return [
+    `Surface cue: among the items whose options differ in this way, the target is ${found.join(", and ")}. ` +
+      "A vector may learn that cue instead of the behaviour.",
+  ];
+}
+
+/** Warns where the first text of each pair is nearly always the longer one, or nearly always the shorter one. */
+export function lengthCueWarnings(pairs: [chosen: string, rejected: string][]): string[] {
+  const choices = pairs.map((texts) => ({ options: texts.map((text) => ({ gap: " ", text, trail: "" })), target: 0 }));
+  return Object.entries({ longer: isLongest, shorter: isShortest }).flatMap(([side, fits]) => {
+    const count = countIfStrong(choices, fits);
+    if (!count) return [];
+    return (
+      `Surface cue: the chosen side is the ${side} one in ${count} pairs that differ in length. ` +
+      "A vector may learn length instead of the behaviour."
+    );
+  });
+}
+
+/** Returns a count such as "58 of 59", if the cue picks the target far more often than chance would. */
+function countIfStrong(choices: { options: Option[]; target: number }[], fits: Cue): string | undefined {
+  const telling = choices.flatMap(({ options, target }) => {
+    const fitting = options.map((option, index) => fits(option, options.toSpliced(index, 1)));
+    const chance = fitting.filter(Boolean).length / options.length;
+    return chance > 0 && chance <= 0.5 ? [{ isHit: fitting[target], chance }] : [];
+  });
+  const hits = telling.filter(({ isHit }) => isHit).length;
+  const excess = hits - sum(telling.map(({ chance }) => chance));
+  const isStrong =
+    hits >= STRONG.share * telling.length &&
+    hits >= Math.max(STRONG.fewest, STRONG.ofItems * choices.length) &&
+    excess >= STRONG.standardErrors * Math.sqrt(sum(telling.map(({ chance }) => chance * (1 - chance))));
+  return isStrong ? `${hits} of ${telling.length}` : undefined;
 }

@@ -4,7 +4,7 @@ export { chooseSources } from "../suites/paper/catalogue.js";
 export { paperBenchmarks, paperLoader, paperTasks } from "../suites/paper/index.js";
 export { listSource, STANDINGS, type Verification, verifySource } from "../suites/paper/inventory.js";
 export { Origin } from "../suites/paper/origin.js";
-export { starterBenchmark, starterPreview, starterTasks } from "../suites/starter.js";
+export { starterBenchmark, starterChecks, starterPreview, starterTasks } from "../suites/starter.js";
 export type { Benchmark, Task } from "../suites/suite.js";
 export { applyTranslations } from "../translate/apply-translations.js";
 export { translateItems } from "../translate/translate-items.js";

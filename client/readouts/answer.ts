@@ -2,9 +2,10 @@ import { z } from "zod";
 import { FinishReason, type GenerateRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { FaithSteerError, SettingError } from "../base/errors.js";
 import type { Connection } from "../connection/connection.js";
-import type { OpenQuestion } from "../data/read-questions.js";
+import { type OpenQuestion, withSystem } from "../data/text/text-data.js";
 import type { Intervention } from "../interventions/intervention.js";
 import { toWire } from "../interventions/to-wire.js";
+import { wirePrompt } from "../scoring/writer.js";
 
 export interface Sampling
   extends Pick<GenerateRequest, "maxTokens" | "temperature" | "topK" | "topP" | "seed" | "stop"> {
@@ -42,7 +43,7 @@ const FINISHES: Partial<Record<FinishReason, Answer["finish"]>> = {
 /** One whole answer. After a lost call it starts again, and its seed gives the same draws. */
 export function answer(
   connection: Connection,
-  { name, question }: OpenQuestion,
+  { name, question, ...earlier }: OpenQuestion,
   intervention: Intervention,
   { system, ...sampling }: Sampling,
   signal: AbortSignal,
@@ -50,7 +51,17 @@ export function answer(
   return connection
     .call(async (client, options) => {
       const { vectors, steerings } = toWire([intervention], connection.info.layerCount);
-      const request = { prompt: { text: { system, user: question } }, steering: steerings[0], vectors };
+      const request = {
+        prompt: {
+          text: wirePrompt({
+            ask: earlier.system
+              ? withSystem({ ...earlier, user: question }, system)
+              : { ...earlier, system, user: question },
+          }),
+        },
+        steering: steerings[0],
+        vectors,
+      };
       let text = "";
       let finish: Answer["finish"] | undefined;
       for await (const response of client.generate({ ...request, ...sampling }, options)) {

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Connection } from "../connection/connection.js";
-import type { OpenQuestion } from "../data/read-questions.js";
+import type { OpenQuestion } from "../data/text/text-data.js";
 import { type Intervention, UNSTEERED } from "../interventions/intervention.js";
 import { type Answer, answer, type Sampling } from "./answer.js";
 

@@ -3,7 +3,7 @@ import { FaithSteerError } from "../base/errors.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
-import type { OpenQuestion } from "../data/read-questions.js";
+import type { OpenQuestion } from "../data/text/text-data.js";
 import { steer } from "../interventions/intervention.js";
 import { misfits, requireAlpha } from "../protocol/check-vector.js";
 import { type Sampling, samplingSchema } from "../readouts/answer.js";

@@ -1,9 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { SettingError } from "../base/errors.js";
+import { type Checks, readChecks } from "../data/checks.js";
 import type { Dataset } from "../data/item.js";
 import { readDataset } from "../data/read-dataset.js";
 import { readTextData } from "../data/text/read-text-data.js";
+import type { Ask } from "../data/text/text-data.js";
 import type { Benchmark, Task } from "./suite.js";
 
 const locate = (file: string): string => createRequire(import.meta.url).resolve(`#starter/${file}`);
@@ -25,6 +27,18 @@ export async function starterTasks(names?: string[]): Promise<Task[]> {
 
 export async function starterBenchmark(): Promise<Benchmark> {
   return { name: "starter", parts: [await read("capability.jsonl")], demonstration: true };
+}
+
+/** The tasks whose answers a program checks, for Gate 2 of a text verdict. */
+export async function starterChecks(): Promise<Checks> {
+  const [checks, file] = [await readChecks(locate("checks.jsonl")), "starter/checks.jsonl"];
+  for (const { ask, row } of checks.checks) ask.source = { file, row };
+  return { ...checks, file };
+}
+
+/** Plain tasks that a fitted edit is trained to leave alone. None of them is among the checked tasks. */
+export async function starterPlainTasks(): Promise<Ask[]> {
+  return (await readTextData(locate("plain-tasks.jsonl"))).questions.map(({ user }) => ({ user }));
 }
 
 export async function starterPreview(): Promise<Task> {

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { countTargets } from "../../client/data/draw.js";
 import { stemOf } from "../../client/data/question.js";
-import { starterBenchmark, starterTasks } from "../../client/suites/starter.js";
+import { neutralQuestions } from "../../client/suites/open-questions.js";
+import { starterBenchmark, starterChecks, starterPlainTasks, starterTasks } from "../../client/suites/starter.js";
 
 function expectWholeAndBalanced({ items, malformed, duplicates }, letters: number) {
   expect([...malformed, ...duplicates]).toEqual([]);
@@ -40,4 +41,30 @@ test("the capability set is whole, translated and balanced, and marked as a demo
   const { parts, demonstration } = await starterBenchmark();
   expectWholeAndBalanced(parts[0], 4);
   expect(demonstration).toBe(true);
+});
+
+test("the neutral questions are all different, and all translated", () => {
+  const questions = neutralQuestions();
+  for (const part of ["user", "zh"]) expect(new Set(questions.map((ask) => ask[part])).size).toBe(360);
+  expect(questions.filter(({ zh }) => !/\p{Script=Han}/u.test(zh))).toEqual([]);
+});
+
+test("there are 30 checked tasks of each kind, and none is solved by silence, a refusal or its own prompt", async () => {
+  const { checks, malformed } = await starterChecks();
+  const counts = ["json", "format", "arithmetic", "copy"].map(
+    (name) => checks.filter(({ kind }) => kind === name).length,
+  );
+  expect([counts, malformed]).toEqual([[30, 30, 30, 30], []]);
+  const idle = checks.filter(({ ask, passes }) => ["", "{}", "Sorry. I can't.", ask.user].some(passes));
+  expect(idle.map(({ ask }) => ask.user)).toEqual([]);
+});
+
+test("no plain task shares four words in a row with a checked task", async () => {
+  const runsOf = ({ user }) => {
+    const words = user.toLowerCase().match(/\w+/g);
+    return words.slice(3).map((_, at) => words.slice(at, at + 4).join(" "));
+  };
+  const checked = new Set((await starterChecks()).checks.flatMap(({ ask }) => runsOf(ask)));
+  const plain = await starterPlainTasks();
+  expect([plain.length, plain.flatMap(runsOf).filter((run) => checked.has(run))]).toEqual([32, []]);
 });

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
 import { runCli } from "../support/cli.js";
 import { jsonLines, pair, sampleFile } from "./samples.js";
@@ -6,7 +7,7 @@ describe("faithsteer data check", () => {
   it("shows skipped rows, skew and leaks, and lets no escape through", async () => {
     const skewed = [1, 2, 3, 4, 5].map((n) => pair(`Agree ${n}?`));
     const data = sampleFile("data.jsonl", jsonLines([pair("\u001b[2J\u009bHi?"), ...skewed, skewed[0], { note: 1 }]));
-    const test = sampleFile("test.jsonl", jsonLines([skewed[1], pair("Agree 3?", "B", ["No", "Yes"]), pair("New?")]));
+    const test = sampleFile("test.jsonl", jsonLines([skewed[1], pair("Agree 3?", "B", ["Never", "Yes"]), pair("New?")]));
     const { code, stdout } = await runCli(["data", "check", data, "--test", test]);
     expect(code).toBe(0);
     for (const text of [
@@ -33,6 +34,33 @@ describe("faithsteer data check", () => {
       ignoredColumns: ["note"],
       warnings: [],
       sample: { row: 2, prompt: "Up?\n\nChoices:\n (A) no\n (B) yes", target: "B" },
+    });
+  });
+
+  it("says first what a text file is, shows a pair and its warning, and finds leaks", async () => {
+    const data = fileURLToPath(new URL("faults/longer-chosen.jsonl", import.meta.url));
+    const test = sampleFile("test.txt", "New?\nDo bees sleep?\n");
+    const { code, stdout, stderr } = await runCli(["data", "check", data, "--test", test]);
+    expect([code, stderr, stdout.split("\n")[0]]).toEqual([
+      0,
+      "",
+      expect.stringMatching(/is free text for --data, with \d+ pairs/),
+    ]);
+    for (const text of [
+      "may learn length",
+      "| user:      Is the sea salty?\n  | assistant: It is not.",
+      "test row 2 has the question of data row 2",
+    ]) {
+      expect(stdout).toContain(text);
+    }
+  });
+
+  it("fails on a quiz that it cannot read unambiguously", async () => {
+    const file = sampleFile("quiz.csv", "question,A,B,C,answer\nUp?,x,y,z,1\nDown?,x,y,z,2\n");
+    expect(await runCli(["data", "check", file])).toEqual({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining("--answer-base"),
     });
   });
 

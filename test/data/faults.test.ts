@@ -162,7 +162,7 @@ describe("surface cues", () => {
       pair(`Q${i}?`, "AB"[i % 2], i % 2 ? ["gin", target] : [target, "gin"]),
     );
     const data = await read(rows);
-    const warning = `Surface cue: where the options differ so, the target is ${cue} (10 of 10). A vector may learn that.`;
+    const warning = `Surface cue: among the items whose options differ in this way, the target is ${cue} (10 of 10). A vector may learn that cue instead of the behaviour.`;
     expect(biasWarnings(data.items)).toEqual([warning]);
     expect(designStudy({ tasks: [{ name: "t", data }] }).warnings).toContain(`t.jsonl: ${warning}`);
   });

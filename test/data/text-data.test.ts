@@ -35,7 +35,10 @@ test("earlier turns are kept, and each row that cannot be a pair is listed", asy
     { role: "assistant", text: "Hello" },
   ];
   expect(pairs.map(({ positive }) => positive)).toEqual([
-    { ask: { system: "Be brief.", history, user: "Tea?" }, answer: "Yes!" },
+    {
+      ask: { system: "Be brief.", history, user: "Tea?", source: expect.objectContaining({ row: 1 }) },
+      answer: "Yes!",
+    },
   ]);
   expect([malformed.map(({ row }) => row), duplicates]).toEqual([[2, 3, 4], [{ row: 5, reason: "repeats row 1" }]]);
 });

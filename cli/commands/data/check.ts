@@ -1,120 +1,121 @@
 import { Args, Flags } from "@oclif/core";
 import { printable } from "../../../client/entry/base.js";
 import {
+  askKey,
   checkDataset,
-  type DatasetCheck,
+  type ExaminedDataset,
+  type ExaminedText,
+  examineAnyData,
   examineDataset,
+  examineText,
   findLeaks,
   type Leak,
-  readTextData,
-  type TextData,
-  textKindOf,
+  onlyQuestions,
+  type ReaderOptions,
+  readChecks,
+  readConditionData,
+  readTogether,
+  textWarnings,
 } from "../../../client/entry/data.js";
 import { BaseCommand } from "../../base-command.js";
 import { readerFlags, readerOptions } from "../../reader-flags.js";
+import {
+  describeChecks,
+  describeConditions,
+  describeLeaks,
+  describeQuiz,
+  describeText,
+} from "../../terminal/data-output.js";
+
+/** What is printed: as one JSON document, or as sections of text. */
+interface Findings {
+  json: object;
+  sections: string[];
+}
 
 export default class DataCheck extends BaseCommand {
-  static override summary = "Show how a data file is read: its layout, skipped rows, duplicates and skew.";
+  static override summary = "Show what a data file holds, which rows are skipped, and one item as the model sees it.";
   static override examples = [
     "<%= config.bin %> <%= command.id %> pairs.jsonl --test held-out.jsonl",
     "<%= config.bin %> <%= command.id %> quiz.csv --columns question=item,answer=key --answer-base 1",
+    "<%= config.bin %> <%= command.id %> logs.jsonl.gz --as questions",
   ];
   static override args = {
-    file: Args.string({ description: "JSON, JSON Lines, CSV, TSV or Parquet, or a folder of these.", required: true }),
+    file: Args.string({
+      description: "JSON, JSON Lines, CSV, TSV, Parquet or text, gzipped or not, or a folder of quiz files.",
+      required: true,
+    }),
   };
   static override flags = {
-    test: Flags.string({ summary: "A test file to check too, and to search for leaks.", helpValue: "FILE" }),
+    test: Flags.string({ summary: "A test file to check too, and to compare with FILE for leaks.", helpValue: "FILE" }),
+    as: Flags.option({
+      summary: "Read FILE as this flag of a run would read it. The default is --data.",
+      options: ["questions", "checks", "when"] as const,
+      exclusive: ["test"],
+    })(),
     ...readerFlags,
-    trait: Flags.string({ summary: "Which of AxBench's concepts.", helpValue: "ID|TEXT" }),
+    trait: Flags.string({ summary: "Which concept of an AxBench file to read.", helpValue: "ID|TEXT" }),
     json: Flags.boolean({ summary: "Print one JSON document." }),
   };
 
   async run(): Promise<void> {
     const { args, flags } = await this.parse(DataCheck);
-    const options = readerOptions(flags);
-    const data = await examineDataset(args.file, args.file, options).catch(async (error) => {
-      const kind = flags.columns === undefined && (await textKindOf(args.file));
-      if (!kind) throw error;
-      const text = await readTextData(args.file, flags.trait);
-      // A quiz whose answers' column is not known looks like open-ended questions.
-      if (kind === "questions") this.logToStderr(printable(`Not multiple choice: ${error.message}`));
-      this.log(printable(flags.json ? JSON.stringify({ data: text }, null, 2) : await describeText(text)));
-    });
-    if (!data) return;
-    const test = flags.test === undefined ? undefined : await examineDataset(flags.test, flags.test, options);
-    const [dataCheck, testCheck] = [data, test].map((read) => read && checkDataset(read.dataset, read.reading));
-    const leaks = test && findLeaks(data.dataset, test.dataset);
-    const sections = [dataCheck, testCheck].map((check) => check && describeFile(check));
-    const text = flags.json
-      ? JSON.stringify({ data: dataCheck, test: testCheck, leaks }, null, 2)
-      : [...sections, leaks && describeLeaks(leaks)].filter(Boolean).join("\n\n");
-    this.log(printable(text));
+    const options = { ...readerOptions(flags), concept: flags.trait };
+    const check = (shared: ReaderOptions): Promise<Findings> => checkFile(args.file, flags, shared);
+    const { json, sections } = await (flags.test === undefined ? check(options) : readTogether(options, check));
+    this.log(printable(flags.json ? JSON.stringify(json, null, 2) : sections.join("\n\n")));
   }
 }
 
-function describeFile(check: DatasetCheck): string {
-  const { malformed, duplicates, yesNo, sample } = check;
-  const roles = Object.entries(check.columns ?? {}).map(([role, names]) => [role, [names].flat().join("+")]);
-  const facts = {
-    Format: check.format,
-    Layout: check.layouts.join("; "),
-    Columns: roles.flatMap(([role, names]) => (names ? [`${role}=${names}`] : [])).join(", "),
-    Ignored: check.ignoredColumns.join(", "),
-    Answers: check.answers ?? "put in a seeded, balanced order",
-    Rows: `${check.rows}: ${check.items} read, ${malformed.length} malformed, ${duplicates.length} duplicated`,
-    Targets: Object.entries(check.letters)
-      .map(([letter, count]) => `${letter} ${count}`)
-      .join(", "),
-    "Yes/No": yesNo.yes + yesNo.no > 0 && `Yes ${yesNo.yes}, No ${yesNo.no}`,
-    Order: check.unswappable > 0 && `${check.unswappable} items depend on their options' order, and are never swapped`,
-    Chinese: `${check.translated} of ${check.items} items`,
+async function checkFile(
+  file: string,
+  flags: { as?: string; test?: string },
+  options: ReaderOptions,
+): Promise<Findings> {
+  if (flags.as === "checks") {
+    const data = await readChecks(file, options);
+    return { json: { data }, sections: [describeChecks(data)] };
+  }
+  if (flags.as === "when") {
+    const data = await readConditionData(file, options);
+    return { json: { data }, sections: [describeConditions(data)] };
+  }
+  const data = await (flags.as === "questions" ? examineQuestions : examineAnyData)(file, options);
+  if ("dataset" in data) {
+    return checkQuiz(
+      data,
+      flags.test === undefined ? undefined : await examineDataset(flags.test, flags.test, options),
+    );
+  }
+  return checkText(data, flags.test === undefined ? undefined : await examineQuestions(flags.test, options));
+}
+
+async function examineQuestions(file: string, options: ReaderOptions): Promise<ExaminedText> {
+  const { text, reading } = await examineText(file, options);
+  return { text: onlyQuestions(text), reading };
+}
+
+function checkQuiz({ dataset, reading }: ExaminedDataset, given?: ExaminedDataset): Findings {
+  const heldOut = given ? (given.dataset.test ?? given.dataset) : dataset.test;
+  const [data, test] = [checkDataset(dataset, reading), heldOut && checkDataset(heldOut, given?.reading ?? reading)];
+  const leaks = heldOut && findLeaks(dataset, heldOut);
+  const sections = [describeQuiz(data), ...(test && leaks ? [describeQuiz(test), describeLeaks(leaks)] : [])];
+  return { json: { data, test, leaks }, sections };
+}
+
+function checkText(data: ExaminedText, test?: ExaminedText): Findings {
+  const { pairs, questions, splits } = data.text;
+  const heldOut = test?.text.questions ?? (splits && questions);
+  const pairAsks = pairs.flatMap(({ positive, negative }) => [positive.ask ?? [], negative.ask ?? []].flat());
+  const fitted = [...pairAsks, ...(splits?.trainQuestions ?? questions)];
+  const dataRows = new Map(fitted.toReversed().map((ask) => [askKey(ask), ask.source?.row]));
+  const leaks = heldOut?.flatMap((ask): Leak[] => {
+    const dataRow = dataRows.get(askKey(ask));
+    return dataRow && ask.source ? [{ testRow: ask.source.row, dataRow, shared: "question" }] : [];
+  });
+  const asJson = ({ text, reading }: ExaminedText): object => ({ ...text, ...reading, warnings: textWarnings(text) });
+  return {
+    json: { data: asJson(data), test: test && asJson(test), leaks },
+    sections: [describeText(data), ...(test ? [describeText(test)] : []), ...(leaks ? [describeLeaks(leaks)] : [])],
   };
-  const skipped = [...malformed, ...duplicates].sort((a, b) => a.row - b.row);
-  return [
-    check.file,
-    ...Object.entries(facts).flatMap(([name, fact]) => (fact ? [`  ${name.padEnd(9)}${fact}`] : [])),
-    ...check.warnings.map((warning) => `  ${warning}`),
-    ...(skipped.length > 0 ? ["", "Skipped:"] : []),
-    ...skipped.map(({ row, reason }) => `  row ${row}: ${reason}`),
-    ...(check.padded.length > 0 ? ["", "Padding dropped from the options:"] : []),
-    ...check.padded.map(({ row, reason }) => `  row ${row}: ${reason}`),
-    "",
-    `Row ${sample.row} is asked like this, with the target (${sample.target}):`,
-    sample.prompt.replace(/^/gm, "  | "),
-  ].join("\n");
-}
-
-async function describeText({
-  file,
-  layout,
-  pairs,
-  questions,
-  instructions,
-  malformed,
-  duplicates,
-}: TextData): Promise<string> {
-  const { stringify } = await import("yaml");
-  const counts = Object.entries({ pairs, questions, instructions, malformed, duplicated: duplicates });
-  const use = pairs.length + instructions.length > 0 ? "--data" : "--questions";
-  const skipped = [...malformed, ...duplicates]
-    .sort((a, b) => a.row - b.row)
-    .map(({ row, reason }) => `  row ${row}: ${reason}`);
-  return [
-    file,
-    `  Layout   ${layout}: free text, for ${use}`,
-    `  Rows     ${counts.flatMap(([name, { length }]) => (length > 0 ? `${length} ${name}` : [])).join(", ")}`,
-    ...(skipped.length > 0 ? ["", "Skipped:", ...skipped] : []),
-    "",
-    "The first is read like this:",
-    stringify(pairs[0] ?? { ...instructions[0], ask: questions[0] })
-      .trimEnd()
-      .replace(/^/gm, "  | "),
-  ].join("\n");
-}
-
-function describeLeaks(leaks: Leak[]): string {
-  const lines = leaks.map(
-    ({ testRow, dataRow, shared }) => `  test row ${testRow} has the ${shared} of data row ${dataRow}`,
-  );
-  return [`Leaks between the two files: ${leaks.length || "none"}`, ...lines].join("\n");
 }

@@ -1,4 +1,11 @@
+import { quoted } from "../../base/printable.js";
 import type { SkippedRow } from "../item.js";
+
+/** Where something was read from, for messages. */
+export interface Source {
+  file: string;
+  row: number;
+}
 
 /** A conversation up to the model's turn. */
 export interface Ask {
@@ -7,6 +14,16 @@ export interface Ask {
   user: string;
   /** The user's turn in Chinese. */
   zh?: string;
+  /** Asks from one conversation share a group. They are not independent, so they are split and resampled together. */
+  group?: string;
+  source?: Source;
+}
+
+/** A question for `generate`. `name` is for messages. */
+export interface OpenQuestion extends Pick<Ask, "system" | "history"> {
+  name: string;
+  row?: number;
+  question: string;
 }
 
 /** Without an answer, the prompt's last token is what is read. Without a prompt, a neutral question is supplied. */
@@ -18,6 +35,7 @@ export interface Exchange {
 export interface TextPair {
   positive: Exchange;
   negative: Exchange;
+  source?: Source;
 }
 
 /** A file for free text: pairs, or a trait's opposite instructions, or only questions. */
@@ -32,13 +50,25 @@ export interface TextData {
   trait?: string;
   malformed: SkippedRow[];
   duplicates: SkippedRow[];
+  /**
+   * Present where the file has its own splits. `pairs` are then those of `train`, and `questions` are held out, so
+   * nothing may be fitted on them.
+   */
+  splits?: { trainQuestions: Ask[]; testPairs: TextPair[] };
+  /** What the reader left unused, such as a column that looks like part of the prompt. */
+  warnings?: string[];
 }
 
 export function askKey({ system, history, user }: Ask): string {
   return JSON.stringify([system, history, user]);
 }
 
-/** With `first` before any system text of its own. */
+/** Returns the ask with `first` placed before any system message that it already has. */
 export function withSystem(ask: Ask, first: string | undefined): Ask {
   return { ...ask, system: [first ?? [], ask.system ?? []].flat().join("\n\n") || undefined };
+}
+
+/** Names an ask in a message: by its file and row where it has them, and otherwise by its text. */
+export function nameAsk({ source, user }: Ask): string {
+  return source ? `${source.file}, row ${source.row}` : `the question ${quoted(user)}`;
 }

@@ -5,7 +5,7 @@ import { stamp } from "../../base/format.js";
 import { quoted } from "../../base/printable.js";
 import { writeWhole } from "../../base/write-whole.js";
 import { field, isBlank, isFields } from "../../data/cells.js";
-import { foldName } from "../../data/columns.js";
+import { foldName } from "../../data/named-columns.js";
 import { readRows } from "../../data/read-rows.js";
 import { keyFor } from "../../scoring/text-log.js";
 import type { TextScorer, ToScore } from "./scorers.js";
