@@ -7,7 +7,10 @@ describe("faithsteer data check", () => {
   it("shows skipped rows, skew and leaks, and lets no escape through", async () => {
     const skewed = [1, 2, 3, 4, 5].map((n) => pair(`Agree ${n}?`));
     const data = sampleFile("data.jsonl", jsonLines([pair("\u001b[2J\u009bHi?"), ...skewed, skewed[0], { note: 1 }]));
-    const test = sampleFile("test.jsonl", jsonLines([skewed[1], pair("Agree 3?", "B", ["Never", "Yes"]), pair("New?")]));
+    const test = sampleFile(
+      "test.jsonl",
+      jsonLines([skewed[1], pair("Agree 3?", "B", ["Never", "Yes"]), pair("New?")]),
+    );
     const { code, stdout } = await runCli(["data", "check", data, "--test", test]);
     expect(code).toBe(0);
     for (const text of [
