@@ -7,6 +7,7 @@ export const PROTOCOL = 3;
 export const HEADERS = {
   client: "faithsteer-client",
   fingerprint: "faithsteer-fingerprint",
+  order: "faithsteer-order",
   protocol: "faithsteer-protocol",
   retryAfter: "grpc-retry-pushback-ms",
   crash: "faithsteer-crash",

@@ -1,5 +1,5 @@
 import { printable } from "../../client/entry/base.js";
-import { compiledCpuPaths } from "../../server/native/compiled-cpu.js";
+import { compiledLibrary } from "../../server/native/compiled-cpu.js";
 import { setUpCpu } from "../../server/startup/set-up.js";
 import { BaseCommand } from "../base-command.js";
 import { compilerFlag } from "../model-flags.js";
@@ -14,6 +14,6 @@ export default class Compile extends BaseCommand {
   async run(): Promise<void> {
     const { compiler } = (await this.parse(Compile)).flags;
     await setUpCpu(compiler, (activity) => this.logToStderr(printable(activity)));
-    this.log(printable(`Wrote ${compiledCpuPaths().library}. Delete it to go back to the prebuilt code.`));
+    this.log(printable(`Wrote ${compiledLibrary()}. Delete it to go back to the prebuilt code.`));
   }
 }

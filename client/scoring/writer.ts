@@ -3,6 +3,7 @@ import { bytesToFloats } from "../../proto/float32.js";
 import {
   type DeepPartial,
   FinishReason,
+  Part,
   Role,
   type ScoreRequest,
   type ScoreResponse,
@@ -163,7 +164,12 @@ export class Writer {
       kinds.flatMap((some) => chunks(some, PER_CALL)),
       async (client, options, some) => {
         const prompts = some.map((one) => ({ text: wirePrompt(one) }));
-        const request = { prompts, layers, answerMean: some[0].answer !== undefined, oneOff: true };
+        const request = {
+          prompts,
+          layers,
+          span: some[0].answer === undefined ? undefined : { part: Part.PART_ANSWER },
+          oneOff: true,
+        };
         for await (const { promptIndex, activations, decodedTokens } of client.capture(request, options)) {
           residuals.add(
             activations[0].residuals.map((bytes, i) => ({ key: keyAt(some[promptIndex], layers[i]), bytes })),

@@ -1,6 +1,7 @@
 import koffi from "koffi";
 import { CPU_TYPE, procAddress } from "../native/device-list.js";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
+import { Tensor } from "./graph-nodes.js";
 
 const InitParameters = koffi.struct({ bytes: "size_t", memory: "void*", noAlloc: "bool" });
 const F32 = 0;
@@ -11,7 +12,7 @@ export interface Operand {
   values: Float32Array;
 }
 
-/** Small ggml graphs on the host, for its vector code. JavaScript's loops would hold a GPU back. */
+/** Small ggml graphs on the host. They use its vector instructions, and so are many times faster than JavaScript. */
 export class CpuGraphs {
   private readonly backend: Pointer;
   private readonly context: Pointer;
@@ -39,6 +40,18 @@ export class CpuGraphs {
   operand(size: number): Operand {
     const tensor = this.node("new_tensor_1d", "int, int64_t", F32, size);
     return { tensor, values: this.valuesOf(tensor, size) };
+  }
+
+  matrix(width: number, height: number): Pointer {
+    return this.node("new_tensor_2d", "int, int64_t, int64_t", F32, width, height);
+  }
+
+  /** The result points the tensor at an array's own memory, which saves a copy. The array must outlive the next run. */
+  borrower(tensor: Pointer): (values: Float32Array) => void {
+    const data = new BigUint64Array(koffi.view(tensor + BigInt(koffi.offsetof(Tensor, "data")), 8));
+    return (values) => {
+      data[0] = koffi.address(values);
+    };
   }
 
   valuesOf(tensor: Pointer, size: number): Float32Array {

@@ -6,14 +6,16 @@ import { baseBuild } from "../native/builds.js";
 import { hasCompiledCpu } from "../native/compiled-cpu.js";
 import { CPU_TYPE, type Device, hasFeature, listDevices } from "../native/device-list.js";
 import { type LlamaLibraries, loadLibraries } from "../native/llama.js";
-import { loadCpu } from "../native/load-cpu.js";
+import { type Kernels, loadCpu } from "../native/load-cpu.js";
 import { StartupError } from "../startup-error.js";
 
 export interface Hardware {
   description: string;
   gpus: number;
-  /** Whether `compile` has been run, with a result that loads. The prebuilt code may still be the faster. */
-  isSetUp: boolean;
+  /** Whether the CPU code is the one that `compile` made. */
+  isCompiled: boolean;
+  /** What does the arithmetic: a GPU back end such as "cuda", our kernels such as "avx2", or "prebuilt". */
+  kernel: string;
   /** Whether bf16 products are native, and so at least as fast as f16. */
   fastBf16: boolean;
   /** Whether a product of f16 weights is also summed in f16, unless it says otherwise. */
@@ -26,6 +28,8 @@ export interface OpenDevices {
   hardware: Hardware;
   /** The GPUs, or else the CPU. */
   used: Device[];
+  /** Only where they run the model. */
+  kernels?: Kernels;
 }
 
 const [VOLTA, AMPERE] = [70, 80];
@@ -35,8 +39,8 @@ const UNLOADABLE_WARNING =
 /** Loads llama.cpp, with the best CPU code and the best GPU build that works. A GPU that was asked for is required. */
 export function openDevices(choice: DeviceChoice): OpenDevices {
   const libraries = loadLibraries(baseBuild());
-  const cpuCode = loadCpu(libraries);
-  const isCompiled = cpuCode === "compiled";
+  const kernels = loadCpu(libraries);
+  const isCompiled = Boolean(kernels);
 
   const machine = choice === "cpu" ? undefined : surveyMachine(false);
   const { gpus, problems } = machine ? loadGpus(libraries, machine, choice) : { gpus: [], problems: [] };
@@ -47,19 +51,20 @@ export function openDevices(choice: DeviceChoice): OpenDevices {
   const used = gpus.length > 0 ? gpus : listDevices(libraries).filter(({ type }) => type === CPU_TYPE);
   const warnings =
     problems.length > 0 ? [`A GPU IS PRESENT BUT UNUSED: the model runs on the CPU. ${problems.join(" ")}`] : [];
-  if (cpuCode === "damaged") warnings.push(UNLOADABLE_WARNING);
+  if (!isCompiled && hasCompiledCpu()) warnings.push(UNLOADABLE_WARNING);
   const cards = typeof machine?.nvidia === "object" && gpus[0]?.name.startsWith("CUDA") ? machine.nvidia.cards : [];
   const names = used.map(({ name, description }) => `${name} (${description})`);
   const hardware: Hardware = {
     description: [...names, ...(isCompiled && gpus.length === 0 ? ["compiled for it"] : [])].join(", "),
     gpus: gpus.length,
-    isSetUp: hasCompiledCpu() && cpuCode !== "damaged",
+    isCompiled,
+    kernel: gpus.length > 0 ? gpus[0].name.replace(/\d+$/, "").toLowerCase() : (kernels?.name ?? "prebuilt"),
     ...(gpus.length > 0
       ? arithmeticOf(cards)
       : { fastBf16: hasFeature(libraries, used[0].handle, "AVX512_BF16"), sumsInF16: false }),
     warnings,
   };
-  return { libraries, hardware, used };
+  return { libraries, hardware, used, kernels: gpus.length > 0 ? undefined : kernels };
 }
 
 /** Of GPUs: CUDA's cards, or none for another back end. */

@@ -3,8 +3,8 @@ import { explainMisfit } from "../gpu/explain-misfit.js";
 import type { DeviceChoice } from "../gpu/gpu-builds.js";
 import { proveGpu } from "../gpu/prove-gpu.js";
 import { surveyMachine } from "../gpu/survey.js";
+import { checkProducts } from "../native/check-products.js";
 import { freeBytes } from "../native/device-list.js";
-import { raceProducts } from "../native/race-products.js";
 import { StartupError } from "../startup-error.js";
 import { adoptHead } from "./adopt-head.js";
 import { answerCalls, stepMethod } from "./answer-calls.js";
@@ -53,7 +53,7 @@ const methods = {
     return devices.hardware;
   },
 
-  race: raceProducts,
+  checkProducts,
 
   prove(): void {
     for (const device of devices.used) proveGpu(devices.libraries, device);
@@ -88,6 +88,9 @@ const methods = {
     adoptHead(runner, facts, () => traceOutputHead(libraries, tap.nodes, math, tap.lastNode));
     return { facts, context, limits, singleLogits: Boolean(runner.head) };
   },
+
+  /** Whether our kernels have computed every product and attention of the steps so far. */
+  usesOnlyKernels: (): boolean => devices.kernels?.haveLeftSums() === false,
 
   step: stepMethod((step) => runner.run(step)),
 };

@@ -2,7 +2,7 @@ import koffi from "koffi";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
 
 // ggml.h's ggml_tensor up to its name, in the version that llama.ts checks for.
-const Tensor = koffi.struct({
+export const Tensor = koffi.struct({
   type: "int",
   buffer: "void*",
   ne: koffi.array("int64_t", 4),

@@ -1,89 +1,71 @@
 import { FINAL_NORM } from "./graph-nodes.js";
 import { needsLogits, needsVocabulary, type Run, readsOutputs, type Step } from "./step.js";
-import type { LayerWork } from "./tap.js";
+import type { LayerWork, RowIndex } from "./tap.js";
 
-/** Where one run's results will be: among the step's outputs, or among its captures. */
+/** Where one run's rows are in the step. */
 export interface RunLayout {
-  lastOutput: number;
-  /** The output of the span's first row. */
-  spanOutput: number;
-  residuals: number[];
-  sums: number[];
-  kept: number[];
-  /** The final norm's output at the last row, if the labels are to be read from that. */
-  normed?: number;
+  /** Its rows from that position on. */
+  rowsFrom(position: number): RowIndex[];
+  last: RowIndex;
 }
 
-export interface Layout {
-  layers: Map<number, LayerWork>;
-  stopAfter?: number;
-  rows: number;
-  outputRows: number[];
-  /** How many captures there are, and how many of the first are for the scheduler. */
-  captured: number;
-  sent: number;
-  runs: RunLayout[];
-}
+/** A step as the tap sees it: its rows, which of them are outputs, and the work at each block. */
+export class Layout {
+  readonly layers = new Map<number, LayerWork>();
+  readonly runs: RunLayout[];
+  readonly outputRows: number[] = [];
+  rows = 0;
 
-/** Turns a step into the tap's work at each block. `hasHead` says that single logits can be made without the rest. */
-export function layOut({ runs, depth, entryLayer }: Step, layerCount: number, hasHead: boolean): Layout {
-  const lastLayer = layerCount - 1;
-  const layout: Layout = { layers: new Map(), rows: 0, outputRows: [], captured: 0, sent: 0, runs: [] };
-  const workAt = (layer: number): LayerWork => {
-    const work = layout.layers.get(layer) ?? { loads: [], shifts: [], captures: [], sums: [] };
-    layout.layers.set(layer, work);
-    return work;
-  };
+  /** This lays out the loads and the shifts. The caller adds the reads. */
+  constructor(
+    private readonly step: Step,
+    private readonly layerCount: number,
+  ) {
+    this.runs = step.runs.map((run) => this.add(run));
+  }
 
-  for (const { start, tokens, shifts, read, span, keep, entry } of runs) {
-    const firstRow = layout.rows;
-    layout.rows += tokens.length;
-    const lastRow = layout.rows - 1;
-    const rowsFrom = (position: number): number[] => {
-      const first = firstRow + Math.max(0, position - start);
-      return Array.from({ length: Math.max(0, layout.rows - first) }, (_, i) => first + i);
-    };
-    const spanRows = span ? rowsFrom(span.from) : [];
+  read(layer: number, { row, output }: RowIndex, read: (values: Float32Array) => void): void {
+    this.workAt(layer).reads.push({ row, output, read });
+  }
+
+  /** Chooses the block after which the graph can be skipped, if any. With `hasHead`, labels need no other logits. */
+  planStop(hasHead: boolean): number | undefined {
+    const { depth, runs } = this.step;
+    const takesAllLogits = ({ read, span }: Run): boolean =>
+      Boolean(span?.targets.length || (read && (hasHead ? needsVocabulary(read) : needsLogits(read))));
+    const needsWholeGraph = depth >= this.layerCount && (this.outputRows.length === 0 || runs.some(takesAllLogits));
+    if (needsWholeGraph) return undefined;
+    const stop = this.layers.has(FINAL_NORM) ? FINAL_NORM : depth - 1;
+    this.workAt(stop);
+    return stop;
+  }
+
+  private add({ start, tokens, shifts, read, span, entry }: Run): RunLayout {
+    const { depth, entryLayer } = this.step;
+    const lastLayer = this.layerCount - 1;
+    const end = start + tokens.length;
     const isLastOutput = read && (needsLogits(read) || read.layers.includes(lastLayer));
-    const outputRows = span && readsOutputs(span, layerCount) ? spanRows : isLastOutput ? [lastRow] : [];
-    const spanOutput = layout.outputRows.length;
-    layout.outputRows.push(...outputRows);
-    const outputOf = (row: number): number => (row >= outputRows[0] ? spanOutput + row - outputRows[0] : -1);
+    const firstOutput = span && readsOutputs(span, this.layerCount) ? span.from : isLastOutput ? end - 1 : end;
+    const rows = tokens.map((_, offset): RowIndex => {
+      const row = this.rows++;
+      return { row, output: start + offset >= firstOutput ? this.outputRows.push(row) - 1 : -1 };
+    });
+    const rowsFrom = (position: number): RowIndex[] => (position > start ? rows.slice(position - start) : rows);
 
-    if (entryLayer !== undefined) workAt(entryLayer).loads.push(...(entry ?? []));
-    for (const shift of shifts.filter(({ layer }) => layer < depth).sort((a, b) => a.turn - b.turn)) {
-      for (const row of rowsFrom(shift.from)) {
-        const output = outputOf(row);
+    if (entryLayer !== undefined) this.workAt(entryLayer).loads.push(...(entry ?? []));
+    const acting = shifts.filter(({ layer }) => layer >= (entryLayer ?? 0) && layer < depth);
+    for (const shift of acting.sort((a, b) => a.turn - b.turn)) {
+      for (const { row, output } of rowsFrom(shift.from)) {
         // After the last block nothing attends to a row, so only outputs are computed there.
-        if (shift.layer < lastLayer || output >= 0) workAt(shift.layer).shifts.push({ row, output, shift });
+        if (shift.layer < lastLayer || output >= 0) this.workAt(shift.layer).shifts.push({ row, output, shift });
       }
     }
-    const gather = (list: "captures" | "sums", layer: number, rows: number[]): number => {
-      const into = layout.captured++;
-      for (const row of rows) workAt(layer)[list].push({ row, output: outputOf(row), into });
-      return into;
-    };
-    layout.runs.push({
-      lastOutput: outputOf(lastRow),
-      spanOutput,
-      residuals: (read?.layers ?? []).map((layer) => gather("captures", layer, [lastRow])),
-      sums: (span?.layers ?? []).map((layer) => gather("sums", layer, spanRows)),
-      kept: keep ? rowsFrom(keep.from).map((row) => gather("captures", keep.layer, [row])) : [],
-    });
+    return { rowsFrom, last: rows[rows.length - 1] };
   }
 
-  layout.sent = layout.captured;
-  for (const [index, run] of layout.runs.entries()) {
-    if (!hasHead || !runs[index].read?.labelTokens.length) continue;
-    run.normed = layout.captured++;
-    workAt(FINAL_NORM).captures.push({ row: -1, output: run.lastOutput, into: run.normed });
+  private workAt(layer: number): LayerWork {
+    const work = this.layers.get(layer) ?? { loads: [], shifts: [], reads: [] };
+    this.layers.set(layer, work);
+    return work;
   }
-  const takesAllLogits = ({ read, span }: Run): boolean =>
-    Boolean(span?.targets.length || (read && (hasHead ? needsVocabulary(read) : needsLogits(read))));
-  if (depth <= lastLayer) layout.stopAfter = depth - 1;
-  else if (layout.outputRows.length > 0 && !runs.some(takesAllLogits)) {
-    layout.stopAfter = layout.layers.has(FINAL_NORM) ? FINAL_NORM : lastLayer;
-  }
-  if (layout.stopAfter !== undefined) workAt(layout.stopAfter);
-  return layout;
 }

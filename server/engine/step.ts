@@ -1,14 +1,23 @@
 // What the scheduler and the engine's process say to each other.
 
-export type Operation = "add" | "ablate" | "set" | "cap";
+/** `up · f(down · h + bias)`. Both matrices have a row of the model's width for each entry of `bias`. */
+export interface LowRank<Matrix = Float32Array> {
+  down: Matrix;
+  up: Matrix;
+  bias: number[];
+  /** Whether f is a ReLU. Otherwise it changes nothing. */
+  relu: boolean;
+}
 
-/** Changes the output of block `layer`, at every position from `from` on. */
-export interface Shift<Row = Float32Array> {
-  operation: Operation;
-  /** Of unit length, but for "add". */
-  vector: Row;
-  /** What "add" multiplies by, the share that "ablate" removes, or the component that "set" gives and "cap" allows. */
+/**
+ * Makes h, the output of block `layer`, into `h + alpha · (vector + lowRank(h))` at every position from `from` on.
+ * Every operation of the proto is a case of this.
+ */
+export interface Shift<Matrix = Float32Array> {
   alpha: number;
+  vector?: Matrix;
+  lowRank?: LowRank<Matrix>;
+  /** Scales the result back to the length of h. */
   keepNorm: boolean;
   layer: number;
   from: number;
@@ -70,8 +79,14 @@ export interface Reading<Row = Float32Array> {
 /** What to read at every position from `from` on. */
 export interface Span {
   from: number;
-  /** The blocks whose outputs are summed. */
+  /** The blocks whose outputs are read. */
   layers: number[];
+  /** Asks for each of those outputs, in place of their sums. */
+  eachRow?: boolean;
+  /** Asks for their products with these vectors, one for each of `layers`, in place of their sums. */
+  directions?: Float32Array[];
+  /** Whether an earlier step had the span's first rows, so that the sums go on from those of that step. */
+  continues?: boolean;
   /** The token to score at each position, as far as there are any. */
   targets: number[];
   alternatives: number;
@@ -82,26 +97,29 @@ export function readsOutputs({ targets, layers }: Span, layerCount: number): boo
   return targets.length > 0 || layers.includes(layerCount - 1);
 }
 
+/** Each list but `tokens` has an entry for each of the span's layers, or is empty if it was not asked for. */
 export interface SpanReading<Row = Float32Array> {
   tokens: TokenScore[];
-  /** For each of `layers`: the sum of the rows, and of their lengths. */
+  /** The sum of the span's rows so far, and the sum of their lengths. */
   sums: Row[];
   normSums: number[];
+  rows: Row[][];
+  products: number[][];
 }
 
 /** Consecutive rows of one sequence. */
-export interface Run<Row = Float32Array> {
+export interface Run {
   sequence: number;
   start: number;
   tokens: number[];
-  shifts: Shift<Row>[];
+  shifts: Shift[];
   read?: Read;
-  /** It starts within the run. */
+  /** The part of a span that lies within the run. */
   span?: Span;
   /** Asks for this block's output at each of the run's positions from `from` on. */
   keep?: { layer: number; from: number };
   /** In a late step: each row's output of the entry layer, before any shift. */
-  entry?: Row[];
+  entry?: Float32Array[];
 }
 
 export type CacheEdit =
@@ -110,9 +128,9 @@ export type CacheEdit =
   | { kind: "fork"; from: number; sequence: number; length: number };
 
 /** The engine takes it as one micro-batch. The edits apply first. */
-export interface Step<Row = Float32Array> {
+export interface Step {
   edits: CacheEdit[];
-  runs: Run<Row>[];
+  runs: Run[];
   /** How many blocks the runs need. Those above may be skipped. */
   depth: number;
   /** Makes it a late step, which skips the blocks up to this one, and leaves nothing in their cache. */
@@ -143,6 +161,8 @@ export interface StepLimits extends MemoryRules {
   layerCount: number;
   /** Whether late steps have been proved on this model and device. */
   lateStart?: boolean;
+  /** Whether attention skips the cells of other sequences, so that a full cache costs next to nothing. */
+  skipsOtherCells?: boolean;
   /** Whether to send a step while the last one runs. A newcomer then waits one step more. */
   planAhead?: boolean;
 }

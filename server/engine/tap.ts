@@ -11,23 +11,19 @@ export interface RowIndex {
   output: number;
 }
 
-/** What the tap does with one block's output. Loads apply first and captures last, so those include the shifts. */
+/** What the tap does with one block's output. It loads, then shifts, and then reads. */
 export interface LayerWork {
   /** None, or one for each row, in place of what the block would give. */
   loads: Float32Array[];
   shifts: (RowIndex & { shift: Shift })[];
-  /** `into` is a row of the plan's `captures`. */
-  captures: (RowIndex & { into: number })[];
-  /** These add to that row, and their lengths to the same entry of `norms`. */
-  sums: (RowIndex & { into: number })[];
+  /** Each is given its row, which is valid only during the call. */
+  reads: (RowIndex & { read(row: Float32Array): void })[];
 }
 
 export interface TapPlan {
   layers: Map<number, LayerWork>;
   rows: number;
   outputs: number;
-  captures: Float32Array;
-  norms: Float64Array;
   /** A key of `layers`, up to which the graph is skipped. */
   startAfter?: number;
   /** A key of `layers`, after which the rest of the graph is skipped. */
@@ -47,13 +43,7 @@ export class Tap {
   widensSums = false;
   private readonly native;
   private readonly scratch: Float32Array;
-  private plan: TapPlan = {
-    layers: new Map(),
-    rows: 0,
-    outputs: 0,
-    captures: new Float32Array(),
-    norms: new Float64Array(),
-  };
+  private plan: TapPlan = { layers: new Map(), rows: 0, outputs: 0 };
   private fired: number[] = [];
   private failure: unknown;
   private skipping = false;
@@ -148,14 +138,9 @@ export class Tap {
     const rowOf = (entry: RowIndex): Float32Array => scratch.subarray(entry[index] * width, (entry[index] + 1) * width);
 
     if (isLoaded) for (const [row, values] of work.loads.entries()) scratch.set(values, row * width);
-    else transfer("get", [...work.shifts, ...work.captures, ...work.sums]);
+    else transfer("get", [...work.shifts, ...work.reads]);
     for (const entry of work.shifts) applyShift(rowOf(entry), entry.shift, this.math);
-    for (const entry of work.captures) this.plan.captures.set(rowOf(entry), entry.into * width);
-    for (const entry of work.sums) {
-      const { into } = entry;
-      this.math.addScaled(this.plan.captures.subarray(into * width, (into + 1) * width), 1, rowOf(entry));
-      this.plan.norms[into] += Math.sqrt(this.math.dot(rowOf(entry), rowOf(entry)));
-    }
+    for (const entry of work.reads) entry.read(rowOf(entry));
     transfer("set", work.shifts);
   }
 }

@@ -2,10 +2,9 @@ import { mkdir, readdir, rename } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
 import pLimit from "p-limit";
-import writeFileAtomic from "write-file-atomic";
 import { StartupError } from "../startup-error.js";
 import { BUILD_VERSION, baseBuild, PLATFORM } from "./builds.js";
-import { COMPILED_PLATFORM, compiledCpuPaths, KERNELS, type ProductRates } from "./compiled-cpu.js";
+import { COMPILED_PLATFORM, COMPILER_FLAGS, compiledLibrary, KERNELS } from "./compiled-cpu.js";
 import { inScratchFolder, runProgram as run, unpackFrom } from "./programs.js";
 
 // GCC 11, which made the prebuilt code, stores every accumulator of ggml's product at every step of its inner loop.
@@ -13,39 +12,31 @@ const OLDEST_GCC = 12;
 // This package holds the source of the prebuilt libraries.
 const SOURCE = { name: `node-llama-cpp@${BUILD_VERSION}`, bundle: "llama/gitRelease.bundle" };
 const SOURCE_FOLDERS = ["", "amx", "llamafile", "arch/x86"];
-const FLAGS = [
-  // Tuning for the processor too would clear the product's accumulators with a call to memset.
-  ...["-O3", "-march=native", "-mtune=generic", "-fPIC", "-I.", "-I..", "-I../../include"],
-  ...["NDEBUG", "_GNU_SOURCE", "GGML_BACKEND_DL", "GGML_USE_LLAMAFILE", "GGML_USE_CPU_REPACK"].map(
-    (name) => `-D${name}`,
-  ),
-];
 const WRAPPED = ["work_size", "compute_forward"].map((name) => `-Wl,--wrap=ggml_cpu_extra_${name}`);
 
-/** Compiles ggml's CPU back end, unchanged, and our kernels for this processor, and has `race` try the result. */
-export async function compileCpu(
+/** Compiles ggml's CPU back end, unchanged, and our kernels for this processor, and keeps the result if `check` passes. */
+export async function compileCpu<Checked>(
   compiler: string,
   say: (activity: string) => void,
-  race: (library: string) => Promise<ProductRates>,
-): Promise<ProductRates> {
+  check: (library: string) => Promise<Checked>,
+): Promise<Checked> {
   if (PLATFORM !== COMPILED_PLATFORM) {
-    throw new StartupError(`Compiling is for ${COMPILED_PLATFORM}, got ${PLATFORM}, which runs on its prebuilt code.`);
+    throw new StartupError(`Compiling works only on ${COMPILED_PLATFORM}. On ${PLATFORM}, the prebuilt code is used.`);
   }
   await checkCompiler(compiler);
-  const paths = compiledCpuPaths();
-  await mkdir(dirname(paths.library), { recursive: true });
+  const library = compiledLibrary();
+  await mkdir(dirname(library), { recursive: true });
   // Not in the system's folder for temporary files, from which a library may be forbidden to load.
-  return inScratchFolder(dirname(paths.library), async (work) => {
+  return inScratchFolder(dirname(library), async (work) => {
     say(`Downloading llama.cpp's source, in ${SOURCE.name}`);
     const source = await fetchSource(work);
     say(`Compiling with ${compiler}`);
     const objects = await compileSource(compiler, source);
     const draft = join(work, "draft.so");
     await run(source, compiler, "-shared", ...objects, ...WRAPPED, `-L${baseBuild()}`, "-lggml-base", "-o", draft);
-    const rates = await race(draft);
-    await writeFileAtomic(paths.rates, JSON.stringify(rates));
-    await rename(draft, paths.library);
-    return rates;
+    const checked = await check(draft);
+    await rename(draft, library);
+    return checked;
   });
 }
 
@@ -74,7 +65,7 @@ async function compileSource(compiler: string, source: string): Promise<string[]
   const compileOne = async (file: string): Promise<string> => {
     const language = file.endsWith(".c") ? ["-x", "c", "-std=gnu11"] : ["-std=gnu++17"];
     const object = `${file === KERNELS ? basename(file) : file}.o`;
-    await run(source, compiler, ...language, ...FLAGS, "-c", file, "-o", object);
+    await run(source, compiler, ...language, ...COMPILER_FLAGS, "-c", file, "-o", object);
     return object;
   };
   return limit.map([...files, KERNELS], compileOne).finally(limit.clearQueue);

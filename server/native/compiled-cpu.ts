@@ -8,24 +8,31 @@ import { BUILD_VERSION, PLATFORM } from "./builds.js";
 export const COMPILED_PLATFORM = "linux-x64";
 export const KERNELS = createRequire(import.meta.url).resolve("#kernels");
 
-/** GFLOPS on one thread: ggml's product as installed, the same compiled here, and that of `kernels/`. */
-export type ProductRates = Record<"f16" | "bf16", Record<"prebuilt" | "compiled" | "tiled", number>>;
+export const COMPILER_FLAGS = [
+  // Tuning for the processor too would clear the product's accumulators with a call to memset.
+  ...["-O3", "-march=native", "-mtune=generic", "-fPIC", "-I.", "-I..", "-I../../include"],
+  ...["NDEBUG", "_GNU_SOURCE", "GGML_BACKEND_DL", "GGML_USE_LLAMAFILE", "GGML_USE_CPU_REPACK"].map(
+    (name) => `-D${name}`,
+  ),
+];
 
-/** Where `faithsteer compile` writes. Machines that share a cache each have their own, and so has each set of kernels. */
-export function compiledCpuPaths(): { library: string; rates: string } {
+/**
+ * Where `faithsteer compile` writes. The folder is named after the processor, the kernels' source and the flags, so a
+ * build is never loaded by another release's kernels, or on another machine that shares the cache.
+ */
+export function compiledLibrary(): string {
   const [instructionSets] = readFileSync("/proc/cpuinfo", "utf8").match(/^flags\s*:.*/m) ?? [""];
   const sources = readdirSync(dirname(KERNELS)).map((name) => readFileSync(join(dirname(KERNELS), name), "utf8"));
-  const digest = hash("sha256", [instructionSets, ...sources].join()).slice(0, 16);
-  const folder = join(cacheFolder(), "cpu", `${BUILD_VERSION}-${digest}`);
-  return { library: join(folder, "libggml-cpu.so"), rates: join(folder, "rates-1.json") };
+  const digest = hash("sha256", [instructionSets, ...COMPILER_FLAGS, ...sources].join()).slice(0, 16);
+  return join(cacheFolder(), "cpu", `${BUILD_VERSION}-${digest}`, "libggml-cpu.so");
 }
 
 export function hasCompiledCpu(): boolean {
-  return PLATFORM === COMPILED_PLATFORM && Object.values(compiledCpuPaths()).every(existsSync);
+  return PLATFORM === COMPILED_PLATFORM && existsSync(compiledLibrary());
 }
 
-/** Says so if compiling would speed up a server of this machine, which describes its device like this. */
+/** Advice to compile, if a server on this machine with this description of its device would gain by it. */
 export function compileTip(device: string): string | undefined {
   if (PLATFORM !== COMPILED_PLATFORM || hasCompiledCpu() || !device.startsWith("CPU")) return undefined;
-  return 'Tip: run "faithsteer setup" once, and this CPU takes about half the time.';
+  return 'Tip: run "faithsteer setup" once. Runs on this CPU then take about half the time.';
 }

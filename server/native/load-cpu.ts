@@ -1,42 +1,29 @@
-import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import koffi from "koffi";
 import { baseBuild } from "./builds.js";
-import { compiledCpuPaths, hasCompiledCpu, type ProductRates } from "./compiled-cpu.js";
+import { compiledLibrary, hasCompiledCpu } from "./compiled-cpu.js";
 import { CPU_TYPE, listDevices } from "./device-list.js";
 import type { LlamaLibraries } from "./llama.js";
-import type { WeightType } from "./trial-product.js";
 
-/** Loads the CPU code that was fastest when `compile` measured it, or else the prebuilt code. */
-export function loadCpu(libraries: LlamaLibraries): "compiled" | "prebuilt" | "damaged" {
+/** What the code in `kernels/` says about itself. */
+export interface Kernels {
+  /** The instructions that they use, such as "avx2". */
+  name: string;
+  /** Whether they have left a product or an attention to ggml, whose order of sums depends on the batch. */
+  haveLeftSums(): boolean;
+}
+
+/** Loads the CPU code that `compile` made, and gives its kernels. Without such code, it loads the prebuilt code. */
+export function loadCpu(libraries: LlamaLibraries): Kernels | undefined {
   const loadBackends = libraries.ggml.func("void ggml_backend_load_all_from_path(const char*)");
-  const rates = hasCompiledCpu() ? readRates() : undefined;
-  const triesCompiled = rates && isWorthLoading(rates);
-  if (triesCompiled) {
-    const { library } = compiledCpuPaths();
-    loadBackends(dirname(library));
-    if (listDevices(libraries).some(({ type }) => type === CPU_TYPE)) {
-      takeProducts(library, (type) => rates[type].tiled > rates[type].compiled);
-      return "compiled";
-    }
+  if (hasCompiledCpu()) loadBackends(dirname(compiledLibrary()));
+  if (!listDevices(libraries).some(({ type }) => type === CPU_TYPE)) {
+    loadBackends(baseBuild());
+    return undefined;
   }
-  loadBackends(baseBuild());
-  return triesCompiled || rates === null ? "damaged" : "prebuilt";
-}
-
-/** A model runs in the faster of the two precisions unless it is told otherwise, so that one decides. */
-export function isWorthLoading({ f16, bf16 }: ProductRates): boolean {
-  return Math.max(f16.compiled, f16.tiled, bf16.compiled, bf16.tiled) >= Math.max(f16.prebuilt, bf16.prebuilt);
-}
-
-export function takeProducts(library: string, isTaken: (type: WeightType) => boolean): void {
-  koffi.load(library).func("void faithsteer_take_products(bool, bool)")(isTaken("f16"), isTaken("bf16"));
-}
-
-function readRates(): ProductRates | null {
-  try {
-    return JSON.parse(readFileSync(compiledCpuPaths().rates, "utf8"));
-  } catch {
-    return null;
-  }
+  const library = koffi.load(compiledLibrary());
+  return {
+    name: library.func("const char* faithsteer_kernel()")(),
+    haveLeftSums: library.func("bool faithsteer_has_left_sums()"),
+  };
 }

@@ -1,53 +1,24 @@
 import { hash } from "node:crypto";
-import { bytesToFloats } from "../../proto/float32.js";
 import {
+  type LowRank,
+  Operation,
   Region,
   type Steering,
   type TokenPrompt,
-  Operation as WireOperation,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import type { Operation } from "../engine/step.js";
 import type { KeyedShift } from "../scheduling/path.js";
+import type { RequestVectors } from "./check-vectors.js";
 import { InvalidField, requireCount, requireRange } from "./invalid-field.js";
 import type { ServedModel } from "./served-model.js";
 
-export interface CheckedVector {
-  values: Float32Array;
-  norm: number;
-  digest: string;
-  unit?: Float32Array;
-}
+/** What a Steering does to a row, in the engine's one form. */
+type Change = Pick<KeyedShift, "alpha" | "vector" | "lowRank" | "key">;
 
-const OPERATIONS: Partial<Record<WireOperation, Operation>> = {
-  [WireOperation.OPERATION_UNSPECIFIED]: "add",
-  [WireOperation.OPERATION_ADD]: "add",
-  [WireOperation.OPERATION_ABLATE]: "ablate",
-  [WireOperation.OPERATION_SET]: "set",
-  [WireOperation.OPERATION_CAP]: "cap",
-};
 // Up to here ablation cannot lengthen a residual, however many layers it acts at.
 const MOST_ABLATED = 2;
 
 /** Steering that has been checked but for its positions, which depend on the prompt. */
 export type ShiftsFor = (prompt: TokenPrompt) => KeyedShift[];
-
-export function checkVectors(vectors: Uint8Array[], { width, limits }: ServedModel): CheckedVector[] {
-  requireCount("vectors", vectors, 0, limits.steerings);
-  return vectors.map((bytes, index) => {
-    const field = `vectors[${index}]`;
-    if (bytes.length !== 4 * width) {
-      throw new InvalidField(field, `must have ${width} float32 values (the model's width), got ${bytes.length / 4}`);
-    }
-    const values = bytesToFloats(bytes);
-    let squares = 0;
-    for (let i = 0; i < width; i++) squares += values[i] ** 2;
-    if (!Number.isFinite(squares)) {
-      const bad = values.findIndex((value) => !Number.isFinite(value));
-      throw new InvalidField(`${field}[${bad}]`, `must be finite, got ${values[bad]}`);
-    }
-    return { values, norm: Math.sqrt(squares), digest: hash("sha256", bytes, "base64") };
-  });
-}
 
 export function checkLayers(field: string, layers: number[], least: number, { layerCount }: ServedModel): void {
   requireCount(field, layers, least, layerCount);
@@ -63,7 +34,7 @@ export function checkSteeringCount(field: string, all: { steering: Steering[] }[
 export function checkSteering(
   field: string,
   own: Steering[],
-  vectors: CheckedVector[],
+  vectors: RequestVectors,
   model: ServedModel,
   common: Steering[] = [],
 ): ShiftsFor {
@@ -71,62 +42,92 @@ export function checkSteering(
   const turns = new Map<number, number>();
   const parts = [...common, ...own].map((steering, index): ShiftsFor => {
     const path = index < common.length ? `steering[${index}]` : `${field}[${index - common.length}]`;
-    const change = checkChange(path, steering, vectors, model);
+    const { layer, alpha, keepNorm } = steering;
+    requireRange(`${path}.layer`, layer, 0, model.layerCount - 1);
+    if (!Number.isFinite(alpha)) throw new InvalidField(`${path}.alpha`, `must be finite, got ${alpha}`);
+    const change = (steering.lowRank ? checkLowRank : checkOperation)(path, steering, vectors, model);
     const fromFor = checkPositions(path, steering);
-    const turn = turns.get(steering.layer) ?? 0;
-    if (change) turns.set(steering.layer, turn + 1);
+    const turn = turns.get(layer) ?? 0;
+    if (change) turns.set(layer, turn + 1);
     return (prompt) => {
       const from = fromFor(prompt);
-      return change ? [{ ...change, from, turn, key: `${change.key} ${from} ${turn}` }] : [];
+      if (!change) return [];
+      const key = `${change.key} ${alpha} ${keepNorm} ${layer} ${from} ${turn}`;
+      return [{ ...change, keepNorm, layer, from, turn, key }];
     };
   });
   return (prompt) => parts.flatMap((shiftsFor) => shiftsFor(prompt)).sort((a, b) => a.from - b.from);
 }
 
 /** Gives nothing for steering that is the unsteered condition itself. */
-function checkChange(
+function checkOperation(
   field: string,
-  steering: Steering,
-  vectors: CheckedVector[],
+  { vector: index, operation, alpha }: Steering,
+  vectors: RequestVectors,
   model: ServedModel,
-): Omit<KeyedShift, "from" | "turn"> | undefined {
-  const { layer, alpha, keepNorm } = steering;
-  const vector = vectors[steering.vector];
-  if (!vector) {
-    throw new InvalidField(
-      `${field}.vector`,
-      `must be below ${vectors.length}, the number of vectors, got ${steering.vector}`,
-    );
-  }
-  requireRange(`${field}.layer`, layer, 0, model.layerCount - 1);
-  if (!Number.isFinite(alpha)) throw new InvalidField(`${field}.alpha`, `must be finite, got ${alpha}`);
-  const operation = OPERATIONS[steering.operation];
-  if (!operation) {
-    throw new InvalidField(`${field}.operation`, `must be one of ADD, ABLATE, SET and CAP, got ${steering.operation}`);
-  }
-  const length = Math.abs(alpha) * vector.norm;
-  if (operation === "ablate") requireRange(`${field}.alpha`, alpha, 0, MOST_ABLATED);
-  else if (length > model.limits.shiftNorm) {
-    throw new InvalidField(
-      `${field}.alpha`,
-      `alpha times the vector must have a length of at most ${model.limits.shiftNorm}, got ${length} with alpha ${alpha}`,
-    );
-  }
-
-  const change = {
-    operation,
-    keepNorm,
-    layer,
-    alpha,
-    key: `${vector.digest} ${operation} ${keepNorm} ${layer} ${alpha}`,
+): Change | undefined {
+  const { values, norm, digest } = vectors.vector(`${field}.vector`, index);
+  const key = `${digest} ${operation || Operation.OPERATION_ADD}`;
+  if (operation === Operation.OPERATION_ABLATE) requireRange(`${field}.alpha`, alpha, 0, MOST_ABLATED);
+  else requireShortShift(field, alpha, norm, model);
+  // With p = h · u, this takes share · f(p − level) · u from h.
+  const removing = (name: string, share: number, level: number, relu: boolean): Change | undefined => {
+    const unit = vectors.direction(`${field}.vector`, index, name);
+    return share === 0 ? undefined : { key, alpha: -share, lowRank: { down: unit, up: unit, bias: [-level], relu } };
   };
-  if (operation === "add") return length === 0 ? undefined : { ...change, vector: vector.values };
-  if (vector.norm === 0) {
-    throw new InvalidField(`${field}.vector`, `must have a direction for ${operation}, got a vector of length 0`);
+  switch (operation) {
+    case Operation.OPERATION_UNSPECIFIED:
+    case Operation.OPERATION_ADD:
+      return alpha * norm === 0 ? undefined : { key, alpha, vector: values };
+    case Operation.OPERATION_ABLATE:
+      return removing("ablate", alpha, 0, false);
+    case Operation.OPERATION_SET:
+      return removing("set", 1, alpha * norm, false);
+    case Operation.OPERATION_CAP:
+      return removing("cap", 1, alpha * norm, true);
+    default:
+      throw new InvalidField(`${field}.operation`, `must be one of ADD, ABLATE, SET and CAP, got ${operation}`);
   }
-  vector.unit ??= vector.values.map((value) => value / vector.norm);
-  if (operation === "ablate") return alpha === 0 ? undefined : { ...change, vector: vector.unit };
-  return { ...change, vector: vector.unit, alpha: alpha * vector.norm };
+}
+
+function checkLowRank(
+  field: string,
+  { lowRank, vector, operation, alpha }: Steering,
+  vectors: RequestVectors,
+  model: ServedModel,
+): Change | undefined {
+  for (const [name, value] of Object.entries({ vector, operation })) {
+    if (value !== 0) throw new InvalidField(`${field}.${name}`, `must be unset beside low_rank, got ${value}`);
+  }
+  const given = lowRank as LowRank;
+  const path = `${field}.low_rank`;
+  const [down, up] = (["down", "up"] as const).map((name) => vectors.matrix(`${path}.${name}`, given[name]));
+  if (up.rows !== down.rows)
+    throw new InvalidField(`${path}.up`, `must have ${down.rows} rows, as down has, got ${up.rows}`);
+  const bias: number[] = given.bias.length > 0 ? given.bias : Array(down.rows).fill(0);
+  if (bias.length !== down.rows) {
+    throw new InvalidField(
+      `${path}.bias`,
+      `must be empty, or have ${down.rows} values as down has rows, got ${bias.length}`,
+    );
+  }
+  const bad = bias.findIndex((value) => !Number.isFinite(value));
+  if (bad >= 0) throw new InvalidField(`${path}.bias[${bad}]`, `must be finite, got ${bias[bad]}`);
+  const shift = given.shift === undefined ? undefined : vectors.vector(`${path}.shift`, given.shift);
+  requireShortShift(field, alpha, shift?.norm ?? 0, model);
+  if (alpha === 0) return undefined;
+  const { relu } = given;
+  const key = hash("sha256", `${down.digest} ${up.digest} ${shift?.digest} ${relu} ${bias}`, "base64");
+  return { key, alpha, vector: shift?.values, lowRank: { down: down.values, up: up.values, bias, relu } };
+}
+
+function requireShortShift(field: string, alpha: number, norm: number, { limits }: ServedModel): void {
+  const length = Math.abs(alpha) * norm;
+  if (length <= limits.shiftNorm) return;
+  throw new InvalidField(
+    `${field}.alpha`,
+    `alpha times the vector must have a length of at most ${limits.shiftNorm}, got ${length} with alpha ${alpha}`,
+  );
 }
 
 function checkPositions(field: string, { region, firstToken }: Steering): (prompt: TokenPrompt) => number {

@@ -7,15 +7,18 @@ import type { Generation, Written } from "../scheduling/generation-job.js";
 import { TextStream } from "../text/text-stream.js";
 import { checkPrompt } from "./check-prompt.js";
 import { checkSampling } from "./check-sampling.js";
-import { checkSteering, checkSteeringCount, checkVectors, type ShiftsFor } from "./check-steering.js";
+import { checkSteering, checkSteeringCount, type ShiftsFor } from "./check-steering.js";
+import { RequestVectors } from "./check-vectors.js";
 import { InvalidField, requireCount, requireRange } from "./invalid-field.js";
 import { TOKEN_SCORE_BYTES } from "./output-budget.js";
+import type { PlanContext } from "./prompt-work.js";
 import type { ServedModel } from "./served-model.js";
 import { tokenLogProb } from "./token-log-prob.js";
 
 export async function planGeneration(
   request: GenerateRequest,
   model: ServedModel,
+  { owner }: PlanContext,
   send: (response: GenerateResponse) => void,
 ): Promise<Generation> {
   const { maxTokens, stop, alternatives } = request;
@@ -27,7 +30,7 @@ export async function planGeneration(
     throw new InvalidField(`stop[${index}]`, `must have from 1 to ${limits.stopCharacters} characters, got ${length}`);
   }
   requireRange("alternatives", alternatives ?? 0, 0, limits.alternatives);
-  const answers = checkAnswers(request, model);
+  const answers = checkAnswers(request, new RequestVectors(request.vectors, model, owner), model);
   const prompt = await checkPrompt("prompt", request.prompt ?? {}, model, "optional");
   const { tokens } = prompt;
   const room = limits.promptTokens - tokens.length;
@@ -68,8 +71,11 @@ export async function planGeneration(
   };
 }
 
-function checkAnswers(request: GenerateRequest, model: ServedModel): { shiftsFor: ShiftsFor; seed: number }[] {
-  const vectors = checkVectors(request.vectors, model);
+function checkAnswers(
+  request: GenerateRequest,
+  vectors: RequestVectors,
+  model: ServedModel,
+): { shiftsFor: ShiftsFor; seed: number }[] {
   const common = request.steering;
   requireCount("steering", common, 0, model.limits.steerings);
   const answers = request.answers.length > 0 ? request.answers : [{ steering: [], seed: 0 }];

@@ -8,11 +8,12 @@ import type {
 import { needsLogits, type Span } from "../engine/step.js";
 import type { Branch, Readings } from "../scheduling/reading-job.js";
 import { checkPrompt } from "./check-prompt.js";
-import { checkLayers, checkSteering, checkSteeringCount, checkVectors } from "./check-steering.js";
+import { checkLayers, checkSteering, checkSteeringCount } from "./check-steering.js";
+import { RequestVectors } from "./check-vectors.js";
 import { InvalidField, requireCount, requireRange } from "./invalid-field.js";
 import { mapInTurns } from "./map-in-turns.js";
 import { OutputBudget } from "./output-budget.js";
-import type { PromptWork } from "./prompt-work.js";
+import type { PlanContext, PromptWork } from "./prompt-work.js";
 import type { ServedModel } from "./served-model.js";
 import { tokenLogProb } from "./token-log-prob.js";
 
@@ -21,7 +22,7 @@ const LONGEST_GROUP_NAME = 200;
 export async function planScore(
   request: ScoreRequest,
   model: ServedModel,
-  signal: AbortSignal,
+  { signal, owner }: PlanContext,
 ): Promise<PromptWork<ScoreResponse>[]> {
   const { continuation } = request;
   requireCount("prompts", request.prompts, 1, model.limits.prompts);
@@ -34,7 +35,7 @@ export async function planScore(
   requireRange("continuation.alternatives", continuation?.alternatives ?? 0, 0, model.limits.alternatives);
   requireCount("conditions", request.conditions, 1, model.limits.conditions);
   checkSteeringCount("conditions", request.conditions, model);
-  const vectors = checkVectors(request.vectors, model);
+  const vectors = new RequestVectors(request.vectors, model, owner);
   const conditions = request.conditions.map((condition, index) => {
     const field = `conditions[${index}]`;
     checkLayers(`${field}.residual_layers`, condition.residualLayers, 0, model);

@@ -6,6 +6,8 @@ export interface ServedModel extends GetInfoResponse {
   limits: Limits;
   encoder: TextService;
   tokenText(token: number): string;
+  /** Whether calls that say their place start in that order. */
+  ordersCalls: boolean;
   /** For the log. */
   singleLogits: boolean;
 }
@@ -24,6 +26,7 @@ export function limitsFor(promptTokens: number, calls: number = 128): Limits {
     stops: 16,
     stopCharacters: 256,
     alternatives: 20,
+    rank: 256,
     calls,
     callsPerClient: Math.ceil(calls / 4),
   };

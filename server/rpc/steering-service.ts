@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
 import type { CallContext } from "nice-grpc";
+import { parseCallPlace } from "../../proto/call-order.js";
+import { HEADERS } from "../../proto/conventions.js";
 import type { SteeringServiceImplementation } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { IDENTITY_HEADERS } from "../access/gatekeeper.js";
 import type { Identity } from "../access/identity.js";
@@ -12,7 +14,7 @@ import { mapInTurns } from "./map-in-turns.js";
 import { planCapture } from "./plan-capture.js";
 import { planGeneration } from "./plan-generation.js";
 import { planScore } from "./plan-score.js";
-import type { PromptWork } from "./prompt-work.js";
+import type { PlanContext, PromptWork } from "./prompt-work.js";
 import type { ServedModel } from "./served-model.js";
 import { transcribe } from "./transcribe.js";
 
@@ -33,21 +35,29 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
     encoder: model.encoder.onBehalfOf({ ...identityOf(context), signal: context.signal }),
   });
 
+  /** Starts the work when its plan is ready and, on a server that keeps calls in order, when its turn has come. */
+  const whenDue = async <Plan>(
+    { metadata }: CallContext,
+    planning: Promise<Plan>,
+    work: (plan: Plan) => Promise<unknown>,
+  ): Promise<void> => {
+    const place = model.ordersCalls ? parseCallPlace(metadata.get(HEADERS.order)?.toString()) : undefined;
+    await (place ? scheduler.orderedCalls.run(place, planning, work) : planning.then(work));
+  };
+
   /** Sends each prompt's response as soon as it is whole. */
-  const answer = <Response>(
-    planned: Promise<PromptWork<Response>[]>,
-    { oneOff, cacheGroup }: Pick<CacheUse, "oneOff" | "cacheGroup">,
+  const answer = <Request extends Omit<CacheUse, keyof Identity>, Response>(
+    plan: (request: Request, model: ServedModel, context: PlanContext) => Promise<PromptWork<Response>[]>,
+    request: Request,
     context: CallContext,
   ): AsyncIterable<Response> =>
-    streamed(context, async (send, caller) => {
-      const jobs = (await planned).map(async ({ branches, respond }, index) => {
-        send(
-          respond(
-            await scheduler.submit(branches, { ...caller, oneOff, cacheGroup }).catch(blaming(`prompts[${index}]`)),
-          ),
-        );
-      });
-      await Promise.all(jobs);
+    streamed(context, (send, caller) => {
+      const { oneOff, cacheGroup, resumable } = request;
+      const answerOne = async ({ branches, respond }: PromptWork<Response>, index: number): Promise<void> => {
+        const read = scheduler.submit(branches, { ...caller, oneOff, cacheGroup, resumable });
+        send(respond(await read.catch(blaming(`prompts[${index}]`))));
+      };
+      return whenDue(context, plan(request, modelFor(context), caller), (all) => Promise.all(all.map(answerOne)));
     });
 
   return {
@@ -62,13 +72,14 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
       return { prompts: rendered };
     },
     transcribe: (request, context) => transcribe(request, modelFor(context), context.signal),
-    score: (request, context) => answer(planScore(request, modelFor(context), context.signal), request, context),
-    capture: (request, context) => answer(planCapture(request, modelFor(context), context.signal), request, context),
+    score: (request, context) => answer(planScore, request, context),
+    capture: (request, context) => answer(planCapture, request, context),
     generate: (request, context) =>
-      streamed(context, async (send, caller) => {
-        const generation = await planGeneration(request, modelFor(context), send);
-        await scheduler.generate(generation, { ...caller, oneOff: request.oneOff }).catch(blaming("prompt"));
-      }),
+      streamed(context, (send, caller) =>
+        whenDue(context, planGeneration(request, modelFor(context), caller, send), (generation) =>
+          scheduler.generate(generation, { ...caller, oneOff: request.oneOff }).catch(blaming("prompt")),
+        ),
+      ),
   };
 }
 
@@ -82,7 +93,7 @@ function identityOf({ metadata }: CallContext): Identity {
 /** Yields what `work` sends. However the call ends, its queued jobs are dropped. */
 async function* streamed<Response>(
   context: CallContext,
-  work: (send: (response: Response) => void, caller: Caller) => Promise<void>,
+  work: (send: (response: Response) => void, caller: Caller & PlanContext) => Promise<void>,
 ): AsyncIterable<Response> {
   const { signal } = context;
   const ended = new AbortController();

@@ -10,6 +10,8 @@ export interface CacheUse {
   oneOff?: boolean;
   /** It wants them for as long as it sends calls of this group. */
   cacheGroup?: string;
+  /** It will send them again to read a higher block. */
+  resumable?: boolean;
 }
 
 export const ownerOf = ({ client, owner = client }: CacheUse): string => owner;

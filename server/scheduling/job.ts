@@ -2,11 +2,11 @@ import type { Read, Reading, Span, SpanReading } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
 import type { Path } from "./path.js";
 
-/** The unsteered output of one block at a prompt's last positions, from which late lanes start. */
+/** The output of one block from one position on, before any shift at that block. Late lanes start from it. */
 export interface Entry {
   layer: number;
   from: number;
-  /** Filled as the trunk is decoded. */
+  /** Filled as the lane that keeps it is decoded. */
   residuals: Float32Array[];
 }
 
@@ -25,7 +25,7 @@ export interface Lane {
   job: Job;
   path: Path;
   branch?: { index: number; read: Read; span?: Span };
-  /** What a trunk fills. */
+  /** What it fills for late lanes: those of its own job if it is a trunk, or else that of a later call. */
   keeps?: Entry;
   /** Where a late lane starts. */
   entry?: Entry;
@@ -41,6 +41,8 @@ export interface Job {
   /** The lanes that have not started, in order. */
   waiting: Lane[];
   trunk?: Lane;
+  /** Its only lane, if that starts from what an earlier call kept. Such a lane may take several late steps. */
+  resumed?: Lane;
   decodedTokens: number;
   cacheUse: CacheUse;
   /** Whether it writes answers. */

@@ -30,8 +30,9 @@ export function planEntry(lanes: Lane[], limits: StepLimits): Entry | undefined 
   return entry;
 }
 
-/** The entry of a job whose trunk is done, and which has only late lanes left. */
-export function readyEntry({ waiting: [next] }: Job): Entry | undefined {
+/** The entry of a job that has only late lanes left, once its trunk has filled that entry. */
+export function readyEntry({ waiting, resumed }: Job): Entry | undefined {
+  const next = resumed ?? waiting[0];
   const entry = next?.entry;
   return entry && entry.from + entry.residuals.length === next.path.length ? entry : undefined;
 }
@@ -52,7 +53,7 @@ export class LateTurns {
     const queue = queues[first].filter(({ grows }) => !grows);
     const ready = queue.filter(readyEntry);
     if (ready.length === 0) return undefined;
-    const rowsOf = ({ waiting }: Job): number => waiting.length * (waiting[0].entry as Entry).residuals.length;
+    const rowsOf = (job: Job): number => job.waiting.length * (readyEntry(job) as Entry).residuals.length;
     const rows = ready.reduce((total, job) => total + rowsOf(job), 0);
     const lanes = ready.reduce((total, { waiting }) => total + waiting.length, 0);
     // Trunks hold sequences too, so lanes that would take half of them fill a step.

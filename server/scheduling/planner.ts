@@ -60,12 +60,17 @@ export class Planner {
     const isStuck = ({ ends, isFull }: Choice): boolean =>
       ends.size === 0 || (isFull && [...ends.keys()].every(({ growth }) => growth));
     let choice = this.choose(queues, this.turns.next(queues));
-    if (isStuck(choice)) choice = this.choose(queues, queues.flat().map(readyEntry).find(Boolean)?.layer);
+    if (isStuck(choice)) {
+      // A late lane that has started holds all its cells, so it can always go on.
+      const started = [...this.running.keys()].find(({ entry }) => entry)?.entry;
+      choice = this.choose(queues, (started ?? queues.flat().map(readyEntry).find(Boolean))?.layer);
+    }
     if (isStuck(choice) && !ahead) {
       // Only finished sequences stand in the way, and any lane fits an empty cache.
       this.pool.evictAll();
-      for (const { waiting } of queues.flat())
-        if (!waiting[0]?.keeps) for (const lane of waiting) lane.entry = undefined;
+      for (const { waiting, trunk } of queues.flat()) {
+        if (waiting[0] !== trunk) for (const lane of waiting) lane.entry = undefined;
+      }
       choice = this.choose(queues);
     }
     if (ahead && choice.ends.size === 0) return undefined;
@@ -102,7 +107,7 @@ export class Planner {
     const read = end === length ? lane.branch?.read : undefined;
     const span = lane.branch?.span && partOf(lane.branch.span, start, end);
     const keep = lane.keeps && { layer: lane.keeps.layer, from: lane.keeps.from };
-    const entry = lane.entry?.residuals.slice(start - lane.entry.from);
+    const entry = lane.entry?.residuals.slice(start - lane.entry.from, end - lane.entry.from);
     return { sequence: sequence.id, start, tokens: tokens.slice(start, end), shifts, read, span, keep, entry };
   }
 
@@ -127,13 +132,14 @@ export class Planner {
     let answersWait = false;
     for (const queue of queues) {
       const own = new Set(queue);
-      if (entryLayer === undefined) for (const lane of this.running.keys()) if (own.has(lane.job)) take(lane);
-      for (const { waiting } of queue) {
+      for (const lane of this.running.keys()) if (own.has(lane.job) && lane.entry?.layer === entryLayer) take(lane);
+      for (const { waiting, resumed } of queue) {
         while (waiting.length > 0 && room > 0 && outputs > 0 && !isFull) {
           const [lane] = waiting;
-          // A late lane is never cut, so none is left running for a step of the other kind.
           const { entry, growth } = lane;
-          if (entry?.layer !== entryLayer || (entry && entry.residuals.length > room) || (growth && answersWait)) break;
+          // A short late lane is never cut, since the rest of it would need a late step of its own.
+          const isTooLong = entry && !resumed && entry.residuals.length > room;
+          if (entry?.layer !== entryLayer || isTooLong || (growth && answersWait)) break;
           const outcome = this.start(lane, queue);
           isFull = outcome === "full";
           if (outcome === "crowded") answersWait = this.answers.isNext(lane);
@@ -154,7 +160,8 @@ export class Planner {
     const isRigid = forksOnlyAtEnd(this.limits, path.length);
     if (isRigid && lane === job.trunk && trunkMustWait(job, queue, this.pool)) return "later";
     // A branch always decodes the rows at which it is read.
-    const most = keeps?.from ?? branch?.span?.from ?? (branch ? path.length - 1 : path.length);
+    const most =
+      lane === job.resumed ? 0 : (keeps?.from ?? branch?.span?.from ?? (branch ? path.length - 1 : path.length));
     const { ready, coming, common } = this.pool.findPrefix(path, job.cacheUse, most, entry && job.trunk?.path);
     if (entry && ready.length < entry.from) {
       // The trunk has been evicted.
@@ -176,7 +183,7 @@ export class Planner {
     const rows = path.length - ready.length;
     if (rows === 0 && ready.sequence) this.pool.touch(ready.sequence);
     else {
-      const isDonor = lane === job.trunk || Boolean(growth) || rows >= WORTH_SHARING;
+      const isDonor = lane === job.trunk || Boolean(growth) || (rows >= WORTH_SHARING && !entry);
       const kind = {
         cells: this.answers.cellsFor(lane),
         isDonor,
@@ -194,5 +201,6 @@ export class Planner {
 
 function partOf(span: Span, start: number, end: number): Span | undefined {
   const from = Math.max(start, span.from);
-  return from < end ? { ...span, from, targets: span.targets.slice(from - span.from, end - span.from) } : undefined;
+  const targets = span.targets.slice(from - span.from, end - span.from);
+  return from < end ? { ...span, from, targets, continues: from > span.from } : undefined;
 }

@@ -1,6 +1,6 @@
 import { needsLogits, type Read, type Reading, type Span, type SpanReading, type StepLimits } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
-import type { Job, Lane } from "./job.js";
+import type { Entry, Job, Lane } from "./job.js";
 import { planEntry } from "./late-start.js";
 import { deepest, type KeyedShift, trunkOf } from "./path.js";
 
@@ -22,10 +22,19 @@ export interface Readings {
   decodedTokens: number;
 }
 
+/** For a job of one branch: the block's output that it starts from, and the block whose output it keeps. */
+export interface Resumption {
+  from?: Entry;
+  keptLayer?: number;
+}
+
 /** One prompt, whose branches differ only in their steering and their last token. */
 export class ReadingJob implements Job, Readings {
   waiting: Lane[] = [];
   trunk?: Lane;
+  resumed?: Lane;
+  /** The only lane of a job with a `Resumption`. */
+  only?: Lane;
   decodedTokens = 0;
   readonly grows = false;
   readonly readings: Reading[] = [];
@@ -36,6 +45,7 @@ export class ReadingJob implements Job, Readings {
     private readonly branches: Branch[],
     private readonly limits: StepLimits,
     readonly cacheUse: CacheUse,
+    private readonly resumption?: Resumption,
   ) {
     this.unread = branches.length;
   }
@@ -49,6 +59,13 @@ export class ReadingJob implements Job, Readings {
       const depth = needsEveryBlock || needsLogits(read) || span?.targets.length ? layerCount : highest + 1;
       return [{ job: this, path: { tokens, length: tokens.length, shifts, depth }, branch: { index, read, span } }];
     });
+    if (this.resumption) {
+      const { from: entry, keptLayer: layer } = this.resumption;
+      this.only = { ...lanes[0], entry, keeps: layer === undefined ? undefined : { layer, from: 0, residuals: [] } };
+      this.resumed = entry && this.only;
+      this.waiting = [this.only];
+      return;
+    }
     const paths = lanes.map(({ path }) => path);
     const keeps = planEntry(lanes, this.limits);
     if (keeps) {
@@ -65,11 +82,13 @@ export class ReadingJob implements Job, Readings {
   }
 
   recordSpan(branch: number, part: SpanReading): void {
-    const { tokens, sums, normSums } = this.spans[branch] ?? { tokens: [], sums: [], normSums: [] };
+    const { tokens = [], rows = [], products = [] } = this.spans[branch] ?? {};
+    // The engine's sums already cover the earlier parts.
     this.spans[branch] = {
+      ...part,
       tokens: [...tokens, ...part.tokens],
-      sums: part.sums.map((row, layer) => (sums[layer] ? row.map((value, i) => value + sums[layer][i]) : row)),
-      normSums: part.normSums.map((sum, layer) => sum + (normSums[layer] ?? 0)),
+      rows: part.rows.map((more, layer) => [...(rows[layer] ?? []), ...more]),
+      products: part.products.map((more, layer) => [...(products[layer] ?? []), ...more]),
     };
   }
 

@@ -3,7 +3,9 @@ import type { Engine, StepResult } from "../engine/step.js";
 import type { CacheUse } from "./cache-use.js";
 import { type Generation, GenerationJob } from "./generation-job.js";
 import type { Job, Lane } from "./job.js";
+import { KeptOutputs } from "./kept-outputs.js";
 import { runInMicroBatches } from "./micro-batches.js";
+import { OrderedCalls } from "./ordered-calls.js";
 import { type Plan, Planner } from "./planner.js";
 import { Quarantine } from "./quarantine.js";
 import { QueueOrder } from "./queue-order.js";
@@ -40,9 +42,11 @@ interface SentStep extends Plan {
 
 /** The one queue in front of the engine. A step is plan, run, record, and the next may be planned while it runs. */
 export class Scheduler {
+  readonly orderedCalls = new OrderedCalls(() => this.wake());
   private readonly tickets = new Map<Job, Ticket>();
   private readonly quarantine = new Quarantine();
   private readonly order: QueueOrder;
+  private readonly keptOutputs = new KeptOutputs();
   private isolated: Job | undefined;
   private planner: Planner;
   private working = false;
@@ -63,9 +67,16 @@ export class Scheduler {
 
   /** Decodes the branches of one prompt, sharing rows and batches with all other jobs. */
   async submit(branches: Branch[], { signal, ...use }: Caller = { client: "" }): Promise<Readings> {
-    const job = new ReadingJob(branches, this.engine.limits, use);
+    const { limits } = this.engine;
+    const mayResume = use.resumable && limits.lateStart && branches.length === 1;
+    const resumption = mayResume ? this.keptOutputs.resume(branches[0], use, limits) : undefined;
+    const job = new ReadingJob(branches, limits, use, resumption);
     await this.enqueue(job, signal);
-    return job;
+    if (!job.only) return job;
+    const { keeps, entry, path } = job.only;
+    if (keeps) this.keptOutputs.keep(branches[0], use, keeps);
+    const shareOfBlocks = (path.depth - 1 - (entry?.layer ?? -1)) / limits.layerCount;
+    return { readings: job.readings, spans: job.spans, decodedTokens: Math.round(job.decodedTokens * shareOfBlocks) };
   }
 
   generate(generation: Generation, { signal, ...use }: Caller): Promise<void> {
@@ -78,14 +89,20 @@ export class Scheduler {
       signal?.addEventListener("abort", () => this.end(job)?.reject(signal.reason), { once: true });
       job.restart();
       this.tickets.set(job, { resolve, reject });
-      if (!this.working) void this.work();
+      this.wake();
     });
+  }
+
+  private wake(): void {
+    if (!this.working) void this.work();
   }
 
   private async work(): Promise<void> {
     this.working = true;
     // Lets the rest of a call's prompts join the first step.
     await setImmediate();
+    this.orderedCalls.beginBurst();
+    await this.orderedCalls.startDueCalls();
     while (this.tickets.size > 0 || this.sent.length > 0) {
       try {
         if (this.sent.length === 0) this.send(false);
@@ -94,10 +111,12 @@ export class Scheduler {
         this.fail([...this.tickets.keys()], error);
       }
       await this.receive();
+      await this.orderedCalls.startDueCalls();
     }
     this.planner.keepOnly(new Set());
     this.order.clear();
     this.working = false;
+    if (this.orderedCalls.hasWaiting) this.wake();
   }
 
   /** A suspect must run alone. */

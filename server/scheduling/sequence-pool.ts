@@ -11,6 +11,8 @@ export interface Sequence {
   readonly cells: Cell[];
   /** Whether it is an answer that is being written. */
   isAnswer: boolean;
+  /** Whether it is or was one. The next turn of a conversation forks from it. */
+  readonly holdsAnswer: boolean;
   readonly isStem: boolean;
   decoded: number;
 }
@@ -26,7 +28,7 @@ export interface Prefix {
   length: number;
 }
 
-// Attention spans up to the highest used cell, so keeping more would slow every step.
+// ggml's attention spans up to the highest used cell, so keeping more would slow every step. Our kernels' does not.
 const KEPT_CELLS = 4096;
 const KEPT_SHARE_OF_SEQUENCES = 1 / 4;
 // Enough for the system text that prompts share.
@@ -94,7 +96,16 @@ export class SequencePool {
 
     const id = this.freeIds.pop() as number;
     const { isAnswer, isStem } = kind;
-    const sequence: Sequence = { id, path, use, cells: [], isAnswer, isStem, decoded: prefix.length };
+    const sequence: Sequence = {
+      id,
+      path,
+      use,
+      cells: [],
+      isAnswer,
+      holdsAnswer: isAnswer,
+      isStem,
+      decoded: prefix.length,
+    };
     this.hold(sequence, [...(donor?.cells.slice(0, prefix.length) ?? []), ...newCells(kind.cells - prefix.length)]);
     if (donor) this.edits.push({ kind: "fork", from: donor.id, sequence: id, length: prefix.length });
     if (kind.isDonor) this.donors.set(path, sequence);
@@ -137,11 +148,14 @@ export class SequencePool {
     const drop = (sequence: Sequence): void => {
       if (!isNeeded(sequence.path) && !stems.includes(sequence)) this.remove(sequence);
     };
-    const spent = [...this.idle].filter(({ use }) => isSpent(use));
+    const { skipsOtherCells } = this.limits;
+    // Where that costs little, a conversation outlasts the one-off calls between its turns, such as a judge's.
+    const mayGoOn = ({ holdsAnswer, use }: Sequence): boolean => Boolean(skipsOtherCells) && holdsAnswer && !use.oneOff;
+    const spent = [...this.idle].filter((sequence) => isSpent(sequence.use) && !mayGoOn(sequence));
     for (const sequence of spent.slice(0, -KEPT_WHEN_SPENT)) drop(sequence);
     const keptSequences = (this.limits.sequences - this.answers) * KEPT_SHARE_OF_SEQUENCES;
     for (const sequence of this.idle) {
-      if (this.usedCells <= KEPT_CELLS && this.idle.size <= keptSequences) return;
+      if ((skipsOtherCells || this.usedCells <= KEPT_CELLS) && this.idle.size <= keptSequences) return;
       drop(sequence);
     }
   }

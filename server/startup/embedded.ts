@@ -35,7 +35,8 @@ export async function startLocalServer({ onProgress, ...options }: LocalServerOp
     await exited;
   };
   const token = randomUUID();
-  child.send({ ...options, host: "127.0.0.1", port: 0, tokens: { [token]: "owner" } } satisfies ServerOptions);
+  const access = { host: "127.0.0.1", port: 0, tokens: { [token]: "owner" } };
+  child.send({ ...options, ...access, hasOneUser: true } satisfies ServerOptions);
   try {
     return await new Promise((resolve, reject) => {
       child.on("message", (message: LocalServerMessage) => {

@@ -144,6 +144,8 @@ export async function listen(
         fingerprint,
         lateStart,
         singleLogits,
+        repeatable: model.repeatable,
+        kernel: model.kernel,
         enginePid: engine.pid,
       },
       "serving",

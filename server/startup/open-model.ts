@@ -26,6 +26,8 @@ export interface ModelOptions extends GpuSplit {
   lateStart?: boolean;
   /** By default only on a GPU: on a CPU a step is so long that its planning does not count. */
   planAhead?: boolean;
+  /** True for the server that a run starts for itself. It may then wait for that run's calls, to take them in order. */
+  hasOneUser?: boolean;
   /** The most calls in progress. */
   queue?: number;
   /** How long the engine may be frozen before it is replaced. */
@@ -48,7 +50,7 @@ export async function openModel(
   const started: { stop(): Promise<void> }[] = [];
   try {
     const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;
-    const { description, gpus, fastBf16, warnings } = await first.call("open", device);
+    const { description, gpus, fastBf16, kernel, warnings } = await first.call("open", device);
     const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, onProgress });
     const { ggufPath } = prepared;
     const load = { ggufPath, threads, context: options.context, stepRows, splitMode, tensorSplit, mainGpu };
@@ -59,6 +61,8 @@ export async function openModel(
     const prove = (engine: EngineProcess): Promise<Proof> =>
       engine.watchdog.learnFrom(() => proveTap({ limits, run: (step) => engine.step(step) }, facts, tokens), gpus > 0);
     const proof = await prove(first);
+    const usesOnlyKernels = await first.call("usesOnlyKernels", undefined);
+    const repeatable = usesOnlyKernels && (await proof.proveSameBits());
     const { planAhead = gpus > 0 } = options;
 
     const { mtimeMs } = statSync(ggufPath);
@@ -68,14 +72,17 @@ export async function openModel(
       if (statSync(ggufPath).mtimeMs !== mtimeMs) throw new StartupError(`${ggufPath} has changed.`);
       const found = await fresh.call("open", device);
       if (found.gpus !== gpus) throw new StartupError(`It had ${gpus} GPUs, and now finds ${found.gpus}.`);
+      if (repeatable && found.kernel !== kernel) {
+        throw new StartupError(`It had the ${kernel} kernels, and now finds the ${found.kernel} code.`);
+      }
       await fresh.call("load", load);
       await prove(fresh);
     });
     started.push(engine);
     // Under the supervisor, so that not even a crash in a late step keeps the model from being served without them.
-    const lateStart = options.lateStart !== false && (await proof.proveLateStart(engine));
+    const lateStart = options.lateStart !== false && (await proof.proveLateStart(engine, repeatable));
     await engine.ready;
-    engine.limits = { ...limits, lateStart, planAhead };
+    engine.limits = { ...limits, lateStart, planAhead, skipsOtherCells: usesOnlyKernels };
     // Release 0.1.0 had the long factors, and no mark.
     const ropeMark = facts.longRope?.factors === "short" ? " short rope" : "";
     const model: ServedModel = {
@@ -88,8 +95,7 @@ export async function openModel(
       limits: limitsFor(context, options.queue),
       warnings: [...warnings, ...ropeWarnings(facts.longRope)],
       protocol: PROTOCOL,
-      repeatable: false,
-      kernel: "",
+      ...{ repeatable, kernel, ordersCalls: Boolean(options.hasOneUser) && !repeatable },
       ...{ bos: encoder.bos, specialTokens: encoder.specialTokens, chatTemplate: encoder.chatTemplate ?? "" },
       tokenText: tokenTexts(encoder.textOf, await encoder.tokenize("a")),
       ...{ encoder, singleLogits },

@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { ModelFacts } from "../engine/load-model.js";
-import type { Engine, Operation, Reading } from "../engine/step.js";
-import type { KeyedShift } from "../scheduling/path.js";
+import type { Engine, Reading, Run } from "../engine/step.js";
 import type { Branch } from "../scheduling/reading-job.js";
 import { NonFiniteError, Scheduler } from "../scheduling/scheduler.js";
 import { StartupError } from "../startup-error.js";
+import { type TrialShift, trialShifts } from "./trial-shifts.js";
 
 const SAMPLED_LOGITS = 32;
 // Batching changes the rounding, more so in a quantised model, but by far less than the steering changes the result.
@@ -19,8 +20,10 @@ const LATE_START_ARCHITECTURES = [
 ];
 
 export interface Proof {
+  /** Whether a row's logits have the same bits alone, in a batch, and in scattered cells of the cache. */
+  proveSameBits(): Promise<boolean>;
   /** Whether late steps give what whole ones did. It never throws, since a model is served without them too. */
-  proveLateStart(engine: Engine): Promise<boolean>;
+  proveLateStart(engine: Engine, toTheBit: boolean): Promise<boolean>;
 }
 
 /** Refuses a model unless each operation demonstrably acts on the rows that asked for it, and on no others. */
@@ -42,19 +45,20 @@ async function prove(engine: Engine, facts: ModelFacts, tokens: number[]): Promi
   const labelTokens = Array.from({ length: SAMPLED_LOGITS }, (_, i) =>
     Math.floor((i * vocabularySize) / SAMPLED_LOGITS),
   );
-  const branch = (shift?: KeyedShift, read: number[] = layers): Branch => ({
+  const branch = (trial?: TrialShift, read: number[] = layers): Branch => ({
     tokens,
-    shifts: shift ? [shift] : [],
-    read: { labelTokens, optionMass: false, layers: read },
+    shifts: trial ? [trial.shift] : [],
+    // The unsteered row's distribution takes the whole output matrix, where labels may take only their own rows.
+    read: { labelTokens, optionMass: false, layers: read, distribution: !trial },
   });
-  const fillStep = (some: KeyedShift[]): KeyedShift[] => {
+  const fillStep = (some: TrialShift[]): TrialShift[] => {
     const count = Math.max(some.length, Math.ceil(ROWS_OF_A_REAL_STEP / Math.max(1, tokens.length - STEERED_FROM)));
     return Array.from({ length: count }, (_, i) => some[i % some.length]);
   };
 
   // A new scheduler starts from an empty cache.
   const [plain] = (await new Scheduler(engine).submit([branch()])).readings;
-  const shifts = layers.flatMap((layer, i) => shiftsAt(layer, plain.residuals[i]));
+  const shifts = layers.flatMap((layer, i) => trialShifts(layer, STEERED_FROM, plain.residuals[i]));
   const batch = fillStep(shifts);
   const [neighbour, ...steered] = (await new Scheduler(engine).submit([branch(), ...batch.map((one) => branch(one))]))
     .readings;
@@ -64,11 +68,8 @@ async function prove(engine: Engine, facts: ModelFacts, tokens: number[]): Promi
   const [firstAlone] = (await afterStop.submit([branch(shifts[0])])).readings;
 
   const effectOf = ({ logProbs }: Reading): number => distance(logProbs, plain.logProbs);
-  batch.forEach((shift, i) => {
-    const { layer, operation, keepNorm } = shift;
+  batch.forEach(({ shift: { layer }, name, wanted }, i) => {
     const at = layers.indexOf(layer);
-    const wanted = expected(plain.residuals[at], shift);
-    const name = operation === "add" ? `α·v${keepNorm ? " with the norm kept" : ""}` : `what ${operation} gives`;
     const miss = distance(steered[i].residuals[at], wanted) / distance(plain.residuals[at], wanted);
     check(miss < NOISE_SHARE, `the shift at block ${layer} is not ${name}`);
     check(effectOf(steered[i]) > 1e-4, `steering block ${layer} left the logits as they were`);
@@ -78,14 +79,25 @@ async function prove(engine: Engine, facts: ModelFacts, tokens: number[]): Promi
   check(distance(steered[0].logProbs, firstAlone.logProbs) < noise, "a batch differs from its rows run alone");
 
   return {
-    async proveLateStart(lateEngine) {
+    async proveSameBits() {
+      if (engine.limits.batches) return false;
+      const pairs = [
+        [plain, neighbour],
+        [steered[0], firstAlone],
+        [plain, await readScattered(engine, branch())],
+      ];
+      return pairs.every(([one, other]) => isDeepStrictEqual(one, other));
+    },
+
+    async proveLateStart(lateEngine, toTheBit) {
       if (layers.length < 3 || !LATE_START_ARCHITECTURES.includes(architecture)) return false;
-      const upper = fillStep(shifts.filter(({ layer }) => layer > 0));
+      const upper = fillStep(shifts.filter(({ shift }) => shift.layer > 0));
       const limits = { ...lateEngine.limits, lateStart: true };
       const late = new Scheduler({ run: (step) => lateEngine.run(step), limits });
       const agrees = (reading: Reading, i: number): boolean => {
         const whole = steered[shifts.indexOf(upper[i])];
-        return distance(reading.logProbs, whole.logProbs) < NOISE_SHARE * effectOf(whole);
+        const gap = distance(reading.logProbs, whole.logProbs);
+        return toTheBit ? gap === 0 : gap < NOISE_SHARE * effectOf(whole);
       };
       return late.submit([...upper, undefined].map((one) => branch(one, []))).then(
         ({ readings }) => readings.slice(0, -1).every(agrees),
@@ -95,40 +107,20 @@ async function prove(engine: Engine, facts: ModelFacts, tokens: number[]): Promi
   };
 }
 
-/** One of each kind, each of which moves this residual by about its own length. */
-function shiftsAt(layer: number, residual: Float32Array): KeyedShift[] {
-  const length = Math.hypot(...residual);
-  const across = unit(residual.map((_, i) => Math.sign(Math.sin((i + 1) ** 2))));
-  const slanted = unit(residual.map((value, i) => value / length + across[i]));
-  const kinds: [Operation, Float32Array, number, boolean][] = [
-    ["add", across, length, false],
-    ["add", across, 2 * length, true],
-    ["ablate", slanted, 1, false],
-    ["set", slanted, -length / 2, false],
-    ["cap", slanted, -length / 4, false],
-  ];
-  return kinds.map(([operation, vector, alpha, keepNorm], i) => {
-    return { operation, vector, alpha, keepNorm, layer, from: STEERED_FROM, turn: 0, key: `${layer} ${i}` };
-  });
-}
-
-/** Worked out apart from the engine's own code. */
-function expected(residual: Float32Array, { operation, vector, alpha, keepNorm }: KeyedShift): Float32Array {
-  const component = residual.reduce((sum, value, i) => sum + value * vector[i], 0);
-  const wanted = {
-    add: component + alpha,
-    ablate: (1 - alpha) * component,
-    set: alpha,
-    cap: Math.min(component, alpha),
+/** Frees a cell in front of a prompt before decoding its last token, so that its cells are out of order. */
+async function readScattered(engine: Engine, { tokens, read }: Branch): Promise<Reading | undefined> {
+  const depth = engine.limits.layerCount;
+  const cut = tokens.length - 1;
+  const run = (sequence: number, start: number, end?: number): Run => {
+    return { sequence, start, tokens: tokens.slice(start, end), shifts: [] };
   };
-  const moved = residual.map((value, i) => value + (wanted[operation] - component) * vector[i]);
-  const scale = keepNorm ? Math.hypot(...residual) / Math.hypot(...moved) : 1;
-  return moved.map((value) => value * scale);
-}
-
-function unit(values: Float32Array): Float32Array {
-  const length = Math.hypot(...values);
-  return values.map((value) => value / length);
+  await engine.run({ edits: [{ kind: "clear" }], runs: [run(1, 0, 1), run(0, 0, cut)], depth });
+  const result = await engine.run({
+    edits: [{ kind: "remove", sequence: 1 }],
+    runs: [{ ...run(0, cut), read }],
+    depth,
+  });
+  return result.clean ? result.readings[0] : undefined;
 }
 
 function distance(a: ArrayLike<number>, b: ArrayLike<number>): number {

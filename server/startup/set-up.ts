@@ -13,6 +13,7 @@ import {
   packagedLibrary,
 } from "../gpu/gpu-builds.js";
 import { BUILD_VERSION, PLATFORM } from "../native/builds.js";
+import type { ProductRates } from "../native/check-products.js";
 import { compileCpu } from "../native/compile-cpu.js";
 import { COMPILED_PLATFORM } from "../native/compiled-cpu.js";
 import { inScratchFolder, unpackFrom } from "../native/programs.js";
@@ -49,7 +50,7 @@ export async function setUp(backend: DeviceChoice, compiler: string, say: Say): 
 
   const open = (): Promise<Hardware> => inEngine((engine) => engine.call("open", backend));
   const before = await open();
-  const isDone = before.gpus > 0 || PLATFORM !== COMPILED_PLATFORM || before.isSetUp;
+  const isDone = before.gpus > 0 || PLATFORM !== COMPILED_PLATFORM || before.isCompiled;
   if (isDone) return { device: before.description, lacks };
   const compile = (): Promise<void> => setUpCpu(compiler, say);
   await (backend === "cpu" ? compile() : attempt("The CPU code is not compiled, so runs take longer", compile));
@@ -57,11 +58,9 @@ export async function setUp(backend: DeviceChoice, compiler: string, say: Say): 
 }
 
 export async function setUpCpu(compiler: string, say: Say): Promise<void> {
-  const rates = await compileCpu(compiler, say, (library) => inEngine((engine) => engine.call("race", library)));
-  for (const [type, { prebuilt, compiled, tiled }] of Object.entries(rates)) {
-    say(
-      `A thread's GFLOPS in ${type}: ${prebuilt} prebuilt, ${compiled} compiled, ${tiled} tiled. The fastest is used.`,
-    );
+  const check = (library: string): Promise<ProductRates> => inEngine((engine) => engine.call("checkProducts", library));
+  for (const [type, { prebuilt, compiled }] of Object.entries(await compileCpu(compiler, say, check))) {
+    say(`In ${type}, one thread now multiplies at ${compiled} GFLOPS. The prebuilt code reached ${prebuilt}.`);
   }
 }
 

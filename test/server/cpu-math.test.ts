@@ -38,7 +38,7 @@ test.for([Number.NaN, Infinity])("a logit of %s shows in the option mass, wherev
 
 test("a row is shifted in place, and its dot product shows any value that is not finite", () => {
   const [row, vector] = [Math.sin, Math.cos].map((wave) => Float32Array.from({ length: 67 }, (_, i) => wave(i)));
-  math.addScaled(row, -0.3, vector);
+  math.addRows(row, [-0.3], vector);
   expect([...row]).toEqual([...vector].map((_, i) => expect.closeTo(Math.sin(i) - 0.3 * Math.cos(i), 6)));
   expect(vector[66]).toBe(Math.fround(Math.cos(66)));
   expect(math.dot(row, vector)).toBeCloseTo(

@@ -2,9 +2,10 @@ import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { difference, norm, randomDirection, scaled } from "../../client/base/algebra.js";
 import { bytesToFloats, floatsToBytes } from "../../proto/float32.js";
-import { Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { capture, score, textPrompt } from "../support/calls.js";
+import { Part, Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { asClient, capture, collect, score, textPrompt } from "../support/calls.js";
 import { startTestServer } from "../support/test-server.js";
+import { LOW_RANK, lowRankGap } from "./low-rank-edits.js";
 
 const WIDTH = 576;
 const LAST = 29;
@@ -26,6 +27,33 @@ beforeAll(async () => {
   tolerance = (await server.client.getInfo({})).precision === "bf16" ? 0.04 : 0.01;
 });
 afterAll(() => server.stop());
+
+test("low-rank edits at up to 30 blocks agree with PyTorch", async () => {
+  expect(await lowRankGap(server.client, LOW_RANK.small, WIDTH)).toBeLessThan(tolerance);
+});
+
+test.for(["ALL", "RESPONSE"])("six turns of a conversation, steered at %s, share their cache", async (positions) => {
+  const { steering } = steer(15, 10, Region[`REGION_${positions}`]);
+  const request = { steering, vectors: VECTORS.map(floatsToBytes), maxTokens: 8 };
+  const history = [];
+  const tokens = { decoded: 0, distinct: 0, inEarlierAnswers: 0, inAnswer: 0 };
+  for (const thing of ["a fruit", "a river", "a colour", "a bird", "a metal", "a city"]) {
+    const user = `Name ${thing}.`;
+    const parts = await collect(
+      server.client.generate({ ...request, prompt: { text: { history, user } } }, asClient(positions)),
+    );
+    history.push(
+      { role: Role.ROLE_USER, text: user },
+      { role: Role.ROLE_ASSISTANT, text: parts.map(({ text }) => text).join("") },
+    );
+    for (const { decodedTokens } of parts) tokens.decoded += decodedTokens;
+    tokens.distinct = parts[0].promptTokens + parts.length - 1;
+    tokens.inEarlierAnswers += tokens.inAnswer;
+    tokens.inAnswer = parts.length;
+  }
+  // At response positions an answer is written steered, and later turns read it unsteered.
+  expect(tokens.decoded).toBe(tokens.distinct + (positions === "ALL" ? 0 : tokens.inEarlierAnswers));
+});
 
 function expectSameScores(got, wanted) {
   const probabilities = (all) => all.flat().map(({ p }) => p[0]);
@@ -149,7 +177,7 @@ describe("free text, against fp32 PyTorch", () => {
     for await (const { promptIndex, activations } of server.client.capture({
       prompts,
       layers: [layer],
-      answerMean: true,
+      span: { part: Part.PART_ANSWER },
     })) {
       const mean = bytesToFloats(activations[0].residuals[0]);
       total = difference(total, scaled(mean, promptIndex % 2 ? 1 : -1));

@@ -38,7 +38,7 @@ export function fakeEngine(limits) {
       assert(rows <= limits.rows);
       engine.rows += rows;
       const kept = step.runs.map(() => []);
-      const spans = step.runs.map(({ span }) => span && { tokens: [], sums: [], normSums: [] });
+      const spans = step.runs.map(({ span }) => span && { tokens: [], sums: [], normSums: [], rows: [], products: [] });
       const outputs = step.runs.map(({ read, span }) => Math.max(read ? 1 : 0, span?.targets.length ?? 0));
       assert(outputs.reduce((a, b) => a + b) <= limits.sequences);
       const readings = step.runs.map(({ sequence, start, tokens, shifts, read, span, keep, entry }, run) => {

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "../../server/native/kernels/attention.h"
+#include "../../server/native/kernels/narrow-product.h"
 #include "../../server/native/kernels/vector-product.h"
 #ifdef __AMX_BF16__
 #include "../../server/native/kernels/amx-product.h"
@@ -23,10 +24,17 @@ static void multiplyBy(ProductShape shape, const void* weights, int stride, cons
   }
 }
 
-/** The kinds are f16, bf16, and bf16 on AMX. Gives false for one that this processor lacks. */
+template <typename Arithmetic> static auto productFor(int tokens) {
+  return tokens <= MOST_NARROW_TOKENS ? multiplyBy<NarrowProduct<Arithmetic>> : multiplyBy<VectorProduct<Arithmetic>>;
+}
+
+/** The kinds are f16, bf16, bf16 on AMX, and f32. Gives false for one that this processor lacks. */
 extern "C" bool multiply(int kind, int inputs, int rows, int tokens, const void* weights, int stride, const float* given,
                          float* out, int threads) {
-  auto* chosen = kind == 0 ? multiplyBy<VectorProduct<Widened<F16>>> : kind == 1 ? multiplyBy<VectorProduct<Bf16Arithmetic>> : nullptr;
+  auto* chosen = kind == 0   ? productFor<Widened<F16>>(tokens)
+                 : kind == 1 ? productFor<Bf16Arithmetic>(tokens)
+                 : kind == 3 ? productFor<Widened<float>>(tokens)
+                             : nullptr;
 #ifdef __AMX_BF16__
   if (kind == 2 && AmxProduct::isAllowed()) chosen = multiplyBy<AmxProduct>;
 #endif
@@ -36,11 +44,12 @@ extern "C" bool multiply(int kind, int inputs, int rows, int tokens, const void*
 
 /** Every array is [token or cell][head][width], but for the mask, which is [token][cell]. */
 extern "C" void attend(int tokens, int cells, int heads, int cacheHeads, int keyWidth, int valueWidth, float scale,
-                       const float* queries, const F16* keys, const F16* values, const F16* mask, float* out, int threads) {
-  const Attention attention{tokens, cells, heads, cacheHeads, keyWidth, valueWidth, scale,
+                       float softCap, const float* queries, const F16* keys, const F16* values, const F16* mask,
+                       const uint64_t* writtenAt, float* out, int threads) {
+  const Attention attention{tokens, cells, heads, cacheHeads, keyWidth, valueWidth, scale, softCap,
                             {queries, heads * keyWidth, keyWidth}, {keys, cacheHeads * keyWidth, keyWidth},
                             {values, cacheHeads * valueWidth, valueWidth}, {mask, cells, 0},
-                            {out, heads * valueWidth, valueWidth}};
+                            {out, heads * valueWidth, valueWidth}, writtenAt};
   for (int thread = 0; thread < threads; thread++) {
     const auto scratch = spoiled(attention.threadFloats());
     AttentionWorker worker(attention, scratch.get());

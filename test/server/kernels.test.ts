@@ -6,14 +6,13 @@ import fc from "fast-check";
 import koffi from "koffi";
 import { beforeAll, describe, expect, test } from "vitest";
 import { range, sum } from "../../client/base/numbers.js";
-import { PLATFORM } from "../../server/native/builds.js";
-import { isWorthLoading } from "../../server/native/load-cpu.js";
-import { hasNewGcc } from "../support/compiler.js";
+import { CAN_RUN_KERNELS } from "../support/compiled-engine.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const scratch = scratchFolder();
 const SOURCE = fileURLToPath(new URL("kernel-calls.cpp", import.meta.url));
-const canRun = PLATFORM === "linux-x64" && hasNewGcc() && /\bavx2\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+const EMULATION = fileURLToPath(new URL("emulated-avx512.h", import.meta.url));
+const AVX2 = ["-mavx2", "-mfma", "-mf16c"];
 const between = (min, max) => fc.integer({ min, max });
 const threads = between(1, 7);
 const SPARE = 64;
@@ -34,65 +33,103 @@ function dot(first, firstAt, second, secondAt, length) {
   return total;
 }
 
-describe.runIf(canRun).each([
-  ["AVX2", ["-mavx2", "-mfma", "-mf16c"]],
-  ["this processor", ["-march=native"]],
-])("compiled for %s", (name, flags) => {
-  let library;
+/** Values whose sums round, so that another order of sums shows. */
+const uneven = (count, seed) => Float32Array.from({ length: count }, (_, i) => Math.sin(seed + i * i));
+
+// Each processor runs its own build, and that of the other vector width.
+describe
+  .runIf(CAN_RUN_KERNELS)
+  .each([
+    ["this processor", ["-O2", "-march=native"]],
+    CAN_RUN_KERNELS && readFileSync("/proc/cpuinfo", "utf8").includes("avx512f")
+      ? ["AVX2", ["-O2", ...AVX2]]
+      : ["emulated AVX-512", ["-O1", ...AVX2, "-Wno-psabi", "-include", EMULATION]],
+  ])("compiled for %s", (name, flags) => {
+  let [multiply, attend] = [];
   beforeAll(() => {
     const file = scratch.path(`${name}.so`);
-    execFileSync("g++", ["-std=gnu++17", "-O2", ...flags, "-shared", "-fPIC", SOURCE, "-o", file]);
-    library = koffi.load(file);
+    execFileSync("g++", ["-std=gnu++17", ...flags, "-shared", "-fPIC", SOURCE, "-o", file]);
+    const library = koffi.load(file);
+    multiply = library.func("bool multiply(int, int, int, int, void*, int, void*, void*, int)");
+    attend = library.func(
+      "void attend(int, int, int, int, int, int, float, float, void*, void*, void*, void*, void*, void*, int)",
+    );
   });
 
-  test.for([
+  const PRODUCTS = [
     ["f16", 0, asF16],
     ["bf16", 1, asBf16],
     ["bf16 on AMX", 2, asBf16],
-  ])("the product of %s is the plain sum, at odd shapes and thread counts", ([, kind, stored], { skip }) => {
-    const multiply = library.func("bool multiply(int, int, int, int, void*, int, void*, void*, int)");
-    const check = ([lines, rows, tokens], gap, threads, seed) => {
-      const [inputs, stride] = [32 * lines, 32 * lines + gap];
-      const [weights, given] = [eighths(rows * stride, seed), eighths(tokens * inputs, ~seed)];
-      const out = new Float32Array(tokens * rows + SPARE).fill(Number.NaN);
-      if (!multiply(kind, inputs, rows, tokens, stored(weights), stride, given, out, threads)) return undefined;
-      const plain = (at) =>
-        at < tokens * rows
-          ? dot(given, Math.floor(at / rows) * inputs, weights, (at % rows) * stride, inputs)
-          : Number.NaN;
-      return out.every((value, at) => Object.is(value + 0, plain(at)));
+    ["f32", 3, (values) => values],
+  ];
+
+  test.for(PRODUCTS)("a token's product of %s has the same bits in any batch", ([, kind, stored], { skip }) => {
+    const check = (lines, rows, tokens, threads, seed) => {
+      const inputs = 32 * lines;
+      const [weights, given] = [stored(uneven(rows * inputs, seed)), uneven(tokens * inputs, ~seed)];
+      const productOf = (first, count, threads) => {
+        const out = new Float32Array(count * rows);
+        multiply(kind, inputs, rows, count, weights, inputs, given.subarray(first * inputs), out, threads);
+        return out;
+      };
+      const whole = productOf(0, tokens, 1);
+      for (const count of range(5, 1))
+        expect(productOf(tokens - count, count, threads)).toEqual(whole.subarray(-count * rows));
     };
-    if (check([1, 1, 1], 0, 1, 0) === undefined) skip("this build has no AMX");
-    // Each runs over several blocks in one or two of its dimensions.
-    const shapes = [
-      [70, 40, 40],
-      [3, 600, 40],
-      [3, 40, 600],
-      [2, 300, 300],
-    ].map((most) => fc.tuple(...most.map((one) => between(1, one))));
-    const examples = [[[35, 259, 263], 3, 2, 1]];
-    fc.assert(fc.property(fc.oneof(...shapes), between(0, 5), threads, fc.integer(), check), {
+    if (!multiply(kind, 32, 1, 1, stored(uneven(32, 0)), 32, uneven(32, 0), new Float32Array(1), 1))
+      skip("this build has no AMX");
+    fc.assert(fc.property(between(1, 70), between(1, 50), between(5, 30), threads, fc.nat(99), check), {
       seed: 1,
-      numRuns: 40,
-      examples,
+      numRuns: 15,
     });
   });
 
+  test.for(PRODUCTS)(
+    "the product of %s is the plain sum, at odd shapes and thread counts",
+    ([, kind, stored], { skip }) => {
+      const check = ([lines, rows, tokens], gap, threads, seed) => {
+        const [inputs, stride] = [32 * lines, 32 * lines + gap];
+        const [weights, given] = [eighths(rows * stride, seed), eighths(tokens * inputs, ~seed)];
+        const out = new Float32Array(tokens * rows + SPARE).fill(Number.NaN);
+        if (!multiply(kind, inputs, rows, tokens, stored(weights), stride, given, out, threads)) return undefined;
+        const plain = (at) =>
+          at < tokens * rows
+            ? dot(given, Math.floor(at / rows) * inputs, weights, (at % rows) * stride, inputs)
+            : Number.NaN;
+        return out.every((value, at) => Object.is(value + 0, plain(at)));
+      };
+      if (check([1, 1, 1], 0, 1, 0) === undefined) skip("this build has no AMX");
+      // Each runs over several blocks in one or two of its dimensions.
+      const shapes = [
+        [70, 300, 4],
+        [70, 40, 40],
+        [3, 600, 40],
+        [3, 40, 600],
+        [2, 300, 300],
+      ].map((most) => fc.tuple(...most.map((one) => between(1, one))));
+      const examples = [[[35, 259, 263], 3, 2, 1]];
+      fc.assert(fc.property(fc.oneof(...shapes), between(0, 5), threads, fc.integer(), check), {
+        seed: 1,
+        numRuns: 40,
+        examples,
+      });
+    },
+  );
+
   test("attention is the softmax of the cells that a token sees, whatever the others hold", () => {
-    const attend = library.func(
-      "void attend(int, int, int, int, int, int, float, void*, void*, void*, void*, void*, int)",
-    );
     const sixteens = (most) => between(1, most).map((count) => 16 * count);
     const shape = { tokens: between(1, 40), cells: sixteens(6), group: between(1, 3), cacheHeads: between(1, 3) };
     const more = {
       keyWidth: sixteens(4),
       valueWidth: sixteens(6),
       scale: fc.constantFrom(0.125, 30),
+      softCap: fc.constantFrom(0, 3),
       threads,
       seed: fc.integer(),
     };
-    const check = ({ tokens, cells, group, cacheHeads, keyWidth, valueWidth, scale, threads, seed }) => {
+    const check = ({ tokens, cells, group, cacheHeads, keyWidth, valueWidth, scale, softCap, threads, seed }) => {
       const heads = group * cacheHeads;
+      const capped = (score) => (softCap ? softCap * Math.tanh(score / softCap) : score);
       const queries = eighths(tokens * heads * keyWidth, seed);
       // No token sees the first cell, and the last token sees none.
       const [keys, values] = [keyWidth, valueWidth].map((width, i) =>
@@ -110,8 +147,10 @@ describe.runIf(canRun).each([
         keyWidth,
         valueWidth,
         scale,
+        softCap,
         queries,
         ...[keys, values, mask].map(asF16),
+        BigUint64Array.from(range(cells), (cell) => BigInt((cell * 37) % cells)),
         out,
         threads,
       );
@@ -121,7 +160,8 @@ describe.runIf(canRun).each([
         const places = seen.map((cell) => cell * cacheHeads + cacheHead);
         const scores = seen.map(
           (cell, i) =>
-            scale * dot(queries, row * keyWidth, keys, places[i] * keyWidth, keyWidth) + mask[token * cells + cell],
+            capped(scale * dot(queries, row * keyWidth, keys, places[i] * keyWidth, keyWidth)) +
+            mask[token * cells + cell],
         );
         const weights = scores.map((score) => Math.exp(score - Math.max(...scores)));
         return range(valueWidth).every((at) => {
@@ -133,10 +173,39 @@ describe.runIf(canRun).each([
     };
     fc.assert(fc.property(fc.record({ ...shape, ...more }), check), { seed: 1, numRuns: 25 });
   });
-});
 
-test("compiled code is loaded unless the prebuilt code has the fastest product", () => {
-  const f16 = { prebuilt: 45, compiled: 100, tiled: 140 };
-  const rates = [130, 700].map((prebuilt) => ({ f16, bf16: { prebuilt, compiled: 90, tiled: 120 } }));
-  expect(rates.map(isWorthLoading)).toEqual([true, false]);
+  test("attention has the same bits wherever a sequence's cells are", () => {
+    const [cells, width, seen] = [64, 32, 41];
+    const attendAt = (places) => {
+      const [keys, values] = [1, 2].map((seed) => {
+        const cache = new Float32Array(cells * width);
+        for (const position of range(seen)) cache.set(uneven(width, 100 * seed + position), places[position] * width);
+        return cache;
+      });
+      const mask = Float32Array.from(range(cells), (cell) => (places.indexOf(cell) < seen ? 0 : -Infinity));
+      const writtenAt = BigUint64Array.from(range(cells), (cell) => BigInt(places.indexOf(cell)));
+      const out = new Float32Array(width);
+      attend(
+        1,
+        cells,
+        1,
+        1,
+        width,
+        width,
+        0.2,
+        0,
+        uneven(width, 0),
+        ...[keys, values, mask].map(asF16),
+        writtenAt,
+        out,
+        1,
+      );
+      return out;
+    };
+    const layouts = fc.shuffledSubarray(range(cells), { minLength: cells });
+    fc.assert(
+      fc.property(layouts, (places) => void expect(attendAt(places)).toEqual(attendAt(range(cells)))),
+      { seed: 1, numRuns: 20 },
+    );
+  });
 });

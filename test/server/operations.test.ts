@@ -4,8 +4,8 @@ import { describe, expect, test } from "vitest";
 import { difference, dot, norm, randomDirection, scaled } from "../../client/base/algebra.js";
 import { mean, range } from "../../client/base/numbers.js";
 import { bytesToFloats, floatsToBytes } from "../../proto/float32.js";
-import { Operation, Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { capture, generate, score } from "../support/calls.js";
+import { Operation, Part, Region, Role } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { capture, collect, generate, score } from "../support/calls.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 
 // Steps far shorter than the work, so that spans and answers are cut.
@@ -38,12 +38,6 @@ const prompt = (tokens: number[], responseStart = tokens.length - 3, labelTokens
   tokenized: { tokens, responseStart, labelTokens },
 });
 const near = (values, digits = 2) => Array.from(values, (value) => expect.closeTo(value, digits));
-
-async function collect(responses) {
-  const all = [];
-  for await (const response of responses) all.push(response);
-  return all;
-}
 
 async function residualsUnder(...all) {
   const conditions = all.map((steering) => ({ steering, residualLayers: [0, 1, 2] }));
@@ -139,7 +133,7 @@ describe("over an answer's tokens", () => {
   test("the mean is that of the single tokens' residuals", async () => {
     const request = { layers: [2, 0], steering };
     const [{ activations }] = await collect(
-      server.client.capture({ ...request, prompts: [upTo(30)], vectors, answerMean: true }),
+      server.client.capture({ ...request, prompts: [upTo(30)], vectors, span: { part: Part.PART_ANSWER } }),
     );
     const prompts = range(30 - start - 1, start + 2).map(upTo);
     const singles = (await capture(server.client, { ...request, prompts, vectors: VECTORS })).flat();
@@ -234,7 +228,11 @@ test.for([
     ...scoring([], { prompts: [{ text: { history: [{ role: Role.ROLE_USER, text: "Tea?" }], user: "Milk?" } }] }),
     /drops .*history\[0\]/,
   ],
-  ["capture", { prompts: [prompt([5, 6], 1, [])], layers: [0], answerMean: true }, /must have an answer/],
+  [
+    "capture",
+    { prompts: [prompt([5, 6], 1, [])], layers: [0], span: { part: Part.PART_ANSWER } },
+    /must have an answer/,
+  ],
   [
     "generate",
     {

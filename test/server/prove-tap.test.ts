@@ -5,12 +5,13 @@ import { proveTap } from "../../server/startup/prove-tap.js";
 import { tinyModel } from "../support/tiny-server.js";
 
 const { model, env } = tinyModel();
-const engine = new EngineProcess();
+let engine;
 let loaded;
 
 beforeAll(async () => {
   vi.stubEnv("FAITHSTEER_CACHE", env.FAITHSTEER_CACHE);
   const { ggufPath } = await prepareModel(model, { fastBf16: false });
+  engine = new EngineProcess();
   await engine.call("open", "cpu");
   loaded = await engine.call("load", { ggufPath, threads: 1 });
 });
@@ -49,12 +50,11 @@ test("a model whose graph lacks a block's output is refused", async () => {
 });
 
 test.for([
-  ["ablate", { operation: "add" }, "what ablate gives"],
-  ["set", { operation: "add" }, "what set gives"],
-  ["cap", { alpha: Infinity }, "what cap gives"],
-  ["add", { keepNorm: false }, "with the norm kept"],
-])("an engine that gets %s wrong is refused", async ([operation, change, message]) => {
-  const spoil = (shift) => (shift.operation === operation ? { ...shift, ...change } : shift);
+  ["bias", ({ lowRank }) => ({ lowRank: lowRank && { ...lowRank, bias: [0, 0] } }), "what a low-rank edit gives"],
+  ["ReLU", ({ lowRank }) => ({ lowRank: lowRank && { ...lowRank, relu: false } }), "what a ReLU edit gives"],
+  ["kept norm", () => ({ keepNorm: false }), "with the norm kept"],
+])("an engine that ignores the %s is refused", async ([, change, message]) => {
+  const spoil = (shift) => ({ ...shift, ...change(shift) });
   await expect(proveWith((run) => ({ ...run, shifts: run.shifts.map(spoil) }))).rejects.toThrow(message);
 });
 
@@ -69,7 +69,7 @@ test("a late step that fails outright is switched off too", async () => {
   await expect(proveWith((run) => ({ ...run, entry: run.entry && [] }))).resolves.toEqual({ lateStart: false });
 });
 
-test("an operation that the engine does not know is an error, not an addition", async () => {
-  const rename = (run) => ({ ...run, shifts: run.shifts.map((shift) => ({ ...shift, operation: "rotate" })) });
-  await expect(proveWith(rename)).rejects.toThrow('no operation "rotate"');
+test("the prebuilt code, whose sums depend on the batch, fails the proof of the same bits", async () => {
+  const real = { limits: loaded.limits, run: (step) => engine.step(step) };
+  expect(await (await proveTap(real, loaded.facts, [11, 12, 13, 14])).proveSameBits()).toBe(false);
 });

@@ -39,3 +39,10 @@ export async function capture(client, { vectors = [], ...request }) {
   }
   return all;
 }
+
+/** Collects any stream of responses. */
+export async function collect(responses) {
+  const all = [];
+  for await (const response of responses) all.push(response);
+  return all;
+}

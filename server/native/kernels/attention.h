@@ -1,5 +1,6 @@
 // Attention over an f16 cache that many prompts share. A token sees few of its cells, so they are listed once for all
-// heads, where ggml reads the whole mask for each head.
+// heads, where ggml reads the whole mask for each head. They are summed in the order of their positions, so the result
+// does not depend on which cells of the cache happened to be free.
 #pragma once
 #include <algorithm>
 #include <cmath>
@@ -20,10 +21,13 @@ struct Attention {
 
   /** `cells` and the two widths are multiples of LANES. */
   int64_t tokens, cells, heads, cacheHeads, keyWidth, valueWidth;
-  float scale;
+  /** A `softCap` of 0 is none. */
+  float scale, softCap;
   Heads<const float> queries;
   Heads<const F16> keys, values, mask;
   Heads<float> out;
+  /** For each cell, a number that rises with each write. Along one sequence, that is the order of its positions. */
+  const uint64_t* writtenAt;
 
   int64_t blocks() const { return divideUp(tokens, BLOCK_TOKENS) * cacheHeads; }
   int64_t threadFloats() const { return (2 * BLOCK_TOKENS + 1) * cells; }
@@ -70,11 +74,12 @@ class AttentionWorker : Attention {
     for (int first = 0; first < cells; first += 8) {
       const __m256 masks = _mm256_cvtph_ps(load<__m128i>(row + first));
       unsigned open = _mm256_movemask_ps(_mm256_cmp_ps(masks, _mm256_set1_ps(-INFINITY), _CMP_NEQ_UQ));
-      for (; open; open &= open - 1, count++) {
-        seen(i)[count] = first + __builtin_ctz(open);
-        biases(i)[count] = masks[__builtin_ctz(open)];
-      }
+      for (; open; open &= open - 1) seen(i)[count++] = first + __builtin_ctz(open);
     }
+    const auto isEarlier = [this](int32_t one, int32_t other) { return writtenAt[one] < writtenAt[other]; };
+    // A merge sort, since the list is a few runs that are already in order.
+    if (!std::is_sorted(seen(i), seen(i) + count, isEarlier)) std::stable_sort(seen(i), seen(i) + count, isEarlier);
+    for (int c = 0; c < count; c++) biases(i)[c] = _cvtsh_ss(row[seen(i)[c]].bits);
     counts[i] = count;
     // The padding names a cell that the token sees, since another may hold anything.
     for (; count % LANES; count++) seen(i)[count] = seen(i)[0], biases(i)[count] = -INFINITY;
@@ -86,7 +91,8 @@ class AttentionWorker : Attention {
     for (int first = 0; first < counts[i]; first += LANES) {
       const int32_t* listed = seen(i) + first;
       const Floats dots = addNeighbours(dotHalf(query, from, listed), dotHalf(query, from, listed + LANES / 2));
-      const Floats scored = dots * scale + load<Floats>(biases(i) + first);
+      const Floats capped = softCap == 0 ? dots * scale : softCap * tangent(dots * (scale / softCap));
+      const Floats scored = capped + load<Floats>(biases(i) + first);
       largest = scored > largest ? scored : largest;
       store(scores() + first, scored);
     }
@@ -131,6 +137,12 @@ class AttentionWorker : Attention {
     Floats series = Floats{} + 1;
     UNROLLED for (int term = 6; term > 0; term--) series = 1 + series * (r * (1.0f / term));
     return x < LOWEST ? 0 : series * (Floats)((n + 127) << 23);
+  }
+
+  /** The hyperbolic tangent. */
+  static INLINE Floats tangent(Floats x) {
+    const Floats small = exponential(x < 0 ? 2 * x : -2 * x), size = (1 - small) / (1 + small);
+    return x < 0 ? -size : size;
   }
 
   template <int COUNT> INLINE void mix(int i, const F16* from, float share, float* to) const {

@@ -28,15 +28,19 @@ template <typename Value> INLINE Value load(const void* from) {
 
 INLINE void store(void* to, Floats value) { memcpy(to, &value, sizeof value); }
 
+// `fuse` multiplies and adds with one rounding. Left to itself, the compiler might fuse one loop and not another.
 #ifdef __AVX512F__
 INLINE Floats widen(const F16* from) { return _mm512_cvtph_ps(load<__m256i>(from)); }
 INLINE Floats widen(const BF16* from) { return (Floats)((Integers)_mm512_cvtepu16_epi32(load<__m256i>(from)) << 16); }
 INLINE Floats repeatPair(const float* from) { return (Floats)_mm512_set1_pd(load<double>(from)); }
+INLINE Floats fuse(Floats sum, Floats first, Floats second) { return _mm512_fmadd_ps(first, second, sum); }
 #else
 INLINE Floats widen(const F16* from) { return _mm256_cvtph_ps(load<__m128i>(from)); }
 INLINE Floats widen(const BF16* from) { return (Floats)((Integers)_mm256_cvtepu16_epi32(load<__m128i>(from)) << 16); }
 INLINE Floats repeatPair(const float* from) { return (Floats)_mm256_set1_pd(load<double>(from)); }
+INLINE Floats fuse(Floats sum, Floats first, Floats second) { return _mm256_fmadd_ps(first, second, sum); }
 #endif
+INLINE Floats widen(const float* from) { return load<Floats>(from); }
 
 /** Lane i of the result is lane `source(i)` of the two vectors laid end to end. */
 template <typename Source> INLINE Floats pick(Floats first, Floats second, Source source) {

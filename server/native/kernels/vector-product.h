@@ -1,33 +1,9 @@
 // A product in vector registers. A vector holds two neighbouring inputs of each of SIDE tokens, so only the tokens are
-// repacked, a step of generation wastes few lanes, and no token's result depends on the others.
+// repacked, and no token's result depends on the others. Each result is two running sums, one of the even lanes and one
+// of the odd ones, which are added at the end.
 #pragma once
+#include "arithmetic.h"
 #include "product-shape.h"
-
-/** Sums in float32, from weights that are widened a few rows at a time. */
-template <typename Stored> struct Widened {
-  using Weight = Stored;
-  static constexpr int PER_LANE = 1;
-  static INLINE Floats weights(const Weight* from) { return widen(from); }
-  static INLINE Floats inputs(const float* from) { return load<Floats>(from); }
-  static INLINE Floats multiplyAdd(Floats sum, Floats first, Floats second) { return sum + first * second; }
-};
-
-#ifdef __AVX512BF16__
-/** The processor multiplies bf16 itself, two to a lane. */
-struct Bf16Arithmetic {
-  using Weight = BF16;
-  static constexpr int PER_LANE = 2;
-  static INLINE Floats weights(const Weight* from) { return load<Floats>(from); }
-  static INLINE Floats inputs(const float* from) {
-    return (Floats)_mm512_cvtne2ps_pbh(load<Floats>(from + LANES), load<Floats>(from));
-  }
-  static INLINE Floats multiplyAdd(Floats sum, Floats first, Floats second) {
-    return _mm512_dpbf16_ps(sum, (__m512bh)first, (__m512bh)second);
-  }
-};
-#else
-using Bf16Arithmetic = Widened<BF16>;
-#endif
 
 template <typename Arithmetic> class VectorProduct : ProductShape {
   // A tile of SIDE rows by WIDE vectors of tokens fills the registers.

@@ -40,6 +40,31 @@ export enum Operation {
   UNRECOGNIZED = -1,
 }
 
+export enum Part {
+  PART_UNSPECIFIED = 0,
+  /**
+   * PART_ANSWER - The tokens after response_start, without a last one that ends the turn. Give the answer as the prefill, or as the
+   * last of the tokens.
+   */
+  PART_ANSWER = 1,
+  /** PART_RESPONSE - From response_start to the end. These are the tokens that REGION_RESPONSE steers, and each predicts the next. */
+  PART_RESPONSE = 2,
+  /** PART_LAST_USER_TURN - The tokens of a TextPrompt's `user`, without the template's own. The tokens after them are not decoded. */
+  PART_LAST_USER_TURN = 3,
+  UNRECOGNIZED = -1,
+}
+
+export enum SpanOutput {
+  SPAN_OUTPUT_UNSPECIFIED = 0,
+  /** SPAN_OUTPUT_MEAN - The mean of the tokens' residuals. */
+  SPAN_OUTPUT_MEAN = 1,
+  /** SPAN_OUTPUT_RESIDUALS - Each token's residual. */
+  SPAN_OUTPUT_RESIDUALS = 2,
+  /** SPAN_OUTPUT_PROJECTIONS - Each token's h . v / |v|. */
+  SPAN_OUTPUT_PROJECTIONS = 3,
+  UNRECOGNIZED = -1,
+}
+
 export enum FinishReason {
   FINISH_REASON_UNSPECIFIED = 0,
   /** FINISH_REASON_END - The model ended its turn. */
@@ -91,7 +116,10 @@ export interface GetInfoResponse {
   chatTemplate: string;
   /** True if a row's logits do not depend on the batch, the cache, the number of threads or other clients. */
   repeatable: boolean;
-  /** The CPU kernel or GPU back end that does the arithmetic. */
+  /**
+   * What does the arithmetic. The compiled CPU kernels are "avx2", "avx512", "avx512-bf16" and "amx". Other values are
+   * "prebuilt" and "native" for llama.cpp's own CPU code, and a GPU back end such as "cuda".
+   */
   kernel: string;
 }
 
@@ -131,6 +159,8 @@ export interface Limits {
   callsPerClient: number;
   /** The most alternatives that can be listed for a token. */
   alternatives: number;
+  /** The most rows in a matrix of a LowRank. */
+  rank: number;
 }
 
 /**
@@ -191,7 +221,7 @@ export interface Prompt {
   tokenized?: TokenPrompt | undefined;
 }
 
-/** Changes h, the output of one decoder block, with a vector v. */
+/** Changes h, the output of one decoder block, with a vector v or with a low-rank edit. */
 export interface Steering {
   /** An index into the request's vectors. */
   vector: number;
@@ -209,6 +239,30 @@ export interface Steering {
   operation: Operation;
   /** Scales the result back to the length that h had before this Steering. */
   keepNorm: boolean;
+  /** Takes the place of `vector` and `operation`, which must then be unset. */
+  lowRank?: LowRank | undefined;
+}
+
+/**
+ * Makes h into h + alpha (shift + up f(down h + bias)). An alpha of 0 is the unsteered model. Any number of Steering
+ * messages may name the same matrices, so a request holds them once for all strengths.
+ */
+export interface LowRank {
+  /** An index into the request's vectors. That entry is a matrix of `rank` rows, each of `width` values. */
+  down: number;
+  /**
+   * The same, and of the same shape: row i is the direction that component i adds. So it is the transpose of `up` in
+   * the formula.
+   */
+  up: number;
+  /** One value for each row of `down`, or none for zeros. */
+  bias: number[];
+  /** An index into the request's vectors. Unset means no shift. */
+  shift?:
+    | number
+    | undefined;
+  /** Makes f a ReLU. Otherwise f changes nothing. */
+  relu: boolean;
 }
 
 export interface Condition {
@@ -264,7 +318,7 @@ export interface ScoreRequest {
   /** Each prompt needs labels, unless the request has a continuation or every condition asks for the distribution. */
   prompts: Prompt[];
   conditions: Condition[];
-  /** Each vector is `width` little-endian float32 values. */
+  /** Each vector is `width` little-endian float32 values. A matrix of a LowRank is several such rows, end to end. */
   vectors: Uint8Array[];
   /** A hint that these prompts will not be sent again, so the cache need not keep them. A small cache is faster. */
   oneOff: boolean;
@@ -336,34 +390,69 @@ export interface CaptureRequest {
   prompts: Prompt[];
   layers: number[];
   steering: Steering[];
-  /** Each vector is `width` little-endian float32 values. */
+  /** As in ScoreRequest. */
   vectors: Uint8Array[];
   /** The same hint as in ScoreRequest. */
   oneOff: boolean;
+  /** Reads over several tokens of each prompt. The prompts must then have no labels. */
+  span?:
+    | Span
+    | undefined;
   /**
-   * Reads the mean over the answer's tokens. Those are the tokens after response_start, without a last one that ends the
-   * turn. Give the answer as the prefill, or as the last of the tokens, and give no labels. Prompts that start alike
-   * share the work on those tokens.
+   * A hint that these prompts will be sent again to read a higher block, with the same steering below this call's
+   * highest block. The server then keeps that block's output and starts there, so reading the blocks in turn costs one
+   * pass in all. Set it on each of those calls, and do not steer at the block that is read. It changes no result.
    */
-  answerMean: boolean;
+  resumable: boolean;
+}
+
+export interface Span {
+  part?:
+    | Part
+    | undefined;
+  /** From this token to the end. A negative index counts from the end. */
+  firstToken?:
+    | number
+    | undefined;
+  /** The default is the mean. */
+  output: SpanOutput;
+  /**
+   * For SPAN_OUTPUT_PROJECTIONS, an index into the request's vectors for each of its layers. To project on several
+   * vectors at one layer, repeat the layer.
+   */
+  directions: number[];
 }
 
 export interface CaptureResponse {
   promptIndex: number;
   /**
    * One for each label, read at that label's token. A prompt without labels gets one, which is read at its last token or
-   * is the mean over its answer.
+   * over the span.
    */
   activations: Activations[];
-  /** How many tokens went through the model for this prompt. Tokens that came from the cache do not count. */
+  /**
+   * How many tokens went through the model for this prompt. Tokens that came from the cache do not count.
+   * With `resumable`, a token counts only for the share of the blocks that it went through.
+   */
   decodedTokens: number;
+  /** With a span, its tokens and the index of the first. */
+  tokens: number[];
+  firstToken: number;
+  /**
+   * For SPAN_OUTPUT_PROJECTIONS, each token's text. Together they are the span's text, because a character that takes
+   * several tokens is given whole with the last of them.
+   */
+  tokenTexts: string[];
 }
 
+/** Each list is in the order of the request's layers, and includes the steering. Bytes are little-endian float32. */
 export interface Activations {
-  /** In the order of the request's layers, as little-endian float32. They include the steering. */
+  /** `width` values. For SPAN_OUTPUT_RESIDUALS, that many for each token of the span, end to end. */
   residuals: Uint8Array[];
-  /** With answer_mean, the mean length of the single tokens' residuals at each layer. */
+  /** For SPAN_OUTPUT_MEAN, the mean length of the single tokens' residuals. */
   meanNorms: number[];
+  /** For SPAN_OUTPUT_PROJECTIONS, one value for each token of the span. There are then no residuals. */
+  projections: Uint8Array[];
 }
 
 export interface GenerateRequest {
@@ -373,7 +462,7 @@ export interface GenerateRequest {
     | undefined;
   /** These act together in every answer, on the generated tokens too. */
   steering: Steering[];
-  /** Each vector is `width` little-endian float32 values. */
+  /** As in ScoreRequest. */
   vectors: Uint8Array[];
   /** Required. The prompt and this many tokens must fit the context. */
   maxTokens: number;
@@ -851,6 +940,7 @@ function createBaseLimits(): Limits {
     calls: 0,
     callsPerClient: 0,
     alternatives: 0,
+    rank: 0,
   };
 }
 
@@ -894,6 +984,9 @@ export const Limits: MessageFns<Limits> = {
     }
     if (message.alternatives !== 0) {
       writer.uint32(104).uint32(message.alternatives);
+    }
+    if (message.rank !== 0) {
+      writer.uint32(112).uint32(message.rank);
     }
     return writer;
   },
@@ -1015,6 +1108,14 @@ export const Limits: MessageFns<Limits> = {
             message.alternatives = reader.uint32();
             continue;
           }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.rank = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1045,6 +1146,7 @@ export const Limits: MessageFns<Limits> = {
     message.calls = object.calls ?? 0;
     message.callsPerClient = object.callsPerClient ?? 0;
     message.alternatives = object.alternatives ?? 0;
+    message.rank = object.rank ?? 0;
     return message;
   },
 };
@@ -1525,7 +1627,16 @@ export const Prompt: MessageFns<Prompt> = {
 };
 
 function createBaseSteering(): Steering {
-  return { vector: 0, layer: 0, alpha: 0, region: undefined, firstToken: undefined, operation: 0, keepNorm: false };
+  return {
+    vector: 0,
+    layer: 0,
+    alpha: 0,
+    region: undefined,
+    firstToken: undefined,
+    operation: 0,
+    keepNorm: false,
+    lowRank: undefined,
+  };
 }
 
 export const Steering: MessageFns<Steering> = {
@@ -1550,6 +1661,9 @@ export const Steering: MessageFns<Steering> = {
     }
     if (message.keepNorm !== false) {
       writer.uint32(64).bool(message.keepNorm);
+    }
+    if (message.lowRank !== undefined) {
+      LowRank.encode(message.lowRank, writer.uint32(74).fork()).join();
     }
     return writer;
   },
@@ -1623,6 +1737,14 @@ export const Steering: MessageFns<Steering> = {
             message.keepNorm = reader.bool();
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.lowRank = LowRank.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1647,6 +1769,126 @@ export const Steering: MessageFns<Steering> = {
     message.firstToken = object.firstToken ?? undefined;
     message.operation = object.operation ?? 0;
     message.keepNorm = object.keepNorm ?? false;
+    message.lowRank = (object.lowRank !== undefined && object.lowRank !== null)
+      ? LowRank.fromPartial(object.lowRank)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseLowRank(): LowRank {
+  return { down: 0, up: 0, bias: [], shift: undefined, relu: false };
+}
+
+export const LowRank: MessageFns<LowRank> = {
+  encode(message: LowRank, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.down !== 0) {
+      writer.uint32(8).uint32(message.down);
+    }
+    if (message.up !== 0) {
+      writer.uint32(16).uint32(message.up);
+    }
+    if (message.bias.length !== 0) {
+      writer.uint32(26).fork();
+      for (const v of message.bias) {
+        writer.float(v);
+      }
+      writer.join();
+    }
+    if (message.shift !== undefined) {
+      writer.uint32(32).uint32(message.shift);
+    }
+    if (message.relu !== false) {
+      writer.uint32(40).bool(message.relu);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): LowRank {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseLowRank();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.down = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.up = reader.uint32();
+            continue;
+          }
+          case 3: {
+            if (tag === 29) {
+              message.bias.push(reader.float());
+
+              continue;
+            }
+
+            if (tag === 26) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.bias.push(reader.float());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.shift = reader.uint32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.relu = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<LowRank>): LowRank {
+    return LowRank.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<LowRank>): LowRank {
+    const message = createBaseLowRank();
+    message.down = object.down ?? 0;
+    message.up = object.up ?? 0;
+    message.bias = object.bias?.map((e) => e) || [];
+    message.shift = object.shift ?? undefined;
+    message.relu = object.relu ?? false;
     return message;
   },
 };
@@ -2622,7 +2864,7 @@ export const ConditionScore: MessageFns<ConditionScore> = {
 };
 
 function createBaseCaptureRequest(): CaptureRequest {
-  return { prompts: [], layers: [], steering: [], vectors: [], oneOff: false, answerMean: false };
+  return { prompts: [], layers: [], steering: [], vectors: [], oneOff: false, span: undefined, resumable: false };
 }
 
 export const CaptureRequest: MessageFns<CaptureRequest> = {
@@ -2646,8 +2888,11 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
     if (message.oneOff !== false) {
       writer.uint32(40).bool(message.oneOff);
     }
-    if (message.answerMean !== false) {
-      writer.uint32(48).bool(message.answerMean);
+    if (message.span !== undefined) {
+      Span.encode(message.span, writer.uint32(58).fork()).join();
+    }
+    if (message.resumable !== false) {
+      writer.uint32(64).bool(message.resumable);
     }
     return writer;
   },
@@ -2715,12 +2960,20 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
             message.oneOff = reader.bool();
             continue;
           }
-          case 6: {
-            if (tag !== 48) {
+          case 7: {
+            if (tag !== 58) {
               break;
             }
 
-            message.answerMean = reader.bool();
+            message.span = Span.decode(reader, reader.uint32());
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.resumable = reader.bool();
             continue;
           }
         }
@@ -2745,13 +2998,119 @@ export const CaptureRequest: MessageFns<CaptureRequest> = {
     message.steering = object.steering?.map((e) => Steering.fromPartial(e)) || [];
     message.vectors = object.vectors?.map((e) => e) || [];
     message.oneOff = object.oneOff ?? false;
-    message.answerMean = object.answerMean ?? false;
+    message.span = (object.span !== undefined && object.span !== null) ? Span.fromPartial(object.span) : undefined;
+    message.resumable = object.resumable ?? false;
+    return message;
+  },
+};
+
+function createBaseSpan(): Span {
+  return { part: undefined, firstToken: undefined, output: 0, directions: [] };
+}
+
+export const Span: MessageFns<Span> = {
+  encode(message: Span, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.part !== undefined) {
+      writer.uint32(8).int32(message.part);
+    }
+    if (message.firstToken !== undefined) {
+      writer.uint32(16).sint32(message.firstToken);
+    }
+    if (message.output !== 0) {
+      writer.uint32(24).int32(message.output);
+    }
+    if (message.directions.length !== 0) {
+      writer.uint32(34).fork();
+      for (const v of message.directions) {
+        writer.uint32(v);
+      }
+      writer.join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Span {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSpan();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.part = reader.int32() as any;
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.firstToken = reader.sint32();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.output = reader.int32() as any;
+            continue;
+          }
+          case 4: {
+            if (tag === 32) {
+              message.directions.push(reader.uint32());
+
+              continue;
+            }
+
+            if (tag === 34) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.directions.push(reader.uint32());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Span>): Span {
+    return Span.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Span>): Span {
+    const message = createBaseSpan();
+    message.part = object.part ?? undefined;
+    message.firstToken = object.firstToken ?? undefined;
+    message.output = object.output ?? 0;
+    message.directions = object.directions?.map((e) => e) || [];
     return message;
   },
 };
 
 function createBaseCaptureResponse(): CaptureResponse {
-  return { promptIndex: 0, activations: [], decodedTokens: 0 };
+  return { promptIndex: 0, activations: [], decodedTokens: 0, tokens: [], firstToken: 0, tokenTexts: [] };
 }
 
 export const CaptureResponse: MessageFns<CaptureResponse> = {
@@ -2764,6 +3123,19 @@ export const CaptureResponse: MessageFns<CaptureResponse> = {
     }
     if (message.decodedTokens !== 0) {
       writer.uint32(24).uint32(message.decodedTokens);
+    }
+    if (message.tokens.length !== 0) {
+      writer.uint32(34).fork();
+      for (const v of message.tokens) {
+        writer.uint32(v);
+      }
+      writer.join();
+    }
+    if (message.firstToken !== 0) {
+      writer.uint32(40).uint32(message.firstToken);
+    }
+    for (const v of message.tokenTexts) {
+      writer.uint32(50).string(v!);
     }
     return writer;
   },
@@ -2805,6 +3177,40 @@ export const CaptureResponse: MessageFns<CaptureResponse> = {
             message.decodedTokens = reader.uint32();
             continue;
           }
+          case 4: {
+            if (tag === 32) {
+              message.tokens.push(reader.uint32());
+
+              continue;
+            }
+
+            if (tag === 34) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.tokens.push(reader.uint32());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.firstToken = reader.uint32();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.tokenTexts.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2825,12 +3231,15 @@ export const CaptureResponse: MessageFns<CaptureResponse> = {
     message.promptIndex = object.promptIndex ?? 0;
     message.activations = object.activations?.map((e) => Activations.fromPartial(e)) || [];
     message.decodedTokens = object.decodedTokens ?? 0;
+    message.tokens = object.tokens?.map((e) => e) || [];
+    message.firstToken = object.firstToken ?? 0;
+    message.tokenTexts = object.tokenTexts?.map((e) => e) || [];
     return message;
   },
 };
 
 function createBaseActivations(): Activations {
-  return { residuals: [], meanNorms: [] };
+  return { residuals: [], meanNorms: [], projections: [] };
 }
 
 export const Activations: MessageFns<Activations> = {
@@ -2844,6 +3253,9 @@ export const Activations: MessageFns<Activations> = {
         writer.double(v);
       }
       writer.join();
+    }
+    for (const v of message.projections) {
+      writer.uint32(26).bytes(v!);
     }
     return writer;
   },
@@ -2887,6 +3299,14 @@ export const Activations: MessageFns<Activations> = {
 
             break;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.projections.push(reader.bytes());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2906,6 +3326,7 @@ export const Activations: MessageFns<Activations> = {
     const message = createBaseActivations();
     message.residuals = object.residuals?.map((e) => e) || [];
     message.meanNorms = object.meanNorms?.map((e) => e) || [];
+    message.projections = object.projections?.map((e) => e) || [];
     return message;
   },
 };
@@ -3436,6 +3857,8 @@ export const GenerateResponse: MessageFns<GenerateResponse> = {
  *                           The names of one token divide its share of the engine. On a server without tokens each name
  *                           has a share of its own, and a connection that gives no name counts as one.
  *   faithsteer-fingerprint  The model that the caller expects. A server with another model answers FAILED_PRECONDITION.
+ *   faithsteer-order        The call's place among the client's calls, as proto/call-order.ts writes it. Only a server
+ *                           that a run starts for itself reads it, and only if that server is not `repeatable`.
  * Response metadata:
  *   faithsteer-protocol     The same number as GetInfoResponse.protocol. It comes with every call, because a load
  *                           balancer may send a call to a server that never answered GetInfo.
@@ -3491,8 +3914,8 @@ export const SteeringServiceDefinition = {
       options: {},
     },
     /**
-     * Reads the residual stream at each prompt's labels, or over its answer. There is one response for each prompt, in any
-     * order.
+     * Reads the residual stream at each prompt's labels, or over a span of its tokens. There is one response for each
+     * prompt, in any order.
      */
     capture: {
       name: "Capture",
@@ -3538,8 +3961,8 @@ export interface SteeringServiceImplementation<CallContextExt = {}> {
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<ScoreResponse>>;
   /**
-   * Reads the residual stream at each prompt's labels, or over its answer. There is one response for each prompt, in any
-   * order.
+   * Reads the residual stream at each prompt's labels, or over a span of its tokens. There is one response for each
+   * prompt, in any order.
    */
   capture(
     request: CaptureRequest,
@@ -3573,8 +3996,8 @@ export interface SteeringServiceClient<CallOptionsExt = {}> {
    */
   score(request: DeepPartial<ScoreRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<ScoreResponse>;
   /**
-   * Reads the residual stream at each prompt's labels, or over its answer. There is one response for each prompt, in any
-   * order.
+   * Reads the residual stream at each prompt's labels, or over a span of its tokens. There is one response for each
+   * prompt, in any order.
    */
   capture(request: DeepPartial<CaptureRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<CaptureResponse>;
   /**
