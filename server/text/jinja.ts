@@ -65,7 +65,7 @@ export function compileJinja(source: string): (variables: Record<string, unknown
   for (const node of nodes) {
     redirectCall(node);
     readNoneAsEmpty(node);
-    printMappings(node);
+    printAsPython(node);
     inlineIntegerKeys(node, nodes);
   }
   return (variables) => template.render({ ...variables, ...REPLACEMENTS });
@@ -86,13 +86,14 @@ function redirectCall(node: Node): void {
   }
 }
 
-/** The library cannot apply `string` to a mapping, as SmolLM3's template does to each tool. */
-function printMappings(node: Node): void {
+/** Templates apply `string` to tools. The library refuses a mapping, and prints a boolean as JavaScript would. */
+function printAsPython(node: Node): void {
   const { operand } = node;
   if (node.type !== "FilterExpression" || !operand || !isNamed(node.filter, "string")) return;
+  const is = (value: string): Node => ({ type: "TestExpression", operand, test: { type: "Identifier", value } });
   Object.assign(node, {
     type: "Ternary",
-    condition: { type: "TestExpression", operand, test: { type: "Identifier", value: "mapping" } },
+    condition: { type: "BinaryExpression", operator: { value: "or" }, left: is("mapping"), right: is("boolean") },
     trueExpr: { type: "CallExpression", callee: { type: "Identifier", value: "__repr" }, args: [operand] },
     falseExpr: { ...node },
   } satisfies Node);

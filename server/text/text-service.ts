@@ -27,22 +27,25 @@ type Call = <Step extends keyof TextWork>(
   argument: Parameters<TextWork[Step]>[0],
 ) => Promise<ReturnType<TextWork[Step]>>;
 
-// Tokenising this many characters takes a few milliseconds, and some tens at worst.
+// At worst, as on one unbroken word, tokenising takes about 16 µs for each character.
 const SHORT_CHARACTERS = 4096;
+// Few real prompts are longer than this.
+const LONG_CHARACTERS = 65_536;
 
-/** Short and long texts have separate queues, and long ones have a process of their own, so they hold up no other call. */
+/**
+ * Short, long and huge texts have separate queues, so a text never waits for a far longer one. The last two kinds are
+ * tokenised in processes of their own, which start when they are first needed.
+ */
 export async function openTextService(model: PreparedModel, stallSeconds?: number): Promise<TextService> {
   const short = model.checkpointFolder ? await inThisProcess(model) : await inOwnProcess(model, stallSeconds);
-  const long = new TextProcess(model, stallSeconds, short.facts.digest);
-  const [shortQueue, longQueue] = [fairQueue(), fairQueue()];
+  const [long, huge] = [0, 1].map(() => new TextProcess(model, stallSeconds, short.facts.digest));
+  const lanes = [short, long, huge].map((lane) => ({ call: lane.call.bind(lane) as Call, inTurn: fairQueue() }));
 
   const onBehalfOf = (caller: TextCaller): TextService => {
-    const run =
-      (characters: number): Call =>
-      (step, argument) =>
-        characters <= SHORT_CHARACTERS
-          ? shortQueue(caller, () => short.call(step, argument))
-          : longQueue(caller, () => (long.call as Call)(step, argument));
+    const run = (characters: number): Call => {
+      const { call, inTurn } = lanes[Number(characters > SHORT_CHARACTERS) + Number(characters > LONG_CHARACTERS)];
+      return (step, argument) => inTurn(caller, () => call(step, argument));
+    };
     const tokenizeAll = async (texts: string[]): Promise<number[][]> => {
       const all: number[][] = [];
       for (const batch of batchesOf(texts)) all.push(...(await run(lengthOf(batch))("tokenize", batch)));
@@ -69,7 +72,7 @@ export async function openTextService(model: PreparedModel, stallSeconds?: numbe
         await requireFit(text, mostTokens);
         return (await tokenizeAll([text]))[0];
       },
-      stop: async () => void (await Promise.all([short.stop(), long.stop()])),
+      stop: async () => void (await Promise.all([short.stop(), long.stop(), huge.stop()])),
     };
   };
   return onBehalfOf({ client: "", owner: "" });

@@ -24,13 +24,12 @@ const tokenizerProcesses = () =>
     .map((line) => Number.parseInt(line, 10));
 
 describe.each(["checkpoint", "GGUF"])("with the tokenizer of a %s", (kind) => {
-  let [server, endpoint, atStart] = [];
+  let [server, endpoint] = [];
   beforeAll(async () => {
     vi.stubEnv("FAITHSTEER_CACHE", tiny.env.FAITHSTEER_CACHE);
     const model = kind === "GGUF" ? scratch.write("tiny.gguf", await tinyGguf()) : tiny.model;
     server = await startTestServer({ model, context: CONTEXT }).finally(() => vi.unstubAllEnvs());
     endpoint = await openEndpoint({ servers: [server.address] });
-    atStart = tokenizerProcesses();
   });
   afterAll(async () => {
     await endpoint.stop();
@@ -58,6 +57,7 @@ describe.each(["checkpoint", "GGUF"])("with the tokenizer of a %s", (kind) => {
       const prompts = [{ user: `the${" the".repeat(count)}`, prefill: " (", labels: LABELS }];
       return (await server.client.tokenize({ prompts }, asClient("long"))).prompts[0].tokenized;
     };
+    const atStart = tokenizerProcesses();
     await tokenize(1500);
     const [ofLongTexts] = tokenizerProcesses().filter((pid) => !atStart.includes(pid));
     process.kill(ofLongTexts, "SIGSTOP");
