@@ -13,6 +13,7 @@ import { withVocabulary } from "../text/gguf-with-vocabulary.js";
 
 const CONTEXT = 8192;
 const LABELS = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+const LONG = { text: " the".repeat(1500) };
 const tiny = tinyModel();
 const scratch = scratchFolder();
 const tinyGguf = async () =>
@@ -24,12 +25,15 @@ const tokenizerProcesses = () =>
     .map((line) => Number.parseInt(line, 10));
 
 describe.each(["checkpoint", "GGUF"])("with the tokenizer of a %s", (kind) => {
-  let [server, endpoint] = [];
+  let [server, endpoint, ofLongTexts] = [];
   beforeAll(async () => {
     vi.stubEnv("FAITHSTEER_CACHE", tiny.env.FAITHSTEER_CACHE);
     const model = kind === "GGUF" ? scratch.write("tiny.gguf", await tinyGguf()) : tiny.model;
     server = await startTestServer({ model, context: CONTEXT }).finally(() => vi.unstubAllEnvs());
     endpoint = await openEndpoint({ servers: [server.address] });
+    const atStart = tokenizerProcesses();
+    await server.client.transcribe({ passages: [LONG] });
+    ofLongTexts = tokenizerProcesses().find((pid) => !atStart.includes(pid));
   });
   afterAll(async () => {
     await endpoint.stop();
@@ -57,9 +61,6 @@ describe.each(["checkpoint", "GGUF"])("with the tokenizer of a %s", (kind) => {
       const prompts = [{ user: `the${" the".repeat(count)}`, prefill: " (", labels: LABELS }];
       return (await server.client.tokenize({ prompts }, asClient("long"))).prompts[0].tokenized;
     };
-    const atStart = tokenizerProcesses();
-    await tokenize(1500);
-    const [ofLongTexts] = tokenizerProcesses().filter((pid) => !atStart.includes(pid));
     process.kill(ofLongTexts, "SIGSTOP");
     const long = tokenize(3000);
     const overHttp = endpoint.post("/tokenize", { prompt: " the".repeat(2 * CONTEXT), add_special_tokens: false });
@@ -82,12 +83,16 @@ describe.each(["checkpoint", "GGUF"])("with the tokenizer of a %s", (kind) => {
 
   test("clients take turns with their long texts", async () => {
     const finished = [];
-    const send = async (name: string, count: number) => {
-      const passages = Array(count).fill({ text: " the".repeat(1500) });
-      await server.client.transcribe({ passages }, asClient(name));
+    const send = async (name: string) => {
+      await server.client.transcribe({ passages: [LONG] }, asClient(name));
       finished.push(name);
     };
-    await Promise.all([...Array.from({ length: 8 }, () => send("many", 2)), send("one", 4)]);
-    expect(finished.indexOf("one")).toBeLessThan(2);
+    process.kill(ofLongTexts, "SIGSTOP");
+    const calls = [...Array(8).fill("many"), "one"].map(send);
+    await eventually(async () => expect((await server.metrics()).calls_in_progress).toBe(9))
+      .then(() => server.client.getInfo({}))
+      .finally(() => process.kill(ofLongTexts, "SIGCONT"));
+    await Promise.all(calls);
+    expect(finished.indexOf("one")).toBeLessThan(4);
   });
 });
