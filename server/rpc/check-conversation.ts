@@ -27,10 +27,8 @@ export function checkConversation(field: string, prompt: TextPrompt, model: Serv
   requireShortText(field, texts.join(""), model);
 
   const turns = history.map((turn, index) => checkTurn(`${field}.history[${index}]`, turn));
-  const user = prompt.user ?? (turns.length === 0 ? "" : undefined);
-  if (user === undefined && turns.at(-1)?.role === "assistant") {
-    throw new InvalidField(`${field}.user`, "must be given, since the history ends with an assistant turn");
-  }
+  const endsWithTurnToAnswer = turns.length > 0 && turns.at(-1)?.role !== "assistant";
+  const user = prompt.user === "" && endsWithTurnToAnswer ? undefined : prompt.user;
   return {
     system,
     history: turns,

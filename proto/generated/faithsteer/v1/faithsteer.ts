@@ -173,10 +173,8 @@ export interface TextPrompt {
   system?:
     | string
     | undefined;
-  /** The last user turn. Leave it unset if `history` already ends with the turn to answer, such as a tool's result. */
-  user?:
-    | string
-    | undefined;
+  /** The last user turn. Leave it empty if `history` already ends with the user or tool turn to answer. */
+  user: string;
   /** The start of the model's answer, such as " (", or a whole answer to score or capture. Nothing is added after it. */
   prefill: string;
   /** Continuations of the prefill, such as "A" and "B". They must differ in their last token only. */
@@ -1152,7 +1150,7 @@ export const Limits: MessageFns<Limits> = {
 };
 
 function createBaseTextPrompt(): TextPrompt {
-  return { system: undefined, user: undefined, prefill: "", labels: [], history: [], tools: [] };
+  return { system: undefined, user: "", prefill: "", labels: [], history: [], tools: [] };
 }
 
 export const TextPrompt: MessageFns<TextPrompt> = {
@@ -1160,7 +1158,7 @@ export const TextPrompt: MessageFns<TextPrompt> = {
     if (message.system !== undefined) {
       writer.uint32(10).string(message.system);
     }
-    if (message.user !== undefined) {
+    if (message.user !== "") {
       writer.uint32(18).string(message.user);
     }
     if (message.prefill !== "") {
@@ -1257,7 +1255,7 @@ export const TextPrompt: MessageFns<TextPrompt> = {
   fromPartial(object: DeepPartial<TextPrompt>): TextPrompt {
     const message = createBaseTextPrompt();
     message.system = object.system ?? undefined;
-    message.user = object.user ?? undefined;
+    message.user = object.user ?? "";
     message.prefill = object.prefill ?? "";
     message.labels = object.labels?.map((e) => e) || [];
     message.history = object.history?.map((e) => Turn.fromPartial(e)) || [];
