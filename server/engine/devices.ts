@@ -2,6 +2,7 @@ import type { DeviceChoice } from "../gpu/gpu-builds.js";
 import { loadGpus } from "../gpu/load-gpus.js";
 import type { Card } from "../gpu/nvidia.js";
 import { surveyMachine } from "../gpu/survey.js";
+import type { Speeds } from "../models/convert/choose-precision.js";
 import { baseBuild } from "../native/builds.js";
 import { hasCompiledCpu } from "../native/compiled-cpu.js";
 import { CPU_TYPE, type Device, hasFeature, listDevices } from "../native/device-list.js";
@@ -9,15 +10,13 @@ import { type LlamaLibraries, loadLibraries } from "../native/llama.js";
 import { type Kernels, loadCpu } from "../native/load-cpu.js";
 import { StartupError } from "../startup-error.js";
 
-export interface Hardware {
+export interface Hardware extends Speeds {
   description: string;
   gpus: number;
   /** Whether the CPU code is the one that `compile` made. */
   isCompiled: boolean;
   /** What does the arithmetic: a GPU back end such as "cuda", our kernels such as "avx2", or "prebuilt". */
   kernel: string;
-  /** Whether bf16 products are native, and so at least as fast as f16. */
-  fastBf16: boolean;
   /** Whether a product of f16 weights is also summed in f16, unless it says otherwise. */
   sumsInF16: boolean;
   warnings: string[];
@@ -68,8 +67,9 @@ export function openDevices(choice: DeviceChoice): OpenDevices {
 }
 
 /** Of GPUs: CUDA's cards, or none for another back end. */
-export function arithmeticOf(cards: Card[]): Pick<Hardware, "fastBf16" | "sumsInF16"> {
+export function arithmeticOf(cards: Card[]): Pick<Hardware, keyof Speeds | "sumsInF16"> {
   const all = (holds: (capability: number) => boolean): boolean =>
     cards.length > 0 && cards.every(({ capability }) => holds(capability));
-  return { fastBf16: all((capability) => capability >= AMPERE), sumsInF16: !all((capability) => capability === VOLTA) };
+  const sumsInF16 = !all((capability) => capability === VOLTA);
+  return { fastBf16: all((capability) => capability >= AMPERE), slowF16: sumsInF16 && cards.length > 0, sumsInF16 };
 }

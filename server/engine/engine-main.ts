@@ -1,4 +1,5 @@
 // The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
+import { sumInF32OnCuda } from "../gpu/cuda-sums.js";
 import { explainMisfit } from "../gpu/explain-misfit.js";
 import type { DeviceChoice } from "../gpu/gpu-builds.js";
 import { proveGpu } from "../gpu/prove-gpu.js";
@@ -84,6 +85,7 @@ const methods = {
     const settings = { limits, threads, onNode: tap.callback, isOnGpu: hardware.gpus > 0 };
     const softmax = new Softmax(libraries, facts.vocabularySize, threads);
     tap.widensSums = hardware.sumsInF16 && facts.precision === "f16";
+    if (tap.widensSums) sumInF32OnCuda();
     runner = new StepRunner(new LlamaContext(libraries, model, settings), tap, math, softmax, facts);
     adoptHead(runner, facts, () => traceOutputHead(libraries, tap.nodes, math, tap.lastNode));
     return { facts, context, limits, singleLogits: Boolean(runner.head) };

@@ -2,6 +2,7 @@ import { StartupError } from "../startup-error.js";
 import { ADAPTER_CONFIG } from "./adapter/adapter-config.js";
 import { tokenizerFolder } from "./adapter/adapter-tokenizer.js";
 import { readAdapter } from "./adapter/read-adapter.js";
+import type { Speeds } from "./convert/choose-precision.js";
 import { convertCheckpoint } from "./convert/convert-checkpoint.js";
 import type { Precision } from "./convert/number-formats.js";
 import { digestOf, fileDigests } from "./digest.js";
@@ -24,10 +25,9 @@ export interface PreparedModel {
   checkpointFolder?: string;
 }
 
-interface PrepareOptions {
-  /** By default bf16 for a bf16 checkpoint with no adapter when `fastBf16`, else f16. */
+interface PrepareOptions extends Speeds {
+  /** By default, `choosePrecision` decides. */
   precision?: Precision;
-  fastBf16: boolean;
   onProgress?: OnProgress;
 }
 

@@ -13,8 +13,15 @@ export interface Kernels {
   haveLeftSums(): boolean;
 }
 
+let loaded: { kernels?: Kernels } | undefined;
+
 /** Loads the CPU code that `compile` made, and gives its kernels. Without such code, it loads the prebuilt code. */
 export function loadCpu(libraries: LlamaLibraries): Kernels | undefined {
+  loaded ??= { kernels: load(libraries) };
+  return loaded.kernels;
+}
+
+function load(libraries: LlamaLibraries): Kernels | undefined {
   const loadBackends = libraries.ggml.func("void ggml_backend_load_all_from_path(const char*)");
   if (hasCompiledCpu()) loadBackends(dirname(compiledLibrary()));
   if (!listDevices(libraries).some(({ type }) => type === CPU_TYPE)) {

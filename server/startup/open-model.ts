@@ -6,6 +6,7 @@ import { defaultThreads } from "../engine/default-threads.js";
 import { EngineProcess } from "../engine/engine-process.js";
 import type { GpuSplit } from "../engine/load-model.js";
 import { ropeWarnings } from "../engine/long-rope.js";
+import type { Engine } from "../engine/step.js";
 import { Supervisor } from "../engine/supervisor.js";
 import type { DeviceChoice } from "../gpu/gpu-builds.js";
 import { type ModelProgress, type Precision, prepareModel } from "../models/prepare-model.js";
@@ -13,6 +14,7 @@ import { limitsFor, type ServedModel } from "../rpc/served-model.js";
 import { StartupError } from "../startup-error.js";
 import { openTextService } from "../text/text-service.js";
 import { tokenTexts } from "../text/token-text.js";
+import { proveFullStep } from "./prove-full-step.js";
 import { type Proof, proveTap } from "./prove-tap.js";
 
 export interface ModelOptions extends GpuSplit {
@@ -50,16 +52,20 @@ export async function openModel(
   const started: { stop(): Promise<void> }[] = [];
   try {
     const { device = "auto", threads = defaultThreads(), stepRows, splitMode, tensorSplit, mainGpu } = options;
-    const { description, gpus, fastBf16, kernel, warnings } = await first.call("open", device);
-    const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, onProgress });
+    const { description, gpus, fastBf16, slowF16, kernel, warnings } = await first.call("open", device);
+    const prepared = await prepareModel(options.model, { precision: options.precision, fastBf16, slowF16, onProgress });
     const { ggufPath } = prepared;
     const load = { ggufPath, threads, context: options.context, stepRows, splitMode, tensorSplit, mainGpu };
     const [loading, opening] = [first.call("load", load), openTextService(prepared, options.stallSeconds)];
     started.push({ stop: () => opening.then((text) => text.stop()).catch(() => {}) });
     const [{ facts, context, limits, singleLogits }, encoder] = await Promise.all([loading, opening]);
     const tokens = (await encoder.encode({ user: "Is this a test?", prefill: " (" }, [])).tokens.slice(0, PROOF_TOKENS);
-    const prove = (engine: EngineProcess): Promise<Proof> =>
-      engine.watchdog.learnFrom(() => proveTap({ limits, run: (step) => engine.step(step) }, facts, tokens), gpus > 0);
+    const prove = (child: EngineProcess): Promise<Proof> =>
+      child.watchdog.learnFrom(async () => {
+        const engine: Engine = { limits, run: (step) => child.step(step) };
+        if (gpus > 0) await proveFullStep(engine, tokens[0]);
+        return proveTap(engine, facts, tokens);
+      }, gpus > 0);
     const proof = await prove(first);
     const usesOnlyKernels = await first.call("usesOnlyKernels", undefined);
     const repeatable = usesOnlyKernels && (await proof.proveSameBits());

@@ -25,6 +25,18 @@ describe("precision", () => {
     expect((await prepare(files, { fastBf16 })).ggufPath).toBe((await prepare(files, { precision })).ggufPath);
   });
 
+  test.each(["F16", "F32"] as const)("on CUDA, %s weights become bf16 only if that holds every one", async (dtype) => {
+    const precisionOf = async (edit?) => {
+      const { ggufPath } = await prepare(checkpointFiles("llama", { dtype, edit }), { fastBf16: true, slowF16: true });
+      return basename(ggufPath).split("-")[1];
+    };
+    const needsNineBits = (name: string) => (tensors: Tensors) => tensors[name].values.fill(1 + 2 ** -8, -1);
+    expect(await precisionOf()).toBe("bf16");
+    expect(await precisionOf(needsNineBits("model.layers.2.mlp.down_proj.weight"))).toBe("f16");
+    // A norm stays in f32 at any precision.
+    expect(await precisionOf(needsNineBits("model.norm.weight"))).toBe("bf16");
+  });
+
   test.each(["f32", "f16", "bf16"])(
     "the same numbers give the same %s file, however they are stored",
     async (precision) => {

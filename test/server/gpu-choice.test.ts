@@ -1,12 +1,16 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import koffi from "koffi";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { arithmeticOf } from "../../server/engine/devices.js";
 import { EngineProcess } from "../../server/engine/engine-process.js";
+import { needsVocabulary } from "../../server/engine/step.js";
 import { chooseBuilds } from "../../server/gpu/choose-builds.js";
+import { sumInF32OnCuda } from "../../server/gpu/cuda-sums.js";
 import { PLATFORM } from "../../server/native/builds.js";
 import { gpusAmong } from "../../server/native/device-list.js";
+import { proveFullStep } from "../../server/startup/prove-full-step.js";
 import { setEnv } from "../models/scratch.js";
 import { runCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -93,12 +97,31 @@ test.for([
 });
 
 test.for([
-  ["T4", { fastBf16: false, sumsInF16: true }],
-  ["V100", { fastBf16: false, sumsInF16: false }],
-  ["A100 H100", { fastBf16: true, sumsInF16: true }],
-  ["A100 T4", { fastBf16: false, sumsInF16: true }],
+  ["T4", { fastBf16: false, slowF16: true, sumsInF16: true }],
+  ["V100", { fastBf16: false, slowF16: false, sumsInF16: false }],
+  ["A100 H100", { fastBf16: true, slowF16: true, sumsInF16: true }],
+  ["A100 T4", { fastBf16: false, slowF16: true, sumsInF16: true }],
 ])("the arithmetic of %s is %j", ([names, arithmetic]) => {
   expect(arithmeticOf(cardsOf(names))).toEqual(arithmetic);
+});
+
+test.for([
+  [undefined, "f32"],
+  ["f16", "f16"],
+])("where the user's compute type for cuBLAS is %s, C code reads %s", ([own, wanted], { skip }) => {
+  skip(process.platform !== "linux");
+  setEnv({ GGML_CUDA_CUBLAS_COMPUTE_TYPE: own });
+  sumInF32OnCuda();
+  expect(koffi.load("libc.so.6").func("str getenv(str)")("GGML_CUDA_CUBLAS_COMPUTE_TYPE")).toBe(wanted);
+});
+
+test("a GPU that dies at its first full step is refused at load, with the choices", async () => {
+  const limits = { rows: 1024, sequences: 256, layerCount: 2 };
+  const run = vi.fn().mockRejectedValue(new Error("The engine's process ended (SIGABRT)."));
+  await expect(proveFullStep({ limits, run }, 1)).rejects.toThrow(/step of 1024 tokens fails.*SIGABRT.*--context/s);
+  const [[{ runs }]] = run.mock.calls;
+  expect([runs.flatMap(({ tokens }) => tokens).length, runs.filter(({ read }) => read).length]).toEqual([1024, 256]);
+  expect(runs.some(({ read }) => needsVocabulary(read))).toBe(true);
 });
 
 test("an integrated GPU counts only where there is no other", () => {

@@ -1,7 +1,6 @@
 // A real GPU back end, with device memory, transfers and a split graph: Mesa's software driver, taken twice.
-import { existsSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { PLATFORM } from "../../server/native/builds.js";
+import { EngineProcess } from "../../server/engine/engine-process.js";
 import { CHECKPOINTS, checkpointFiles, TINY } from "../models/tiny-checkpoint.js";
 import {
   batchGap,
@@ -14,16 +13,20 @@ import {
 } from "../models/transformers-parity.js";
 import { capture } from "../support/calls.js";
 import { runCli } from "../support/cli.js";
-import { tinyModel } from "../support/tiny-server.js";
+import { TINY_WIDTH, tinyModel } from "../support/tiny-server.js";
+import { LOW_RANK, lowRankGap } from "./low-rank-edits.js";
 
-// FAITHSTEER_VULKAN=full tries every family, in steps of the real size, whose shaders take minutes to compile. With any
-// value, a missing driver is a failure.
+// These tests run when FAITHSTEER_VULKAN is set, and need Mesa 26.2 or later: 22.3 crashes in a thread of its own.
+// FAITHSTEER_VULKAN=full tries every family in steps of the real size, whose shaders take minutes to compile.
 const IS_FULL = process.env.FAITHSTEER_VULKAN === "full";
-const hasDriver = PLATFORM === "linux-x64" && existsSync("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json");
 
-describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with two devices", () => {
+describe.runIf(process.env.FAITHSTEER_VULKAN)("on Vulkan, with two devices", () => {
   const { model, env: cache } = tinyModel();
-  const env = { ...cache, GGML_VK_VISIBLE_DEVICES: "0,0", LP_NUM_THREADS: "1" };
+  const env = {
+    FAITHSTEER_CACHE: `${cache.FAITHSTEER_CACHE} of José 王`,
+    GGML_VK_VISIBLE_DEVICES: "0,0",
+    LP_NUM_THREADS: "1",
+  };
   let setup;
   beforeAll(async () => {
     setup = await runCli(["setup"], { env });
@@ -37,13 +40,18 @@ describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with t
 
   test.for(IS_FULL ? Object.keys(CHECKPOINTS) : ["llama"])(
     "%s scores, captures and generates as in Transformers, with planning ahead",
-    // Mesa 22.3's own thread can crash after ggml has replaced a scratch buffer. No other failure gets a second try.
-    { timeout: 3_600_000, retry: { count: 1, condition: /SIGSEGV/ } },
+    { timeout: 3_600_000 },
     async (name, { annotate }) => {
       const options = { precision: "f16", context: 48, planAhead: true, stepRows: IS_FULL ? undefined : 4 };
+      const steps = vi.spyOn(EngineProcess.prototype, "step");
       const { client, metrics } = await serve(checkpointFiles(name), options);
+      const [[first]] = steps.mock.calls;
+      steps.mockRestore();
+      // The proof at load begins with a full step, every row of which is an output.
+      expect(first.runs.filter(({ read }) => read)).toHaveLength(options.stepRows ?? 64);
       const expected = CHECKPOINTS[name];
-      expect((await client.getInfo({})).device).toMatch(/^Vulkan0 .*Vulkan1 /);
+      const device = expect.stringMatching(/^Vulkan0 .*Vulkan1 /);
+      expect(await client.getInfo({})).toMatchObject({ device, kernel: "vulkan", repeatable: false });
       const [batch, single] = await Promise.all([batchGap(client, expected), promptGaps(client, expected)]);
       const { layer, alpha } = TINY.steering;
       const steering = steeringOf([{ operation: "add", layer, alpha, positions: "response", vector: "vector" }]);
@@ -57,6 +65,7 @@ describe.skipIf(!hasDriver && !process.env.FAITHSTEER_VULKAN)("on Vulkan, with t
       expect(logProb).toBeLessThan(0.03);
       expect(residual).toBeLessThan(0.01);
       expect(await generateLike(client, expected)).toEqual(expected.generated);
+      if (name === "llama") expect(await lowRankGap(client, LOW_RANK.tiny, TINY_WIDTH)).toBeLessThan(0.01);
       if (name in TINY.models) expect((await metrics()).late_tokens_total).toBeGreaterThan(0);
     },
   );

@@ -5,6 +5,7 @@ import type { Adapter } from "../adapter/read-adapter.js";
 import { createOnce } from "../create-once.js";
 import { digestOf, fileDigests } from "../digest.js";
 import type { OnProgress } from "../progress.js";
+import { choosePrecision, type Speeds } from "./choose-precision.js";
 import type { MatchedTensor } from "./match-tensors.js";
 import type { Precision } from "./number-formats.js";
 import { planConversion } from "./plan-conversion.js";
@@ -14,9 +15,8 @@ import { writeGguf } from "./write-gguf.js";
 /** Raise this when the same checkpoint would give other tensor data: it renews cached files and logged scores. */
 const CONVERTER_VERSION = 1;
 
-interface ConversionOptions {
+interface ConversionOptions extends Speeds {
   precision?: Precision;
-  fastBf16: boolean;
   /** Merged into the weights. */
   adapter?: Adapter;
 }
@@ -31,14 +31,17 @@ export async function convertCheckpoint(
   const paths = (await weightFiles(folder)).map((name) => join(folder, name));
   const plan = await planConversion(folder, (await Promise.all(paths.map(listTensors))).flat(), adapter);
   const { blueprint, tensors } = plan;
-  const precision = options.precision ?? fastest(tensors, options);
+  const digests = await fileDigests(paths, onProgress);
+  // An adapter's update is often smaller than the last place of a bf16 weight, and f16 has three more bits.
+  const precision =
+    options.precision ?? (adapter ? "f16" : await choosePrecision(tensors, options, digestOf(digests), onProgress));
   const weightsDigest = digestOf([
     CONVERTER_VERSION,
     precision,
     blueprint.architecture,
     Object.entries(blueprint.metadata).map(String),
     blueprint.ropeDivisors && Object.values(blueprint.ropeDivisors).flat().map(Math.fround),
-    await fileDigests(paths, onProgress),
+    digests,
     ...(adapter ? [await fileDigests([adapter.path], onProgress), effectsOf(adapter, tensors)] : []),
   ]);
   const ggufPath = join(cacheFolder(), "models", `${blueprint.architecture}-${precision}-${weightsDigest}.gguf`);
@@ -57,10 +60,4 @@ export async function convertCheckpoint(
 /** What the adapter's config decides: which tensors it replaces, and how strong each update is. */
 function effectsOf({ path }: Adapter, tensors: MatchedTensor[]): unknown[] {
   return tensors.map(({ rule, stored, lora }) => [rule.source, stored.path === path, lora?.scale]);
-}
-
-function fastest(tensors: MatchedTensor[], { fastBf16, adapter }: ConversionOptions): Precision {
-  // An update is often smaller than the last place of a bf16 weight, and f16 has three more bits.
-  if (adapter) return "f16";
-  return fastBf16 && tensors.some(({ format, rule }) => format === "bf16" && rule.shape.length === 2) ? "bf16" : "f16";
 }
