@@ -74,3 +74,15 @@ torch.save(MATRIX.double()[1], FILES / "view.pt")
 np.savez(FILES / "params.npz", W_enc=MATRIX.T.numpy(), W_dec=MATRIX.numpy(), threshold=np.ones(3))
 np.savez_compressed(FILES / "params-compressed.npz", w_enc=MATRIX.T.numpy(), w_dec=MATRIX.numpy())
 save_file({"W_enc": MATRIX.T.contiguous(), "W_dec": MATRIX.bfloat16(), "b_dec": VECTOR}, FILES / "sae.safetensors")
+
+# Autoencoders whose decoder is a linear layer, with a feature in each column.
+SQUARE = torch.cat([MATRIX, MATRIX * 8])
+for name, features, decoder in [
+    ("ae", MATRIX, MATRIX.T.contiguous()),
+    ("ae-square", SQUARE, SQUARE.T.contiguous()),
+    ("ae-transposed-view", SQUARE, SQUARE.T),
+    ("ae-in-rows", MATRIX, MATRIX),
+]:
+    encoder = {"encoder.weight": features * 3, "encoder.bias": torch.ones(len(features))}
+    torch.save(OrderedDict({"bias": VECTOR * 2, **encoder, "decoder.weight": decoder}), FILES / f"{name}.pt")
+save_file({"decoder.weight": SQUARE.T.contiguous().bfloat16()}, FILES / "ae-square.safetensors")

@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { norm } from "../../client/base/algebra.js";
 import { loadVector } from "../../client/index.js";
 import { misfits } from "../../client/protocol/check-vector.js";
+import { encodeTensors } from "../../client/vectors/files/safetensors.js";
 import { scratchFolder } from "../support/scratch.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 
@@ -97,4 +98,24 @@ describeShared("refusal_direction's published file", () => {
     const { values, layer, positions } = await loadVector(sharedPath("data/vectors/refusal_direction/direction.pt"));
     expect([values.length, layer, positions, norm(values)]).toEqual([2048, 9, "all", expect.closeTo(10.064353, 4)]);
   });
+});
+
+test.each(["ae.pt", "ae-square.pt", "ae-transposed-view.pt", "ae-in-rows.pt", "ae-square.safetensors"])(
+  "a feature of decoder.weight in %s is read, with or without --tensor",
+  async (name) => {
+    for (const tensor of [undefined, "decoder.weight"]) {
+      expect([...(await loadVector(placed(name, name), { layer: 2, row: 1, tensor })).values]).toEqual(VECTOR);
+    }
+  },
+);
+
+test("a column is gathered from a decoder that spans many reads", async () => {
+  const [width, features] = [6, 20_001];
+  const weights = Float32Array.from({ length: width * features }, (_, index) => index);
+  const file = scratch.write(
+    "wide.safetensors",
+    encodeTensors({ metadata: {}, tensors: { "decoder.weight": weights } }, width),
+  );
+  const { values } = await loadVector(file, { layer: 2, row: 20_000 });
+  expect([...values]).toEqual(VECTOR.map((_, index) => index * features + 20_000));
 });

@@ -1,21 +1,22 @@
 import { hash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
-import { unzipSync } from "fflate";
 import { FaithSteerError } from "../../base/errors.js";
+import { sum } from "../../base/numbers.js";
 import type { Origin } from "../steering-vector.js";
+import { type Archive, withArchive, ZIP_MAGIC } from "./archive.js";
 import { readControlVector } from "./gguf.js";
 import { readNpy } from "./npy.js";
 import { listTensors } from "./safetensors.js";
 import { readSvec } from "./svec.js";
 import type { StoredTensor } from "./tensor.js";
-import { RESAVE_HINT, readTorch } from "./torch.js";
+import { describeTorch, findPickle, RESAVE_HINT } from "./torch.js";
 
 export interface TensorFile extends Origin {
   tensors: StoredTensor[];
   metadata?: Record<string, string>;
 }
 
-// A direction for each of 128 blocks of width 16,384 takes 16 MiB in float64. More is a model, given by mistake.
+// A direction for each of 128 blocks of width 16,384 takes 16 MiB in float64. A larger file is a model, given by mistake.
 const MOST_BYTES = 128 << 20;
 const OLD_TORCH_MAGIC = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46";
 
@@ -35,7 +36,7 @@ async function readAny(file: string, bytes: Buffer): Promise<Omit<TensorFile, "f
   const start = bytes.toString("latin1", 0, 9);
   if (start.startsWith("GGUF")) return { format: "gguf", ...(await readControlVector(file, bytes)) };
   if (start.startsWith("\x93NUMPY")) return { format: "npy", tensors: [readNpy(file, bytes)] };
-  if (start.startsWith("PK\x03\x04")) return readArchive(file, bytes);
+  if (start.startsWith(ZIP_MAGIC)) return withArchive(file, (archive) => readArchive(file, archive));
   if (start[8] === "{") return { format: "safetensors", ...(await listTensors(file, bytes)) };
   if (/^(\xef\xbb\xbf)?\s*\{/.test(start)) return { format: "svec", ...readSvec(file, bytes) };
   if (start.startsWith(OLD_TORCH_MAGIC)) {
@@ -44,22 +45,17 @@ async function readAny(file: string, bytes: Buffer): Promise<Omit<TensorFile, "f
   throw new FaithSteerError(`${file}: not a safetensors file, a GGUF control vector, or from numpy.save or torch.save`);
 }
 
-function readArchive(file: string, bytes: Buffer): Pick<TensorFile, "format" | "tensors"> {
+async function readArchive(file: string, archive: Archive): Promise<Pick<TensorFile, "format" | "tensors">> {
+  requireSmall(file, sum([...archive.sizes.values()]));
   const entries = new Map<string, Buffer>();
-  let unpacked = 0;
-  const filter = ({ originalSize }: { originalSize: number }): boolean => {
-    unpacked += originalSize;
-    requireSmall(file, unpacked);
-    return true;
-  };
-  try {
-    for (const [name, entry] of Object.entries(unzipSync(bytes, { filter }))) entries.set(name, Buffer.from(entry));
-  } catch (error) {
-    if (error instanceof FaithSteerError) throw error;
-    throw new FaithSteerError(`${file}: a zip archive that is cut short or damaged (${(error as Error).message})`);
+  for (const name of archive.sizes.keys()) entries.set(name, await archive.read(name));
+  const pickle = findPickle(archive);
+  if (pickle) {
+    const tensors = (await describeTorch(file, archive, pickle)).map(({ entry, offset, ...tensor }) => {
+      return { ...tensor, bytes: (entries.get(entry) as Buffer).subarray(offset) };
+    });
+    return { format: "pt", tensors };
   }
-  const pickle = [...entries.keys()].find((name) => /^[^/]*\/data\.pkl$/.test(name));
-  if (pickle) return { format: "pt", tensors: readTorch(file, entries, pickle) };
   const arrays = [...entries].filter(([name]) => name.endsWith(".npy"));
   return { format: "npz", tensors: arrays.map(([name, array]) => readNpy(file, array, name.slice(0, -4))) };
 }

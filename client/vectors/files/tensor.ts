@@ -39,7 +39,7 @@ export function product(sizes: number[]): number {
   return sizes.reduce((total, size) => total * size, 1);
 }
 
-function stridesOf({ shape, strides }: StoredTensor): number[] {
+export function stridesOf({ shape, strides }: Pick<StoredTensor, "shape" | "strides">): number[] {
   return strides ?? shape.map((_, axis) => product(shape.slice(axis + 1)));
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { FaithSteerError } from "../../base/errors.js";
 import { quoted } from "../../base/printable.js";
+import type { Archive } from "./archive.js";
 import { describePickle, Mention, PERSISTENT } from "./pickle.js";
 import { bytesPerValue, type StoredTensor } from "./tensor.js";
 
@@ -22,14 +23,24 @@ const rebuildArguments = z.tuple([storage, size, z.array(size), z.array(size), z
 
 export const RESAVE_HINT = "Save the tensor alone, with torch.save(tensor.clone(), path).";
 
-/** The tensors of a `torch.save` archive that holds one tensor, or a dict with some. */
-export function readTorch(file: string, entries: Map<string, Buffer>, pickleName: string): StoredTensor[] {
+/** A tensor whose values start `offset` bytes into the archive's entry `entry`. */
+export type TorchTensor = Omit<StoredTensor, "bytes"> & { entry: string; offset: number };
+
+export function findPickle({ sizes }: Archive): string | undefined {
+  return [...sizes.keys()].find((name) => /^[^/]*\/data\.pkl$/.test(name));
+}
+
+/** Lists the tensors of a `torch.save` archive that holds one tensor, or a dict of them. No values are read. */
+export async function describeTorch(file: string, archive: Archive, pickleName: string): Promise<TorchTensor[]> {
   const folder = pickleName.slice(0, -"data.pkl".length);
   const fail = (problem: string): never => {
     throw new FaithSteerError(`${file}: must hold a tensor or a dict of tensors, but ${problem}. ${RESAVE_HINT}`);
   };
-  const pickle = entries.get(pickleName) as Buffer;
-  if (pickle.length > MOST_PICKLE_BYTES) fail(`its pickle has ${pickle.length} bytes, over ${MOST_PICKLE_BYTES}`);
+  const pickleBytes = archive.sizes.get(pickleName) as number;
+  if (pickleBytes > MOST_PICKLE_BYTES) fail(`its pickle has ${pickleBytes} bytes, over ${MOST_PICKLE_BYTES}`);
+  const pickle = await archive.read(pickleName);
+  const byteOrder = `${folder}byteorder`;
+  const bigEndian = archive.sizes.has(byteOrder) && (await archive.read(byteOrder, 0, 8)).toString() === "big";
   let root: unknown;
   try {
     root = describePickle(pickle);
@@ -37,7 +48,7 @@ export function readTorch(file: string, entries: Map<string, Buffer>, pickleName
     fail(`its pickle is something else (${(error as Error).message})`);
   }
 
-  const tensorsIn = (name: string, value: unknown): StoredTensor[] => {
+  const tensorsIn = (name: string, value: unknown): TorchTensor[] => {
     const inner = mentions(value, "torch._utils._rebuild_parameter") ? value.args?.[0] : value;
     if (!mentions(inner, "torch._utils._rebuild_tensor_v2")) return [];
     const [source, offset, shape, strides] = rebuildArguments.safeParse(inner.args).data ?? fail("a tensor is unusual");
@@ -45,9 +56,9 @@ export function readTorch(file: string, entries: Map<string, Buffer>, pickleName
     const [, kind, key] = source.args;
     const type = TYPES.get(kind.name) ?? kind.name;
     // A slice is saved with the whole tensor that it was cut from.
-    const whole = entries.get(`${folder}data/${key}`) ?? fail(`it lacks the storage ${quoted(key)}`);
-    const bytes = whole.subarray(offset * (bytesPerValue(type) ?? 0));
-    return [{ name, type, shape, strides, bytes, bigEndian: entries.get(`${folder}byteorder`)?.toString() === "big" }];
+    const entry = `${folder}data/${key}`;
+    if (!archive.sizes.has(entry)) fail(`it lacks the storage ${quoted(key)}`);
+    return [{ name, type, shape, strides, bigEndian, entry, offset: offset * (bytesPerValue(type) ?? 0) }];
   };
   const isName = (key: unknown): boolean => typeof key === "string" || typeof key === "number";
   const tensors =
