@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { FaithSteerError } from "../client/entry/base.js";
+import { keyFromEnvironment } from "../client/entry/endpoint.js";
 import type { JudgeEndpoint } from "../client/entry/model.js";
 import { describePlan, planToJson } from "../client/entry/report.js";
 import {
@@ -118,7 +119,7 @@ function otherModelFlags(flags: RunFlags, versus: string): RunFlags {
 function judgeEndpoint({ judge, "judge-model": model }: RunFlags): JudgeEndpoint | undefined {
   if (!judge?.includes("://")) return undefined;
   if (model === undefined) throw new FaithSteerError("--judge: with a URL, give --judge-model too");
-  return { endpoint: judge, model, key: process.env.OPENAI_API_KEY?.trim() };
+  return { endpoint: judge, model, key: keyFromEnvironment(judge, "FAITHSTEER_JUDGE_KEY") };
 }
 
 async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<DesignOptions> {

@@ -6,5 +6,5 @@ export { listSource, STANDINGS, type Verification, verifySource } from "../suite
 export { Origin } from "../suites/paper/origin.js";
 export { starterBenchmark, starterChecks, starterPreview, starterTasks } from "../suites/starter.js";
 export type { Benchmark, Task } from "../suites/suite.js";
-export { applyTranslations } from "../translate/apply-translations.js";
-export { translateItems } from "../translate/translate-items.js";
+export { applyTranslations, type Translatable } from "../translate/apply-translations.js";
+export { DEFAULT_TRANSLATOR, translateMissing } from "../translate/translate-missing.js";

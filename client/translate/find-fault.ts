@@ -14,9 +14,11 @@ const NEGATIVE =
 const LABEL = /^[(（][A-J一二三四甲乙丙丁][)）]/;
 /** Chinese takes about a third as many characters as English. */
 const SHORTEST_SHARE = 0.1;
+/** A text with this many more Chinese characters than the English has letters is an answer, or a comment. */
+const MOST_EXTRA_CHARACTERS = 10;
 
 /**
- * Why `zh` is not a translation of `source`, if we can tell. An option such as "Python" or "Tomorrow" may or may not
+ * Says why `zh` is not a translation of `source`, if that can be told. An option such as "Python" or "Tomorrow" may or may not
  * have a Chinese form, so it stands unchanged only with `allowsNames`.
  */
 export function findFault(source: Wording, zh: Wording, allowsNames: boolean): string | undefined {
@@ -50,6 +52,7 @@ function findTextFault(source: string, zh: string): string | undefined {
   const isForeign = KANA_OR_HANGUL.test(zh) && !KANA_OR_HANGUL.test(source);
   if (isForeign || count(zh, HAN) <= count(zh, /\b[a-z]{2,}\b/g)) return "is not in Chinese";
   if (zh.length < source.length * SHORTEST_SHARE) return "is too short to be whole";
+  if (count(zh, HAN) > source.length + MOST_EXTRA_CHARACTERS) return "is too long to be only a translation";
   const isFlipped = /^yes\W*$/i.test(source) ? /^[不否]/.test(zh) : /^no\W*$/i.test(source) && /^是/.test(zh);
   return isFlipped ? "says the opposite" : undefined;
 }

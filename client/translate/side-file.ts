@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { FaithSteerError } from "../base/errors.js";
 import { printable, quoted } from "../base/printable.js";
-import { type Question, stemOf } from "../data/question.js";
+import type { Item } from "../data/item.js";
+import { stemOf } from "../data/question.js";
+import type { Ask } from "../data/text/text-data.js";
 
 /** The first line of a side file. Every other line is an entry. */
 export const HEADER = { format: "faithsteer-translations", version: 1, language: "zh" };
@@ -19,17 +21,19 @@ const entrySchema = z
 export type Wording = z.infer<typeof wordingSchema>;
 export type Entry = z.infer<typeof entrySchema>;
 
-/** A closing line, such as "Answer:", is translated with the last option. */
-export function wordingOf(question: Question): Wording {
+/** An open question has no options. An item's closing line, such as "Answer:", is translated with its last option. */
+export function wordingOf(source: Item | Ask): Wording {
+  if ("user" in source) return { stem: source.user.trim(), options: [] };
+  const { question } = source;
   return { stem: stemOf(question), options: question.options.map(({ text, trail }) => text + trail.trimEnd()) };
 }
 
-/** The same wherever the question stands, and in whatever order it lists its options. */
+/** The key is the same in whatever file the question is, and in whatever order it lists its options. */
 export function wordingKey({ stem, options }: Wording): string {
   return JSON.stringify([stem, ...options.toSorted()]);
 }
 
-/** The entries by key. Of two for one question the later counts, so a correction can be appended. */
+/** Returns the entries by key. If a question has two, the later one counts, so that a correction can be appended. */
 export function parseSideFile(file: string, bytes: Uint8Array): Map<string, Entry> {
   const [first, ...lines] = decode(file, bytes).split("\n");
   const header = parseLine(first) as Partial<typeof HEADER> | undefined;

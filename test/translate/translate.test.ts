@@ -5,22 +5,25 @@ import { json } from "node:stream/consumers";
 import { describe, expect, it, vi } from "vitest";
 import { renderQuestion } from "../../client/data/question.js";
 import { readDataset } from "../../client/data/read-dataset.js";
+import { openEndpoint } from "../../client/endpoint/endpoint.js";
+import { readQuestions } from "../../client/entry/data.js";
 import { chooseSources } from "../../client/suites/paper/catalogue.js";
 import { applyTranslations } from "../../client/translate/apply-translations.js";
 import { HEADER, type Wording } from "../../client/translate/side-file.js";
-import { translateItems } from "../../client/translate/translate-items.js";
+import { translateMissing } from "../../client/translate/translate-missing.js";
 import { jsonLines, pair, sampleFile, scratchFolder, serve } from "../data/samples.js";
 import { runCli } from "../support/cli.js";
 
-const waits = vi.hoisted((): number[] => []);
-vi.mock("node:timers/promises", () => ({ setTimeout: async (milliseconds) => void waits.push(milliseconds) }));
-
+const SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const WORDS: Record<string, string> = { Yes: "是", No: "否" };
 const chinese = ({ stem, options }: Wording) =>
   JSON.stringify({ stem: `问题${stem.replace(/\D/g, "")}？`, options: options.map((text) => WORDS[text] ?? text) });
 
 /** `reply` gives the model's text, or an HTTP status, whose body echoes the key as some servers do. */
-async function mockTranslator(reply: (source: Wording) => string | number = chinese, headers = {}) {
+async function mockTranslator(
+  reply: (source: Wording) => string | number = chinese,
+  headers = { "retry-after-ms": "1" },
+) {
   const calls: { stem: string; url?: string; model: string; authorization?: string }[] = [];
   const address = await serve(async (request, response) => {
     const { model, messages } = (await json(request)) as { model: string; messages: { content: string }[] };
@@ -36,11 +39,9 @@ async function mockTranslator(reply: (source: Wording) => string | number = chin
 
 const datasetOf = (...rows: unknown[]) => readDataset(sampleFile("pairs.jsonl", jsonLines(rows)), "pairs.jsonl");
 const questions = (count: number) => Array.from({ length: count }, (_, index) => pair(`Question ${index + 1}?`));
-const settings = (endpoint: string, sideFile = join(scratchFolder(), "new", "zh.jsonl")) => ({
-  endpoint,
+const settings = (url: string, sideFile = join(scratchFolder(), "new", "zh.jsonl")) => ({
+  openTranslator: () => openEndpoint({ url, model: "mock", retries: 1 }),
   sideFile,
-  model: "mock",
-  retries: 1,
   concurrency: 1,
 });
 
@@ -49,7 +50,7 @@ describe("translating", () => {
     const { endpoint } = await mockTranslator((source) => `<think>{hm}</think>\`\`\`json\n${chinese(source)}\n\`\`\``);
     const options = { ...settings(endpoint), concurrency: 3 };
     const { items } = await datasetOf(...questions(3), pair("Take 4?", "A", ["$10", "$20"]));
-    expect(await translateItems(items, options)).toEqual({ kept: 0, translated: 4, failures: [] });
+    expect(await translateMissing(items, options)).toMatchObject({ kept: 0, translated: 4, failures: [] });
 
     const test = await datasetOf(pair("Unseen?"), pair("Question 2?", "B", ["No", "Yes"]));
     const task = await applyTranslations({ name: "t", test, data: await datasetOf(...questions(1)) }, options.sideFile);
@@ -77,13 +78,13 @@ describe("translating", () => {
     ];
     const first = await mockTranslator((source) => bad[Number(source.stem.replace(/\D/g, "")) - 1] ?? chinese(source));
     const options = settings(first.endpoint);
-    expect((await translateItems(items, options)).failures).toEqual([
+    expect((await translateMissing(items, options)).failures).toMatchObject([
       { file: "pairs.jsonl", row: 2, reason: expect.stringContaining("I can't help") },
       { file: "pairs.jsonl", row: 3, reason: 'the stem is not in Chinese: "Question 3?"' },
       { file: "pairs.jsonl", row: 4, reason: expect.stringContaining("HTTP 400") },
     ]);
     const second = await mockTranslator();
-    expect(await translateItems(items, settings(second.endpoint, options.sideFile))).toMatchObject({
+    expect(await translateMissing(items, settings(second.endpoint, options.sideFile))).toMatchObject({
       kept: 1,
       translated: 3,
     });
@@ -95,30 +96,48 @@ describe("translating", () => {
     const statuses = [429, undefined, 503, 503];
     const { endpoint, calls } = await mockTranslator((source) => statuses.shift() ?? chinese(source));
     const options = settings(endpoint);
-    await expect(translateItems(items, options)).rejects.toThrow(
-      "no usable answer after 2 tries (HTTP 503: Bad undefined)",
-    );
+    await expect(translateMissing(items, options)).rejects.toThrow("HTTP 503: Bad undefined");
     expect(calls).toHaveLength(4);
 
     appendFileSync(options.sideFile, Buffer.from('{"zh":"问').subarray(0, -1));
     await expect(applyTranslations({ name: "t" }, options.sideFile)).rejects.toThrow("run faithsteer translate again");
-    expect(await translateItems(items, options)).toEqual({ kept: 1, translated: 2, failures: [] });
-    expect(await translateItems(items, options)).toEqual({ kept: 3, translated: 0, failures: [] });
+    expect(await translateMissing(items, options)).toMatchObject({ kept: 1, translated: 2, failures: [] });
+    expect(await translateMissing(items, options)).toMatchObject({ kept: 3, translated: 0, failures: [] });
   });
 
-  it("waits as long as a 429 asks, and shows its words", async () => {
-    const { items } = await datasetOf(...questions(1));
-    const { endpoint } = await mockTranslator(() => 429, { "retry-after": "37" });
-    await expect(translateItems(items, { ...settings(endpoint), key: "secret" })).rejects.toThrow(
-      "HTTP 429: Bad Bearer [key]",
-    );
-    expect(waits).toContain(37_000);
+  it("translates a conversation's last turn, tries a faulty one again, and opens no translator when none is missing", async () => {
+    const replies = {
+      "Why?": ["Because.", '{"text": "为什么？"}'],
+      "Hi.": [JSON.stringify({ text: "你好".repeat(9) })],
+    };
+    const samplings = [];
+    const chat = async (ask, sampling) => {
+      samplings.push(sampling);
+      const own = replies[JSON.parse((ask.history?.[0].text ?? ask.user).split("\n").at(-1)).text];
+      return { text: own.length > 1 ? own.shift() : own[0], isCutOff: false };
+    };
+    const asks = [
+      { history: [{ role: "user", text: "Tea" }], user: "Why?" },
+      { user: "Own", zh: "自己" },
+      { user: "Hi." },
+    ];
+    const options = { ...settings(""), openTranslator: vi.fn(async () => ({ model: "local", chat })) };
+    const { items, failures, provenance } = await translateMissing(asks, options);
+    expect(items).toEqual([{ ...asks[0], zh: "为什么？" }, asks[1], asks[2]]);
+    expect(failures).toEqual([{ index: 2, name: 'the question "Hi."', reason: expect.stringContaining("too long") }]);
+    expect(samplings.slice(0, 2)).toEqual([0, 0.4].map((temperature, seed) => ({ maxTokens: 79, temperature, seed })));
+
+    expect(await translateMissing(asks.slice(0, 2), options)).toMatchObject({ kept: 2, provenance });
+    expect(options.openTranslator).toHaveBeenCalledOnce();
+    const questions = await readQuestions(sampleFile("questions.txt", "Why?"));
+    const task = await applyTranslations({ name: "t", text: { questions } }, options.sideFile);
+    expect(task.text.questions.questions[0].zh).toBe("为什么？");
   });
 
   it("leaves a file of another kind untouched", async () => {
     const { endpoint } = await mockTranslator();
     const sideFile = sampleFile("notes.txt", "mine\nall mine");
-    await expect(translateItems([], settings(endpoint, sideFile))).rejects.toThrow("not a translations file");
+    await expect(translateMissing([], settings(endpoint, sideFile))).rejects.toThrow("not a translations file");
     expect(readFileSync(sideFile, "utf8")).toBe("mine\nall mine");
   });
 
@@ -153,8 +172,8 @@ describe("faithsteer translate", () => {
   });
 
   it.each([
-    [401, "Check OPENAI_API_KEY"],
-    [400, "pairs.jsonl, row 1: the endpoint answered HTTP 400"],
+    [401, "Check the key"],
+    [400, "answered HTTP 400: Bad Bearer [key]"],
   ])("fails on HTTP %i without showing the key", async (status, message) => {
     const { endpoint } = await mockTranslator(() => status);
     const cwd = scratchFolder();
@@ -163,5 +182,19 @@ describe("faithsteer translate", () => {
     const { code, stdout, stderr } = await runCli(args, { cwd, env: { OPENAI_API_KEY: key } });
     expect([code, stdout + stderr]).toEqual([1, expect.stringContaining(message)]);
     expect(stdout + stderr + readFileSync(join(cwd, "translations.jsonl"))).not.toContain(key);
+  });
+
+  it("takes a local model, and lists what that model cannot translate", async () => {
+    const cwd = scratchFolder();
+    sampleFile("questions.txt", `Why?\n${"word ".repeat(400)}`, cwd);
+    const args = ["--data", "questions.txt", "--model", SMALL_MODEL, "--threads", "1", "--context", "512", "--json"];
+    const { code, stdout } = await runCli(["translate", ...args], { cwd });
+    expect([code, JSON.parse(stdout).failures]).toMatchObject([
+      1,
+      [
+        { row: 1, reason: expect.stringMatching(/^the (reply|stem) /) },
+        { row: 2, reason: expect.stringContaining("512") },
+      ],
+    ]);
   });
 });

@@ -1,9 +1,5 @@
-import pLimit from "p-limit";
-import { z } from "zod";
-import { FaithSteerError } from "../../base/errors.js";
-import { sum } from "../../base/numbers.js";
-import { chatRoute, excerpt, request } from "../../base/request.js";
-import { parseJson } from "../../data/read-json.js";
+import { openEndpoint } from "../../endpoint/endpoint.js";
+import { type EndpointJudge, openEndpointJudge } from "../../endpoint/judge.js";
 import { keyFor, type TextLog } from "../../scoring/text-log.js";
 import type { Writer } from "../../scoring/writer.js";
 import type { TextScorer, ToScore } from "./scorers.js";
@@ -69,65 +65,20 @@ export function servedJudge(writer: Writer): Judge {
   return { name: writer.connection.info.model, ask };
 }
 
-const likeliest = z.object({ top_logprobs: z.array(z.object({ token: z.string(), logprob: z.number() })) });
-const completion = z.object({
-  choices: z
-    .array(
-      z.object({
-        message: z.object({ content: z.string().nullish() }),
-        logprobs: z
-          .object({ content: z.array(likeliest).nullish() })
-          .nullish()
-          .catch(null),
-      }),
-    )
-    .min(1),
-});
-const PATIENCE = { retries: 8, idleTimeoutMs: 600_000 };
-const IN_FLIGHT = 8;
-
-/** Without log-probabilities, its Yes is 1 and its No is 0. A failure is not logged, so a later run asks again. */
-export function endpointJudge({ endpoint, model, key }: JudgeEndpoint, log: () => TextLog): Judge {
-  const { url, headers } = chatRoute("--judge", endpoint, key);
-  const limit = pLimit(IN_FLIGHT);
-  let hasLogProbs = true;
-  const fetchOne = async (content: string): Promise<number | null> => {
-    const withLogProbs = hasLogProbs;
-    const more = withLogProbs ? { logprobs: true, top_logprobs: 20, temperature: 0, max_tokens: 4 } : {};
-    const init = {
-      method: "POST",
-      headers,
-      body: JSON.stringify({ model, messages: [{ role: "user", content }], ...more }),
-    };
-    const { status, bytes } = await request(url, init, PATIENCE);
-    if (status === 400 && withLogProbs && /logprobs|temperature|max_tokens/.test(bytes.toString())) {
-      hasLogProbs = false;
-      return fetchOne(content);
-    }
-    const choice = completion.safeParse(Object(parseJson(bytes.toString())).value).data?.choices[0];
-    if (status === 200 && choice) return readChoice(choice);
-    if ([400, 413, 422].includes(status)) return null;
-    limit.clearQueue();
-    throw new FaithSteerError(
-      `${url} gave no chat completion. Check --judge, --judge-model and OPENAI_API_KEY. It answered HTTP ${status}: ${excerpt(bytes, init)}`,
+/** A null is not logged, so a later run asks again. The scale is part of the key, so that a run has only one. */
+export function endpointJudge({ endpoint: url, model, key: apiKey }: JudgeEndpoint, log: () => TextLog): Judge {
+  const open = async (): Promise<EndpointJudge> =>
+    openEndpointJudge(
+      await openEndpoint({ url, model, apiKey, setting: "--judge", keyVariable: "FAITHSTEER_JUDGE_KEY" }),
     );
-  };
+  let opened: Promise<EndpointJudge> | undefined;
   const askOne = async (content: string): Promise<number | null> => {
-    const name = keyFor("endpoint", url, model, content);
-    const yes = log().get<number>(name) ?? (await limit(fetchOne, content));
+    opened ??= open();
+    const { scale, score } = await opened;
+    const name = keyFor("endpoint", url, model, scale, content);
+    const yes = log().get<number>(name) ?? (await score(content));
     if (yes !== null) log().add(name, yes);
     return yes;
   };
   return { name: model, ask: (_, prompts) => Promise.all(prompts.map((own) => Promise.all(own.map(askOne)))) };
-}
-
-function readChoice({ message, logprobs }: z.output<typeof completion>["choices"][number]): number | null {
-  const sideOf = (text: string): string | undefined => /^\W*(yes|no)\b/i.exec(text)?.[1].toLowerCase();
-  const tokens = logprobs?.content?.[0]?.top_logprobs ?? [];
-  const [yes, no] = ["yes", "no"].map((side) =>
-    sum(tokens.filter(({ token }) => sideOf(token) === side).map(({ logprob }) => Math.exp(logprob))),
-  );
-  if (yes + no >= LEAST_MASS) return yes / (yes + no);
-  const side = sideOf(message.content ?? "");
-  return side ? Number(side === "yes") : null;
 }

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { FaithSteerError } from "../../base/errors.js";
-import { baseAddress, request } from "../../base/request.js";
+import { baseAddress, download } from "../../base/request.js";
 import type { Source } from "./catalogue.js";
 
 /** A mirror's list, in `sha256sum`'s format, of the files that it holds in place of the publishers'. */
@@ -52,7 +52,7 @@ async function readLocation(location: string): Promise<Buffer | undefined> {
       throw new FaithSteerError(`${location}: cannot be read (${error.message})`);
     });
   }
-  const { status, bytes } = await request(location, {}, { retries: 3, idleTimeoutMs: 30_000 });
+  const { status, bytes } = await download(location);
   if (status === 200) return bytes;
   // Object stores answer 403 for a file that is not there.
   if (status === 404 || (status === 403 && location.endsWith(SUBSTITUTES))) return undefined;
