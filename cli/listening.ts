@@ -1,4 +1,4 @@
-// What `serve` and `gateway` share: who may call, what is logged, and how they stop.
+// The flags and behaviour that `serve` and `gateway` share: who may call, what is logged, and how they stop.
 import { Flags, type Interfaces } from "@oclif/core";
 import { type Logger, pino } from "pino";
 import { isLoopback } from "../proto/conventions.js";
@@ -9,30 +9,44 @@ import { inGroup, readText } from "./flag-values.js";
 export const portBounds = { min: 0, max: 65535, helpValue: "P" };
 
 export const vectorFlag = {
-  summary: "A vector to serve as a model, named by its file's stem. May be repeated.",
+  summary: "A vector to serve as a model. Its default name is the file's, without the extension. May be repeated.",
   helpValue: "[NAME=]FILE",
   multiple: true,
 } as const;
 
 export const listenFlags = {
   host: Flags.string({ summary: "The address to listen on.", default: "127.0.0.1" }),
-  "metrics-port": Flags.integer({ summary: "Serve /metrics and /healthz there, in plain HTTP.", ...portBounds }),
-  "drain-seconds": Flags.integer({ summary: "How long SIGTERM waits for calls.", default: 25, min: 0, max: 86400 }),
+  "metrics-port": Flags.integer({ summary: "Serve /metrics and /healthz on this port, in plain HTTP.", ...portBounds }),
+  "drain-seconds": Flags.integer({
+    summary: "How long calls in progress may take to finish after SIGTERM.",
+    default: 25,
+    min: 0,
+    max: 86400,
+  }),
   "log-level": Flags.option({
-    summary: "debug also logs the calls that succeed.",
+    summary: "How much to log. Only debug logs the calls that succeed.",
     options: ["debug", "info", "error", "silent"] as const,
     default: "info",
   })(),
   ...inGroup("ACCESS", {
-    tokens: Flags.string({ summary: "Lines of NAME:TOKEN. Calls then need one of them.", helpValue: "FILE" }),
+    tokens: Flags.string({
+      summary: "A file with one NAME:TOKEN on each line. Every call then needs one of these tokens.",
+      helpValue: "FILE",
+    }),
     "tls-cert": Flags.string({ summary: "This server's certificate.", helpValue: "PEM", dependsOn: ["tls-key"] }),
-    "tls-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["tls-cert"] }),
-    "tls-client-ca": Flags.string({
-      summary: "Let in only clients with a certificate from this authority.",
+    "tls-key": Flags.string({
+      summary: "The private key of that certificate.",
       helpValue: "PEM",
       dependsOn: ["tls-cert"],
     }),
-    "allow-unauthenticated": Flags.boolean({ summary: "Listen beyond loopback with no tokens or client CA." }),
+    "tls-client-ca": Flags.string({
+      summary: "Accept only clients with a certificate from this authority.",
+      helpValue: "PEM",
+      dependsOn: ["tls-cert"],
+    }),
+    "allow-unauthenticated": Flags.boolean({
+      summary: "Allow a --host other than loopback without tokens or client certificates.",
+    }),
   }),
 };
 
@@ -56,7 +70,7 @@ export function listeningFrom(flags: ListenFlags): AccessOptions & { metricsPort
   };
 }
 
-/** Call it before loading, and give the returned function what then serves. SIGTERM drains that, and SIGINT does not. */
+/** Call this before loading, and pass the server to its result. SIGTERM lets calls finish, and SIGINT stops at once. */
 export function stopOnSignals(flags: ListenFlags): (serving: Stoppable) => void {
   let serving: Stoppable | undefined;
   // Exiting, unlike the signal's default, also ends an engine that is still loading. A second signal does not wait.
@@ -76,6 +90,6 @@ export function exposure({ host, tls, tokens }: AccessOptions): string[] {
   if (isLoopback(host)) return [];
   return [
     ...(tokens || tls?.clientCa ? [] : ["anyone who can reach this server can use it."]),
-    ...(tls ? [] : ["without --tls-cert, prompts and tokens cross the network in clear."]),
+    ...(tls ? [] : ["without --tls-cert, prompts and tokens cross the network unencrypted."]),
   ];
 }

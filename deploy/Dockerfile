@@ -3,7 +3,7 @@
 #   docker build -f deploy/Dockerfile -t faithsteer:cuda --target cuda \
 #     --build-arg BASE_IMAGE=nvidia/cuda:12.8.1-runtime-ubuntu24.04 .
 
-# Needs glibc 2.34 and GCC 12's libstdc++, or later.
+# The base image needs glibc 2.34 and GCC 12's libstdc++, or later.
 ARG BASE_IMAGE=debian:trixie-slim
 # Only its node binary reaches the result.
 ARG NODE_IMAGE=node:20-trixie-slim
@@ -28,7 +28,7 @@ RUN node_modules/.bin/tsc --declaration false \
 FROM ${NODE_IMAGE} AS cuda-packages
 WORKDIR /cuda
 COPY package.json /src/
-# Of each package the engine needs one library. It takes the one that the card, the driver and BASE_IMAGE can run.
+# The engine needs one library from each package. It takes the one that the card, the driver and BASE_IMAGE can run.
 # hadolint ignore=DL3016,DL4006
 RUN --mount=type=secret,id=npmrc,target=/root/.npmrc --mount=type=secret,id=ca \
     if [ -s /run/secrets/ca ]; then export NODE_EXTRA_CA_CERTS=/run/secrets/ca; fi \
@@ -45,7 +45,7 @@ RUN ln -s /app/cli/bin.js /usr/local/bin/faithsteer \
     && useradd --uid 10001 --user-group --no-log-init --no-create-home --home-dir /work faithsteer \
     && install -d -o faithsteer -g faithsteer /cache /work
 ENV NODE_ENV=production HF_HOME=/cache/huggingface FAITHSTEER_CACHE=/cache/faithsteer
-# A number, so that Kubernetes can tell that it is not root.
+# The user is a number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 WORKDIR /work
 VOLUME /cache
@@ -56,7 +56,7 @@ ENTRYPOINT ["faithsteer"]
 CMD ["serve", "--host=0.0.0.0", "--metrics-port=9090", "--tokens=/run/secrets/tokens"]
 
 FROM runtime AS cuda
-# On such a base the server would run on the CPU.
+# Refuses a base image without CUDA's libraries, on which the server would run on the CPU.
 # hadolint ignore=DL4006
 RUN for cuda in 12 13; do \
         if ldconfig -p | grep -q "libcudart.so.$cuda" && ldconfig -p | grep -q "libcublas.so.$cuda"; then exit 0; fi; \

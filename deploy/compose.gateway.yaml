@@ -22,7 +22,7 @@ services:
     ports: ["${HTTP_LISTEN:-8000}:8000"]
     depends_on:
       balancer: { condition: service_healthy }
-    # Longer than --drain-seconds.
+    # This must be longer than --drain-seconds.
     stop_grace_period: 120s
     secrets: [ca.crt, token, tokens, tls.crt, tls.key]
     volumes: ["${RUN:?give the absolute path of a run's folder}:/work:ro"]

@@ -19,7 +19,7 @@ services:
       - --tokens=/run/secrets/tokens
       - --tls-cert=/run/secrets/tls.crt
       - --tls-key=/run/secrets/tls.key
-    # Longer than --drain-seconds.
+    # This must be longer than --drain-seconds.
     stop_grace_period: 120s
     environment: [HF_TOKEN, HF_ENDPOINT, HF_HUB_OFFLINE]
     secrets: [tokens, tls.crt, tls.key]
@@ -38,7 +38,7 @@ services:
     secrets: [ca.crt, tls.crt, tls.key]
     volumes: [./haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro]
     healthcheck:
-      # Healthy while one server is. The image has no HTTP client.
+      # The balancer is healthy while any server is. Its image has no HTTP client.
       test:
         - CMD
         - bash
@@ -46,7 +46,7 @@ services:
         - exec 3<>/dev/tcp/127.0.0.1/8404 && printf 'GET /healthz HTTP/1.0\r\n\r\n' >&3 && grep -q '^HTTP/1.. 200' <&3
       interval: 10s
       start_period: 1h
-    # It stops softly, and calls that are being drained still pass through it.
+    # HAProxy stops gracefully, so calls that are being drained still pass through it.
     stop_grace_period: 120s
     restart: unless-stopped
     read_only: true

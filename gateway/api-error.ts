@@ -1,7 +1,7 @@
 interface Details {
   /** The request's field that is at fault. */
   param?: string;
-  /** What a program can match on. */
+  /** A stable name for the error, which a program can match on. */
   code?: string;
   retrySeconds?: number;
 }
@@ -31,10 +31,10 @@ export function invalidField(param: string, problem: string, code?: string): Api
   return new ApiError(400, `${param}: ${problem}`, { param, code });
 }
 
-/** Inspect and others take this code for a stop, not a failure. */
+/** Inspect and other harnesses treat this code as the end of an answer, not as a failure. */
 export const CONTEXT_EXCEEDED = "context_length_exceeded";
 
-/** A value as a message shows it. It is short, however large or deep the value is. */
+/** Describes a value for an error message, briefly, however large or deep the value is. */
 export function shown(value: unknown): string {
   if (Array.isArray(value)) return `a list of ${value.length}`;
   if (typeof value === "string") return JSON.stringify(value.length > 80 ? `${value.slice(0, 80)}…` : value);

@@ -33,7 +33,7 @@ export interface GatewayOptions extends AccessOptions {
 }
 
 export interface RunningGateway {
-  /** What an OpenAI client takes for its base URL. */
+  /** The base URL for an OpenAI client. */
   url: string;
   metricsPort?: number;
   warnings: string[];
@@ -44,12 +44,12 @@ export interface RunningGateway {
 }
 
 const SOCKETS = {
-  // For a request to arrive. Its answer may take any time.
+  // This limits how long a request may take to arrive. Its answer may take any time.
   requestTimeout: 60_000,
-  // Frees the work of a caller whose network has gone without a word.
+  // TCP keepalive frees the work of a caller that has silently lost its network.
   keepAlive: true,
   keepAliveInitialDelay: 30_000,
-  // Longer than clients and balancers keep an idle connection, so that none is closed under a new request.
+  // Clients and balancers give up an idle connection sooner than this, so none is closed as a new request arrives.
   keepAliveTimeout: 75_000,
 };
 

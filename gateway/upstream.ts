@@ -11,9 +11,9 @@ export type { Attempt, ConnectionOptions, ModelInfo };
 /** Makes a gRPC call for one request. `field` is the part of that request which a refused prompt stands for. */
 export type Ask = <T>(field: string, attempt: Attempt<T>) => Promise<T>;
 
-// The connection's own queue knows nothing of callers, so it is kept out of the way.
+// The connection's own queue does not know about callers, so its limit is set too high to matter.
 const PARALLEL = 1024;
-// Longer than a replica takes to fail over, and shorter than a person waits.
+// This is longer than a replica takes to fail over, and shorter than a person will wait.
 const RETRY_SECONDS = 10;
 
 /** The gRPC servers. Each call names the gateway's caller, so that callers get equal shares and separate caches. */
@@ -79,9 +79,9 @@ export class Upstream {
           if (trailer.has(HEADERS.retryAfter) && !hasBegun && ++refusals > this.servers) {
             throw tooMany(error.details, Number(trailer.get(HEADERS.retryAfter)));
           }
-          // Only the status, since the details may quote a prompt.
+          // Only the status is logged, since the details may quote a prompt.
           if (!trailer.has(HEADERS.retryAfter)) this.log.warn({ code: Status[error.code] }, "a server's call failed");
-          // From this the connection knows whether to try again.
+          // The trailer tells the connection whether to try again.
           options.onTrailer?.(trailer);
           throw error;
         }
@@ -100,7 +100,7 @@ export function tooMany(reason: string, retryMs: number = 0): ApiError {
   return new ApiError(429, `Too many requests: ${reason}.`, { code: "rate_limit_exceeded", retrySeconds });
 }
 
-/** Puts the request's field in place of the gRPC message's. */
+/** Restates a server's refusal with the name of the HTTP request's field. */
 function refusedField(field: string, details: string): ApiError {
   const [, path = "", problem = details] = /^(\S+): (.*)$/s.exec(details) ?? [];
   if (path.includes("steering")) return invalidField("model", `its steering is refused: ${problem}`);

@@ -1,4 +1,4 @@
-// What client and server agree on beside the messages. faithsteer.proto describes each.
+// What the client and the server agree on besides the messages. faithsteer.proto describes each header.
 import { BlockList, isIPv6 } from "node:net";
 
 /** The version of the interface. Raise it when a release adds a field to a request. */
@@ -13,7 +13,7 @@ export const HEADERS = {
   crash: "faithsteer-crash",
 };
 
-/** What a header can carry, less the space. */
+/** The characters that a header can carry, except the space. */
 export const TOKEN_PATTERN = /^[!-~]+$/;
 
 const loopback = new BlockList();

@@ -1,5 +1,4 @@
 import { Flags } from "@oclif/core";
-import { FaithSteerError } from "../../client/entry/base.js";
 import { BaseCommand } from "../base-command.js";
 import { inGroup, splitList } from "../flag-values.js";
 import { exposure, listenFlags, listeningFrom, portBounds, stopOnSignals, vectorFlag } from "../listening.js";
@@ -7,31 +6,44 @@ import { modelFlags } from "../model-flags.js";
 import { credentialsFrom } from "../reach-model.js";
 
 export default class Gateway extends BaseCommand {
-  static override summary = "Answer OpenAI clients in front of running servers, with each vector as a model.";
-  static override description = "Logs go to stdout as JSON Lines. They hold no prompts and no tokens.";
+  static override summary = "Serve vectors to OpenAI clients, using servers that are already running.";
+  static override description = "Logs go to stdout as JSON Lines. They contain no prompts or access tokens.";
   static override examples = [
     "<%= config.bin %> gateway --server gpu1:50051,gpu2:50051 --vector runs/x/vectors/optimism/caa.safetensors",
   ];
   static override flags = {
     vector: Flags.string(vectorFlag),
-    "http-port": Flags.integer({ summary: "0 takes any free port.", default: 8000, aliases: ["port"], ...portBounds }),
+    "http-port": Flags.integer({
+      summary: "The port for OpenAI clients. 0 takes any free port.",
+      default: 8000,
+      aliases: ["port"],
+      ...portBounds,
+    }),
     queue: Flags.integer({
       summary: "The most requests in progress. Default: the servers' --queue, for each address.",
       ...{ min: 1, max: 65536, helpValue: "N" },
     }),
     ...listenFlags,
     ...inGroup("SERVER", {
-      server: Flags.string({ summary: "Running servers of one model.", helpValue: "HOST:PORT[,…]", required: true }),
+      server: Flags.string({
+        summary: "The addresses of running servers, which all have the same model.",
+        helpValue: "HOST:PORT[,…]",
+        required: true,
+      }),
       "token-file": modelFlags["token-file"],
       tls: modelFlags.tls,
       "tls-ca": modelFlags["tls-ca"],
-      // Here --tls-cert and --tls-key are the listener's, as in serve.
+      // As in serve, --tls-cert and --tls-key belong to the port that this command listens on.
       "client-cert": Flags.string({
-        summary: "Use mutual TLS, with this certificate.",
+        summary: "The certificate to show to servers that use mutual TLS.",
         helpValue: "PEM",
         dependsOn: ["client-key"],
       }),
-      "client-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["client-cert"] }),
+      "client-key": Flags.string({
+        summary: "The private key of that certificate.",
+        helpValue: "PEM",
+        dependsOn: ["client-cert"],
+      }),
       "allow-cleartext-token": modelFlags["allow-cleartext-token"],
       "retry-seconds": Flags.integer({
         summary: "How long a request waits for a lost server. Default: 10.",
@@ -54,10 +66,6 @@ export default class Gateway extends BaseCommand {
       queue: flags.queue,
       connect,
       vectors,
-    }).catch((error: Error) => {
-      // A failed connection's mend has the other commands' names for these flags.
-      const mended = error.message.replace("with --tls-cert and --tls-key", "with --client-cert and --client-key");
-      throw mended === error.message ? error : new FaithSteerError(mended);
     });
     whenServing(gateway);
     for (const warning of [...gateway.warnings, ...exposure(listening)]) this.logToStderr(`Warning: ${warning}`);

@@ -12,9 +12,9 @@ import { DEFAULT_MODEL, engineFlags } from "../model-flags.js";
 import { Reporter } from "../terminal/reporter.js";
 
 export default class Serve extends BaseCommand {
-  static override summary =
-    "Serve a model over gRPC, and to OpenAI clients on request. The port opens when the model is ready.";
-  static override description = "Logs go to stdout as JSON Lines. They hold no prompts and no tokens.";
+  static override summary = "Serve a model over gRPC and, with --http-port, to OpenAI clients.";
+  static override description =
+    "The port opens when the model is ready. Logs go to stdout as JSON Lines, and contain no prompts or access tokens.";
   static override examples = [
     `<%= config.bin %> serve --model ${DEFAULT_MODEL} --port 50051`,
     "<%= config.bin %> serve --http-port 8000 --vector runs/x/vectors/optimism/caa.safetensors",
@@ -23,7 +23,7 @@ export default class Serve extends BaseCommand {
   static override usage = "serve [--model M] [--port P] [--http-port P --vector FILE] [FLAGS]";
   static override flags = {
     ...engineFlags,
-    port: Flags.integer({ summary: "0 takes any free port.", default: 50051, ...portBounds }),
+    port: Flags.integer({ summary: "The gRPC port. 0 takes any free port.", default: 50051, ...portBounds }),
     queue: Flags.integer({ summary: "The most calls in progress. Default: 128.", min: 1, max: 65536, helpValue: "N" }),
     "stall-seconds": Flags.integer({
       summary: "How long the engine may be frozen before it is replaced.",
@@ -33,12 +33,12 @@ export default class Serve extends BaseCommand {
     }),
     ...listenFlags,
     ...inGroup("HTTP", {
-      "http-port": Flags.integer({ summary: "Also answer OpenAI clients there.", ...portBounds }),
+      "http-port": Flags.integer({ summary: "Also answer OpenAI clients on this port.", ...portBounds }),
       vector: Flags.string({ ...vectorFlag, dependsOn: ["http-port"] }),
     }),
     ...inGroup("GPU", {
       "split-mode": Flags.option({
-        summary: "How llama.cpp splits the model. Default: layer.",
+        summary: "How llama.cpp splits the model between GPUs. Default: layer.",
         options: SPLIT_MODES,
       })(),
       "tensor-split": Flags.string({ summary: "Each GPU's share of the model.", helpValue: "3,1" }),

@@ -10,10 +10,10 @@ import { explain, isLost } from "./failure.js";
 import { type CheckedOptions, type ConnectionOptions, checkOptions } from "./options.js";
 import { type ModelInfo, Replica } from "./replica.js";
 
-/** One try at a piece of work. It calls `progressed` for each part that a later try need not repeat. */
+/** One attempt at a piece of work. It calls `progressed` whenever it finishes a part that a retry need not repeat. */
 export type Attempt<T> = (client: SteeringServiceClient, options: CallOptions, progressed: () => void) => Promise<T>;
 
-// Enough that the next call is queued at the server before this one ends.
+// With this many calls in flight, a server always has the next one queued when one ends.
 const CALLS_PER_SERVER = 4;
 const MOST_CRASHES = 3;
 
@@ -24,7 +24,7 @@ export class Connection {
   private constructor(
     private readonly replicas: Replica[],
     readonly info: ModelInfo,
-    /** How many calls are in flight at most. */
+    /** The most calls in flight at once. */
     readonly parallel: number,
     private readonly options: CheckedOptions,
     private readonly headers: Record<string, string>,
@@ -45,7 +45,7 @@ export class Connection {
     const replicas = options.addresses.map((address) => new Replica(address, options, warn));
     try {
       const info = await commonInfo(replicas, headers, options, warn);
-      // Each call names the model, since a name or a balancer may lead to a server that was never asked.
+      // Each call names the model, because DNS or a balancer may lead it to a server whose model was never checked.
       headers[HEADERS.fingerprint] = info.fingerprint;
       const servers = sum(await Promise.all(replicas.map((replica) => replica.size())));
       const parallel = options.parallel ?? servers * Math.min(callsPerServer, info.limits.callsPerClient);
@@ -83,7 +83,7 @@ export class Connection {
           } else if (trailer.has(HEADERS.crash)) {
             if (++setbacks.crashes === MOST_CRASHES) {
               throw new FaithSteerError(
-                `The engine at ${address} died ${MOST_CRASHES} times on one call. See its log.`,
+                `The engine at ${address} died ${MOST_CRASHES} times on one call. The server's log gives the cause.`,
               );
             }
             this.warn(`The engine at ${address} died or froze, and is starting again. Its work is sent again.`);
@@ -121,7 +121,7 @@ export class Connection {
   }
 }
 
-/** The servers' one model, with the tightest of their limits. */
+/** Checks that the servers all have one model, and describes it with the tightest of their limits. */
 async function commonInfo(
   replicas: Replica[],
   headers: Record<string, string>,
@@ -134,7 +134,7 @@ async function commonInfo(
     if (answer.status === "fulfilled") return [{ address, info: answer.value }];
     const explained = explain(answer.reason, address, usesTls) as Error;
     if (!isLost(answer.reason) || answers.every(({ status }) => status === "rejected")) throw explained;
-    warn(`${explained.message} The others do its share until it answers.`);
+    warn(`${explained.message} The others do its share of the work until it answers.`);
     return [];
   });
   const [first] = reached;

@@ -10,11 +10,11 @@ export interface ConnectionOptions {
   servers: string[];
   /** A bearer token. */
   token?: string;
-  /** PEM. Without `ca` the public authorities are trusted. `cert` and `key` are for mutual TLS. */
+  /** Each is PEM text. Without `ca`, the public authorities are trusted. `cert` and `key` are for mutual TLS. */
   tls?: { ca?: string; cert?: string; key?: string };
-  /** Sends the token beyond loopback without TLS. */
+  /** Allows sending the token to another machine without TLS. */
   allowCleartextToken?: boolean;
-  /** Calls in flight. Default: 4 for each address. */
+  /** The most calls in flight at once. The default is 4 for each address. */
   parallel?: number;
   /** How long a call waits for a lost server. Default: 300. */
   retrySeconds?: number;
@@ -48,7 +48,7 @@ export function checkOptions(options: ConnectionOptions): CheckedOptions {
   const exposed = token !== undefined && !tls && addresses.find(({ host }) => !isLoopback(host));
   if (exposed && !allowCleartextToken) {
     throw new FaithSteerError(
-      `${exposed.text} is beyond loopback, so the token would travel in clear. ` +
+      `${exposed.text} is not a loopback address, so without TLS the token would travel in clear text. ` +
         "Add --tls or --tls-ca or, on a network that you trust, --allow-cleartext-token.",
     );
   }
@@ -65,7 +65,7 @@ function parseAddress(text: string): Address {
 function tlsCredentials({ ca, cert, key }: NonNullable<ConnectionOptions["tls"]>): ChannelCredentials {
   const bytes = (pem?: string): Buffer | null => (pem === undefined ? null : Buffer.from(pem));
   try {
-    // Node takes any text for an authority, and then trusts nobody.
+    // Node accepts any text as an authority, and would then trust no server.
     if (ca !== undefined) new X509Certificate(ca);
     return credentials.createSsl(bytes(ca), bytes(key), bytes(cert));
   } catch (error) {

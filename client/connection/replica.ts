@@ -35,10 +35,10 @@ const LINE_LIFE_MS = 300_000;
 const INFO_TIMEOUT_MS = 30_000;
 const LONGEST_REST_MS = 5000;
 
-/** One address. Where it is a name with several records, its calls go to each in turn. */
+/** One server address. If it is a name with several DNS records, calls go to each record in turn. */
 export class Replica {
   calls = 0;
-  /** Calls go elsewhere until then. */
+  /** Until this time, calls go to the other addresses. */
   restsUntil = 0;
   private failures = 0;
   private line: Line;
@@ -53,7 +53,7 @@ export class Replica {
     this.line = openLine(address, options, this.clients);
   }
 
-  /** grpc-js reads DNS only when it connects, so a name gets a new line now and then, and with it any new servers. */
+  /** grpc-js reads DNS only when it connects, so a name gets a new channel now and then, which finds any new servers. */
   async use<T>(work: (client: SteeringServiceClient) => Promise<T>): Promise<T> {
     if (!isIP(this.address.host) && Date.now() - this.line.openedAt > LINE_LIFE_MS) {
       if (this.line.calls === 0) this.line.channel.close();
@@ -64,7 +64,7 @@ export class Replica {
     try {
       return await work(line.client);
     } finally {
-      // Only now: closing a line would end its calls at the next keepalive ping.
+      // Closing a channel any earlier would end its calls at the next keepalive ping.
       if (--line.calls === 0 && line !== this.line) line.channel.close();
     }
   }
@@ -84,7 +84,7 @@ export class Replica {
     return Math.max(1, ...[4, 6].map((family) => records.filter((record) => record.family === family).length));
   }
 
-  /** Backs off further with each failure in a row. The calls that were in flight together count as one. */
+  /** Backs off for longer with each failure in a row. Calls that fail together count as one failure. */
   rest(milliseconds?: number): void {
     if (Date.now() < this.restsUntil) return;
     const backOff = milliseconds ?? Math.min(LONGEST_REST_MS, 100 * 2 ** this.failures++);
@@ -108,7 +108,7 @@ function openLine(address: Address, { credentials }: CheckedOptions, clients: Cl
     "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ round_robin: {} }] }),
     // grpc-js would send even loopback traffic to http_proxy.
     "grpc.enable_http_proxy": isLoopback(address.host) ? 0 : 1,
-    // A pod that is taken away closes no connection.
+    // A pod that is removed does not close its connections, so only a ping can find that it is gone.
     "grpc.keepalive_time_ms": 20_000,
     "grpc.keepalive_timeout_ms": 40_000,
     "grpc.initial_reconnect_backoff_ms": 200,

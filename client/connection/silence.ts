@@ -1,6 +1,6 @@
 import type { ClientMiddleware } from "nice-grpc";
 
-// Twice the time in which a server replaces a frozen engine.
+// This is twice the time that a server takes to replace a frozen engine.
 const SILENT_SECONDS = 60;
 
 /** Warns when a server has calls to answer, and for a minute has answered none of them. They go on waiting. */
@@ -12,7 +12,7 @@ export function warnOfSilence(address: string, warn: (message: string) => void):
     if (calls === 0) return;
     const message =
       `The server at ${address} has answered nothing for ${SILENT_SECONDS} s, and the calls go on waiting. ` +
-      "It may be slow, busy or loading its model again: its log and its /healthz tell.";
+      "It may be slow, busy or reloading its model. Its log and its /healthz page show which.";
     timer = setTimeout(warn, 1000 * SILENT_SECONDS, message).unref();
   };
   return async function* (call, options) {

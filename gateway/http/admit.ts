@@ -17,7 +17,7 @@ export interface Caller {
 /** Says from a request's headers who is calling, or refuses it. */
 export function admitter({ host, tls, tokens }: AccessOptions): (request: IncomingMessage) => Caller {
   const nameOf = tokens && tokenChecker(tokens);
-  // A page can point its own name at 127.0.0.1, and is then of our origin. A token or a certificate stops it anyway.
+  // A web page can point its own domain at 127.0.0.1, and so pass the Origin check. Tokens or TLS already stop it.
   const needsLocalName = isLoopback(host) && !tokens && !tls;
   return ({ headers, socket }) => {
     const own = URL.parse(`${tls ? "https" : "http"}://${headers.host}`);

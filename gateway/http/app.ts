@@ -36,7 +36,7 @@ interface Visit {
 
 type Reply = Response<unknown, { visit: Visit }>;
 
-/** nginx's status for a caller that left. */
+/** The status that nginx logs for a caller that has disconnected. */
 const CALLER_LEFT = 499;
 
 export function createApp(parts: Parts): Express {

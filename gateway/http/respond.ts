@@ -14,7 +14,7 @@ export function emit(response: Response, event: object): void {
   response.write(`data: ${JSON.stringify(event)}\n\n`);
 }
 
-/** Sends the body, or with none ends the stream. */
+/** Sends the body or, if there is none, ends the stream. */
 export function finish(response: Response, body?: object): void {
   response.setTimeout(UNREAD_MS);
   if (body) response.json(body);

@@ -25,7 +25,7 @@ export interface CommonFields {
 
 type Shape = { [Field in keyof Required<CommonFields>]: z.ZodType<CommonFields[Field]> };
 
-/** What chats and completions share. The defaults are OpenAI's. */
+/** The fields that chats and completions share. The defaults are OpenAI's. */
 export function commonFields({ limits: { stops, stopCharacters }, vocabularySize }: ModelInfo): Shape {
   const penalty = numberIn(-LARGEST_PENALTY, LARGEST_PENALTY).default(0);
   const stopRule = `must be a string of 1 to ${stopCharacters} characters`;

@@ -12,7 +12,7 @@ import { type PlainPrompt, preparePrompts, promptField } from "./plain-prompts.j
 import { type Format, type Part, Reply, type Scored } from "./reply.js";
 import type { Route, Served } from "./route.js";
 
-// Enough to fill a step, and few enough that the same caller's other requests get their turn.
+// This many prompts fill a step, and are few enough that the same caller's other requests get their turn.
 const PROMPTS_AT_ONCE = 16;
 
 export function completions(served: Served): Route {
@@ -51,7 +51,7 @@ export function completions(served: Served): Route {
       const unscored: Scored = { token: given.tokens[0], text: prompt.firstText, logProb: null, alternatives: [] };
       let isEchoDue = echo;
       reply.count("prompt", given.tokens.length);
-      // One attempt, so that the answer is written where the scored prompt is in the cache.
+      // Both calls are in one attempt, so the answer is written by the server that has the scored prompt in its cache.
       await ask(field, async (client, options, progressed) => {
         if (isEchoDue) {
           const score = scorePrompt(prompt, wire, alternatives);

@@ -20,7 +20,7 @@ export interface Generation extends Pick<GenerateRequest, "maxTokens" | "alterna
 /** One token of one answer. */
 export interface Written {
   answer: number;
-  /** What is now certain, which may be more or less than the token's own text. */
+  /** The text that is now certain, which may be more or less than the token's own text. */
   text: string;
   logProb?: TokenLogProb;
   /** Whether the token is the model's end of turn. */
@@ -34,7 +34,7 @@ const FINISHES: Partial<Record<FinishReason, Written["finish"]>> = {
   [FinishReason.FINISH_REASON_LENGTH]: "length",
 };
 
-/** Writes a prompt's `n` answers. After a lost server the same seeds give the same tokens, and none is told twice. */
+/** Writes a prompt's `n` answers. After a lost server, the same seeds give the same tokens, and none is reported twice. */
 export function generate(
   request: CommonFields,
   generation: Generation,
@@ -82,7 +82,7 @@ function generateRequest(request: CommonFields, generation: Generation): Partial
   };
 }
 
-/** Nothing is ever cut to fit. */
+/** Refuses a prompt that leaves no room for its answer. Nothing is ever truncated. */
 export function requireRoom(field: string, promptTokens: number, maxTokens: number, limits: Limits): void {
   if (promptTokens + maxTokens <= limits.promptTokens) return;
   throw invalidField(

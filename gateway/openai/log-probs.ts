@@ -7,7 +7,7 @@ const RULED_OUT = -9999;
 
 const finite = ({ logProb }: Scored): number | null => (logProb === -Infinity ? RULED_OUT : logProb);
 const isWhole = ({ text }: Scored): boolean => !text.includes(PART_OF_CHARACTER);
-/** Parts of characters would all read alike, so they go by their ids, as in vLLM. */
+/** Tokens that are parts of characters would all look alike, so they are named by their ids, as in vLLM. */
 const nameOf = (token: Scored): string => (isWhole(token) ? token.text : `token_id:${token.token}`);
 
 export function chatLogProbs({ tokens }: Part): object {
@@ -31,7 +31,7 @@ export function completionLogProbs(): (part: Part) => object {
   });
 }
 
-/** The token itself is always among them. Where two tokens have one text, the likelier stays. */
+/** Lists the alternatives and the token itself. If two tokens have the same text, the likelier one is kept. */
 function likeliest(token: Scored): Record<string, number | null> {
   const byName = new Map<string, number | null>();
   for (const one of [...token.alternatives, token]) if (!byName.has(nameOf(one))) byName.set(nameOf(one), finite(one));

@@ -32,7 +32,7 @@ export function listOf<Item extends z.ZodType>(item: Item, least: number, most: 
   return z.custom<z.input<Item>[]>(fits, `must be a list of ${least} to ${most} entries`).pipe(z.array(item));
 }
 
-/** The schema that the value's form calls for. A union's message would not say which entry is wrong. */
+/** Chooses a schema by the value's form. A union's message would not say which entry is wrong. */
 export function byForm<Output>(choose: (value: unknown) => z.ZodType<Output>): z.ZodType<Output> {
   return z.unknown().transform((value, context) => {
     const result = choose(value).safeParse(value, { reportInput: true });

@@ -13,7 +13,7 @@ import type { Served } from "./route.js";
 /** A completion's prompt. */
 export interface PlainPrompt {
   field: string;
-  /** Without any BOS that was added, so that an echo has one entry for each of the caller's tokens. */
+  /** The prompt as the caller gave it, without an added BOS, so that an echo has one entry for each of the caller's tokens. */
   given: Passage;
   tokenized: TokenPrompt;
   /** The text of the first given token, if the prompt is scored. */
@@ -37,7 +37,7 @@ export function promptField({ vocabularySize, limits }: ModelInfo): z.ZodType<Wa
   return byForm((value) => (Array.isArray(value) && typeof value[0] !== "number" ? batch : alone));
 }
 
-/** Exactly one BOS where the model wants one, as when a vector is judged. lm-eval's token ids never have it. */
+/** Adds a BOS if the model expects one and it is missing, as when a vector is judged. lm-eval never sends it. */
 export function withBos(tokens: number[], { bos }: ModelInfo): number[] {
   return bos === undefined || tokens[0] === bos ? tokens : [bos, ...tokens];
 }

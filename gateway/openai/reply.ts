@@ -23,7 +23,7 @@ export interface Format {
   object: string;
   chunkObject: string;
   whole(part: Part): object;
-  /** The choice of each chunk that this part makes. */
+  /** Gives the `choices` entry of each chunk that this part is streamed as. */
   chunks(part: Part): object[];
 }
 

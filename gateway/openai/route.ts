@@ -14,7 +14,7 @@ export interface Served {
   toolFormat?: ToolFormat;
 }
 
-/** One request that was let in. */
+/** One request that has been admitted. */
 export interface Exchange {
   body: unknown;
   ask: Ask;

@@ -15,7 +15,7 @@ export async function learnOpening(ask: Ask, textsOf: TextsOf): Promise<string> 
   return first.slice(first.length - length);
 }
 
-/** The index of the token that ends the last opening. It goes by text, since an opening's ends can merge with neighbours. */
+/** The index of the token that ends the last opening. It compares text, since an opening can merge with the tokens around it. */
 export function findResponseStart(tokenTexts: string[], opening: string): number | undefined {
   const at = opening.trim() === "" ? -1 : tokenTexts.join("").lastIndexOf(opening);
   if (at < 0) return undefined;

@@ -1,4 +1,4 @@
-// All that the gateway takes from the client's vectors and runs.
+// Loads and checks the served vectors. This is the gateway's only use of the client's vector files and runs.
 import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import { FaithSteerError, norm } from "../../client/entry/base.js";
@@ -25,9 +25,9 @@ export interface ServedVector {
   name: string;
   file: string;
   vector: SteeringVector;
-  /** Those that it was judged at. */
+  /** The positions at which it was judged. */
   positions: Positions;
-  /** From the run whose folder holds the file. */
+  /** Its result in the run whose folder holds the file. */
   judged?: { result: Result; fingerprint: string };
 }
 
@@ -44,7 +44,7 @@ export async function loadServedVectors(entries: string[] = []): Promise<ServedV
   for (const entry of entries) {
     const [, given, file = entry] = (!existsSync(entry) && /^([^=/\\]+)=(.+)$/s.exec(entry)) || [];
     const name = given ?? parse(file).name;
-    const vector = await loadVector(file).catch(withOwnMend);
+    const vector = await loadVector(file).catch((error) => adviseJudging(file, error));
     const twin = all.find((other) => other.name === name);
     if (twin || name === BASE || /[@:]/.test(name)) {
       const problem = twin ? `is also that of ${twin.file}` : `must not be "${BASE}" or hold @ or :`;
@@ -61,10 +61,11 @@ export async function loadServedVectors(entries: string[] = []): Promise<ServedV
   return all;
 }
 
-/** The flags that pick a vector out of another tool's file are those of `run`. */
-function withOwnMend(error: Error): never {
-  if (!/ --(layer|tensor|row)/.test(error.message)) throw error;
-  throw new FaithSteerError(`${error.message} Do that with "faithsteer run --vector", and serve the run's copy.`);
+/** Only `run` has the flags that pick a vector out of another tool's file. */
+function adviseJudging(file: string, error: Error): never {
+  if (!existsSync(file)) throw error;
+  const advice = "To serve another tool's file, judge it with \"faithsteer run --vector\", and serve the run's copy.";
+  throw new FaithSteerError(`${error.message}\n${advice}`);
 }
 
 /** A run keeps its vectors at vectors/TASK/METHOD.safetensors. */
@@ -113,7 +114,7 @@ export function describeVector({ vector }: ServedVector): object {
   return { task: judgedName({ ...vector, task }), method, layers, operation, everywhere, keep_norm: keepNorm };
 }
 
-/** They act in this order. */
+/** The doses act in the order given. */
 export function toWire(doses: Dose[], { layerCount }: ModelInfo): WireSteering {
   const { steerings, vectors } = interventionsToWire(
     doses.map(({ served, alpha, positions }) => steer(served.vector, alpha, positions)),

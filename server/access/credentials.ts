@@ -7,17 +7,17 @@ import type { Tokens } from "./tokens.js";
 
 export interface AccessOptions {
   host: string;
-  /** PEM. With `clientCa`, every client must show a certificate that it signed. */
+  /** Each is PEM text. With `clientCa`, every client must show a certificate that it signed. */
   tls?: { cert: string; key: string; clientCa?: string };
   tokens?: Tokens;
   allowUnauthenticated?: boolean;
 }
 
-/** Refuses an open server beyond loopback, and files that TLS cannot use. */
+/** Refuses a server that other machines could use without authentication, and files that TLS cannot use. */
 export function checkAccess({ host, tls, tokens, allowUnauthenticated }: AccessOptions): void {
   if (!isLoopback(host) && !tokens && !tls?.clientCa && !allowUnauthenticated) {
     throw new StartupError(
-      `--host ${host} is beyond loopback, so it needs --tokens or --tls-client-ca. ` +
+      `--host ${host} is not a loopback address, so it needs --tokens or --tls-client-ca. ` +
         "To let in anyone who can reach it, add --allow-unauthenticated.",
     );
   }

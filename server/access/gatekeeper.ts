@@ -28,7 +28,7 @@ interface Rules {
 /** The gatekeeper passes the caller's identity on to the service in these headers, whatever the caller put in them. */
 export const IDENTITY_HEADERS = { client: "faithsteer-client-id", owner: "faithsteer-owner-id" };
 
-/** Admits or refuses each call on its headers, before its request is read, and reports how it ends. */
+/** Admits or refuses each call by its headers, before the request is read, and reports how the call ends. */
 export function gatekeeper({
   tokens,
   isGatewayOnly,

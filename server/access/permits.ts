@@ -9,12 +9,12 @@ export class Permits {
 
   constructor(private readonly limits: Pick<Limits, "calls" | "callsPerClient">) {}
 
-  /** Returns how to give the permit back, or why there is none. */
+  /** Returns a function that gives the permit back, or the reason why there is none. */
   take(client: string): (() => void) | string {
     const { calls, callsPerClient } = this.limits;
-    if (this.taken >= calls) return `the server has its limit of ${calls} calls in progress`;
+    if (this.taken >= calls) return `the server has reached its limit of ${calls} calls in progress`;
     if (this.byClient.get(client) === callsPerClient) {
-      return `this client has its limit of ${callsPerClient} calls in progress`;
+      return `this client has reached its limit of ${callsPerClient} calls in progress`;
     }
     this.count(client, 1);
     return () => this.count(client, -1);

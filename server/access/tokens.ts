@@ -4,10 +4,10 @@ import { StartupError } from "../startup-error.js";
 
 const SHORTEST_TOKEN = 16;
 
-/** Each bearer token's name, by token. */
+/** Maps each bearer token to its name. */
 export type Tokens = Record<string, string>;
 
-/** Reads lines of NAME:TOKEN. No message quotes a line, which may hold a token. */
+/** Reads lines of NAME:TOKEN. Errors never quote a line, because it may hold a token. */
 export function parseTokens(file: string, text: string): Tokens {
   const names = new Map<string, string>();
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
@@ -20,14 +20,14 @@ export function parseTokens(file: string, text: string): Tokens {
       fail(`the token must have ${SHORTEST_TOKEN} or more characters, got ${token.length}`);
     }
     if (!TOKEN_PATTERN.test(token)) fail("the token must be printable ASCII with no space");
-    if (names.has(token)) fail(`the token is also that of ${names.get(token)}`);
+    if (names.has(token)) fail(`the token is also that of ${names.get(token)}, and each name needs its own`);
     names.set(token, name);
   }
   if (names.size === 0) throw new StartupError(`${file}: must have 1 or more lines of NAME:TOKEN, got 0`);
   return Object.fromEntries(names);
 }
 
-/** Gives the name behind an authorization header, in a time that does not depend on how near a wrong token is. */
+/** Finds the name for an authorization header. The time taken does not reveal how close a wrong token is. */
 export function tokenChecker(tokens: Tokens): (authorization: string) => string | undefined {
   const digest = (token: string): Buffer => hash("sha256", token, "buffer");
   const known = Object.entries(tokens).map(([token, name]) => ({ digest: digest(token), name }));

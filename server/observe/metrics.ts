@@ -2,18 +2,22 @@ import { Counter, exponentialBuckets, Gauge, Histogram, linearBuckets, Registry 
 import type { CallReport } from "../access/gatekeeper.js";
 import type { StepReport } from "../scheduling/scheduler.js";
 
-/** What the server counts, in Prometheus's terms. */
+/** The server's Prometheus metrics. */
 export class Metrics {
   readonly registry = new Registry();
   readonly restarts = new Counter(
-    this.about("engine_restarts_total", "Times that the engine's process died or stalled."),
+    this.about("engine_restarts_total", "How often the engine's process has died or stalled."),
   );
-  private readonly decoded = new Counter(this.about("decoded_tokens_total", "Tokens through the model."));
-  private readonly late = new Counter(this.about("late_tokens_total", "Those that began at their steered block."));
+  private readonly decoded = new Counter(this.about("decoded_tokens_total", "Tokens that went through the model."));
+  private readonly late = new Counter(
+    this.about("late_tokens_total", "Decoded tokens that skipped the blocks below their steered one."),
+  );
   private readonly reused = new Counter(this.about("cache_hit_tokens_total", "Tokens taken from the prefix cache."));
-  private readonly preempted = new Counter(this.about("preemptions_total", "Answers that gave up their cells."));
+  private readonly preempted = new Counter(
+    this.about("preemptions_total", "Answers that were paused to free cache cells for others."),
+  );
   private readonly fill = new Histogram({
-    ...this.about("batch_fill_ratio", "Each step's rows, over the most that a step can hold."),
+    ...this.about("batch_fill_ratio", "The tokens in each step, as a share of the most that a step can hold."),
     buckets: linearBuckets(0.125, 0.125, 8),
   });
   private readonly steps = new Histogram({

@@ -19,7 +19,7 @@ export function blamingPrompt(field: string): (error: unknown) => never {
   };
 }
 
-/** With `labels` "appended", each label is decoded after the prompt, and so takes a place in the context. */
+/** If `labels` is "appended", each label is decoded after the prompt, and so takes a place in the context. */
 export async function checkPrompt(
   field: string,
   prompt: Prompt,

@@ -25,7 +25,7 @@ export function createGrpcServer({ model, scheduler, health, gatekeeper, log }: 
   const options: ServerOptions = {
     interceptors: [gatekeeper],
     "grpc.max_receive_message_length": model.limits.messageBytes,
-    // Frees the work of a client whose network has gone without a word. Node fails every ping on a connection that is
+    // Pings free the work of a client that has silently lost its network. Node fails every ping on a connection that is
     // closing gracefully, which ends its calls. So connections have no age limit, and draining does not close them.
     "grpc.keepalive_time_ms": 30_000,
     "grpc.keepalive_timeout_ms": 60_000,
@@ -39,7 +39,7 @@ export function createGrpcServer({ model, scheduler, health, gatekeeper, log }: 
   return server;
 }
 
-/** A new writer for each of Capture's large responses would spend most of its time on growing. */
+/** Reuses one buffer for Capture's large responses. A new one for each would spend most of its time growing. */
 function withOneWriter(): typeof SteeringServiceDefinition {
   const { methods } = SteeringServiceDefinition;
   const writer = new BinaryWriter();

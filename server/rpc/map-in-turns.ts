@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 
 const TURN_MS = 20;
 
-/** Like `map`, but lets other calls, health checks and the scheduler in, since tokenising a large call is slow. */
+/** Like `map`, but pauses for other calls, health checks and the scheduler, since checking a large call is slow. */
 export async function mapInTurns<A, B>(
   values: A[],
   signal: AbortSignal | undefined,

@@ -1,7 +1,7 @@
 import { InvalidField } from "./invalid-field.js";
 import type { ServedModel } from "./served-model.js";
 
-/** What a TokenLogProb counts for. */
+/** How many bytes a TokenLogProb counts as. */
 export const TOKEN_SCORE_BYTES = 48;
 
 /** Counts what a call's prompts ask for, against the limits on one response and on all of them. */
@@ -13,7 +13,7 @@ export class OutputBudget {
   take(field: string, { residuals = 0, distributions = 0, tokenScores = 0 }): void {
     const { width, vocabularySize, limits } = this.model;
     const bytes = 4 * (residuals * width + distributions * vocabularySize) + TOKEN_SCORE_BYTES * tokenScores;
-    // Half of a message, to leave room for the scores and the framing.
+    // Outputs may fill half of a message, which leaves room for the scores and the framing.
     if (bytes > limits.messageBytes / 2) {
       throw new InvalidField(
         field,

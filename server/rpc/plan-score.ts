@@ -54,7 +54,7 @@ export async function planScore(
     const tokenScores = span ? conditions.length * span.targets.length * (1 + span.alternatives) : 0;
     budget.take(field, { residuals, distributions, tokenScores });
 
-    // Conditions with the same steering are one branch, so they agree exactly.
+    // Conditions with the same steering are computed once, so they agree exactly.
     const branches: Branch[] = [];
     const indexByKey = new Map<string, number>();
     const branchIndices = conditions.map(({ shiftsFor, optionMass, distribution, residualLayers }) => {
@@ -69,7 +69,7 @@ export async function planScore(
       read.layers.push(...residualLayers.filter((layer) => !read.layers.includes(layer)));
       return index;
     });
-    // A token is scored at the position before it, so the last need not be decoded.
+    // A token is scored at the position before it, so the last token need not be decoded.
     if (branches.every(({ read }) => !needsLogits(read) && read.layers.length === 0)) {
       const shorter = tokens.slice(0, -1);
       for (const branch of branches) branch.tokens = shorter;

@@ -6,7 +6,7 @@ export interface PlanContext {
   signal: AbortSignal;
 }
 
-/** One checked prompt of a request: what to decode, and how to word the answer. */
+/** One checked prompt of a request: what to decode, and how to build the response. */
 export interface PromptWork<Response> {
   branches: Branch[];
   respond(result: Readings): Response;

@@ -1,7 +1,7 @@
 import type { GetInfoResponse, Limits } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import type { TextService } from "../text/text-service.js";
 
-/** All that requests are checked against. */
+/** The facts and limits that requests are checked against. */
 export interface ServedModel extends GetInfoResponse {
   limits: Limits;
   encoder: TextService;

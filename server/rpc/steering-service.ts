@@ -45,7 +45,7 @@ export function steeringService(model: ServedModel, scheduler: Scheduler): Steer
     await (place ? scheduler.orderedCalls.run(place, planning, work) : planning.then(work));
   };
 
-  /** Sends each prompt's response as soon as it is whole. */
+  /** Sends each prompt's response as soon as it is complete. */
   const answer = <Request extends Omit<CacheUse, keyof Identity>, Response>(
     plan: (request: Request, model: ServedModel, context: PlanContext) => Promise<PromptWork<Response>[]>,
     request: Request,

@@ -4,7 +4,7 @@ import type { Message } from "./conversation.js";
 const [QUESTION, THOUGHT, ANSWER] = ["Is this the question?", "This is the thought.", "This is the answer."];
 const ASKING = { role: "user", content: QUESTION };
 const ANSWERING = { role: "assistant", content: ANSWER };
-/** Templates differ in their name for it. */
+/** Templates differ in their name for a message's reasoning. */
 const THINKING = { reasoning_content: THOUGHT, reasoning: THOUGHT, thinking: THOUGHT };
 
 const TAG = /(<[^<>]+>)/;
@@ -21,7 +21,7 @@ export function answerOpening(render: RenderChat): string {
   return thoughtEnd || channelOpening(render, prompt);
 }
 
-/** What the template puts after the question, before `marker`. Nothing if it leaves `marker` out, or raises. */
+/** Gives what the template puts between the question and `marker`, or nothing if it omits `marker` or raises. */
 function leadUpTo(marker: string, render: RenderChat, messages: Message[]): string | undefined {
   try {
     const text = render(messages);
@@ -39,16 +39,18 @@ function thoughtEndInTemplate(render: RenderChat, prompt: string): string {
   return prompt.slice(start.trimEnd().length).includes(firstOfEnd.trim()) ? "" : end;
 }
 
-/** For a template that drops thoughts from the conversation, as DeepSeek-R1's does. */
+/** Guesses the closing tag, for a template that drops thoughts from the conversation, as DeepSeek-R1's does. */
 function thoughtEndByTag(prompt: string): string {
   const [tag, left, name = "", right] = LAST_TAG.exec(prompt) ?? [];
   if (!ABOUT_THINKING.test(name) || /\/|end|close|stop|no_?think/i.test(name)) return "";
   if (/^[\w:]+$/.test(name)) return `${prompt.endsWith("\n") ? "" : "\n"}\n${left}/${name}${right}\n\n`;
-  throw new Error(`It opens a thought with ${tag?.trim()}, and has no switch for that and no sign of how one ends.`);
+  throw new Error(
+    `It opens a thought with ${tag?.trim()}, but has no switch to turn that off, and does not show how a thought ends.`,
+  );
 }
 
 function channelOpening(render: RenderChat, prompt: string): string {
-  // An earlier turn, since some templates give the last one an empty thought even though their model never thinks.
+  // This looks at an earlier turn, since some templates give the last an empty thought though their model never thinks.
   const turn = leadUpTo(ANSWER, render, [ASKING, ANSWERING, { role: "user", content: "And then?" }]) ?? "";
   if (turn.startsWith(prompt)) return turn.slice(prompt.length).trim() && turn.slice(prompt.length);
   // Command R has an empty thought in the prompt, where an earlier turn has the tag that starts an answer.

@@ -54,7 +54,7 @@ function buildTokenizer(text: string): Tokenizer {
   }
 }
 
-/** The pre-tokenizer comes after the search for added tokens, so shields have done their work by then. */
+/** The pre-tokenizer comes after the search for added tokens, so the shields can be removed there. */
 function droppingShields(tokenizer: Tokenizer): Tokenizer {
   const split = tokenizer.pre_tokenizer ?? ((text: string) => [text]);
   const dropping = (text: string, options: object): string[] => split(unshielded(text), options);

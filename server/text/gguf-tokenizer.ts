@@ -11,7 +11,7 @@ const NO_TOKEN = -1;
 const [SPECIAL, USER_DEFINED, STRIPS_LEFT, STRIPS_RIGHT] = [1 | 8, 16, 128, 256];
 const MOST_BYTES_PER_TOKEN = 1024;
 
-/** Loads only the vocabulary of a GGUF, for the life of the process. `digest` is that of the file, which holds it. */
+/** Loads only the vocabulary of a GGUF, for the life of the process. `digest` is the digest of the whole file. */
 export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer {
   const { llama, takeErrors } = loadLibraries(baseBuild());
   const defaults = llama.func("llama_model_params llama_model_default_params()")();
@@ -38,7 +38,7 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
       nativeTokenize(vocab, bytes, bytes.length, ids, ids.length, false, readsSpecial);
     let ids = new Int32Array(bytes.length + 1);
     let count = into(ids);
-    // A negative count is the room that it needs.
+    // A negative count is the size of buffer that llama.cpp needs.
     if (count < 0) {
       ids = new Int32Array(-count);
       count = into(ids);
@@ -58,7 +58,7 @@ export function loadGgufTokenizer(path: string, digest: string): ModelTokenizer 
   controls.delete("");
   const shieldUnmarked = shielding(unmarked.map(([text]) => text));
   const atControls = new RegExp(`(${anyOf([...controls.keys()])})`, "u");
-  /** Cuts the text at its special tokens as llama.cpp would, and has it read none in the rest. */
+  /** Cuts the text at its special tokens as llama.cpp would, and tokenises the parts between them as plain text. */
   const tokenizeShielded = (text: string): number[] =>
     text.split(atControls).flatMap((part, index, parts) => {
       if (index % 2) return controls.get(part) as number;

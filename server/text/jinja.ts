@@ -1,7 +1,7 @@
 import { Template } from "@huggingface/jinja";
 import { pinnedStrftime } from "./pinned-strftime.js";
 
-/** Of the library's syntax tree. */
+/** A node of the library's syntax tree. */
 interface Node {
   type?: string;
   value?: unknown;

@@ -1,10 +1,10 @@
 import type { Pieces } from "./pieces.js";
 
-/** What a model says about text, whether it comes from a checkpoint's files or from a GGUF. */
+/** A model's tokenizer and template, from either a checkpoint's files or a GGUF. */
 export interface ModelTokenizer {
   /** Reads special tokens in `text` as such, unless they are shielded (shield.ts), and adds none. */
   tokenize(text: string): number[];
-  /** Special tokens included. */
+  /** The text includes any special tokens. */
   textOf(tokens: number[]): string;
   endsTurn(token: number): boolean;
   /** The token that a prompt must start with, if the model wants one. */

@@ -1,4 +1,4 @@
-/** A prompt that cannot be encoded as it was asked for. It is the caller's to mend. */
+/** A prompt that cannot be encoded as it was asked for. The caller must change it. */
 export class PromptError extends Error {
   override name = "PromptError";
 }

@@ -1,4 +1,7 @@
-/** Splits a special token's text so that no tokenizer finds it. Half of a surrogate pair is in no request's UTF-8. */
+/**
+ * A shield is a character that is put inside a special token's text, so that no tokenizer finds the token there. It is half
+ * of a surrogate pair, which UTF-8 cannot carry.
+ */
 export const SHIELD = "\uDFFF";
 const SHIELDS = new RegExp(SHIELD, "gu");
 

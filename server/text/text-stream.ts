@@ -1,4 +1,4 @@
-// Enough for a character's bytes, and for a tokenizer to know whether a word starts with a space.
+// This many tokens cover one character's bytes, and let a tokenizer know whether a word starts with a space.
 const CONTEXT_TOKENS = 4;
 const MOST_PENDING_TOKENS = 16;
 
@@ -25,7 +25,7 @@ export class TextStream {
     return endsMidCharacter ? "" : this.release(text);
   }
 
-  /** All that is still held, when no more tokens will come. */
+  /** Gives all the text that is still held back. Call it when no more tokens will come. */
   flush(): string {
     return this.stopped ? "" : this.release(this.pendingText()) + this.held;
   }

@@ -1,4 +1,4 @@
-/** Gives a token's text as it reads within a text. Alone, some tokenizers would drop its leading space. */
+/** Gives a token's text as it reads within a text. For a token alone, some tokenizers drop the leading space. */
 export function tokenTexts(textOf: (tokens: number[]) => string, word: number[]): (token: number) => string {
   const known = new Map<number, string>();
   return (token) => {

@@ -138,7 +138,7 @@ describe("with mutual TLS", () => {
     [{ ca: own.cert }, "--tls-cert"],
     [{ ca: own.cert, ...stranger }, "--tls-cert"],
     [{ ca: "not a certificate" }, "must be PEM"],
-  ])("case %# does not, and is told the mend", (tls, mend) => expect(open(tls)).rejects.toThrow(mend));
+  ])("case %# does not, and is told the fix", (tls, fix) => expect(open(tls)).rejects.toThrow(fix));
 });
 
 test("the server stays on loopback without authentication, and the client keeps a token off a clear line", async () => {

@@ -11,7 +11,7 @@ spec:
       labels: { app.kubernetes.io/name: faithsteer, app.kubernetes.io/component: gateway }
       annotations: { prometheus.io/scrape: "true", prometheus.io/port: "9090" }
     spec:
-      # Longer than --drain-seconds.
+      # This must be longer than --drain-seconds.
       terminationGracePeriodSeconds: 120
       automountServiceAccountToken: false
       securityContext:
@@ -19,7 +19,7 @@ spec:
         fsGroup: 10001
         seccompProfile: { type: RuntimeDefault }
       containers:
-        # It ends while no server answers, and is started again.
+        # The gateway exits if no server answers at its start, and Kubernetes then starts it again.
         - name: gateway
           image: faithsteer:cpu
           args:

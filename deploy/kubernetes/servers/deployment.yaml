@@ -16,7 +16,7 @@ spec:
       labels: { app.kubernetes.io/name: faithsteer, app.kubernetes.io/component: server }
       annotations: { prometheus.io/scrape: "true", prometheus.io/port: "9090" }
     spec:
-      # Longer than --drain-seconds.
+      # This must be longer than --drain-seconds.
       terminationGracePeriodSeconds: 120
       automountServiceAccountToken: false
       securityContext:
@@ -60,7 +60,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 2
-          # Not /healthz, which also fails while the server restarts its engine.
+          # This does not use /healthz, which also fails while the server restarts its engine.
           livenessProbe:
             httpGet: { path: /metrics, port: status }
             periodSeconds: 20
