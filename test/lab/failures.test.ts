@@ -3,16 +3,16 @@ import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { createChannel, createClient } from "nice-grpc";
 import pLimit from "p-limit";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { randomDirection } from "../../client/base/algebra.js";
 import { range } from "../../client/base/numbers.js";
 import { run, Study } from "../../client/index.js";
 import { Region, SteeringServiceDefinition } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { generate, score, textPrompt } from "../support/calls.js";
-import { runCli } from "../support/cli.js";
 import { datasetOf, itemOf } from "../support/items.js";
 import { eventually, expectGone } from "../support/processes.js";
 import { scratchFolder } from "../support/scratch.js";
+import { startTestServer } from "../support/test-server.js";
 import { tinyModel } from "../support/tiny-server.js";
 import { IS_FULL, labModel, largestGap, show, TOLERANCE } from "./scale.js";
 import { serve } from "./serve-process.js";
@@ -76,10 +76,9 @@ test("SIGTERM lets a call end, takes no new one, and exits with 0. The log holds
   const token = "a-secret-of-enough-length";
   const tokens = scratch.write("tokens.txt", `\ufeff# the lab\r\n\r\nsweeps : ${token}\r\n`);
   const server = await serve(tiny, "--tokens", tokens, "--log-level", "debug");
-  const taken = await runCli(["serve", "--model", tiny.model, "--port", server.address.split(":")[1]], {
-    env: tiny.env,
-  });
-  expect(taken.stderr).toContain(`Cannot listen on ${server.address}`);
+  vi.stubEnv("FAITHSTEER_CACHE", tiny.env.FAITHSTEER_CACHE);
+  const taken = startTestServer({ model: tiny.model, port: Number(server.address.split(":")[1]) });
+  await expect(taken.finally(() => vi.unstubAllEnvs())).rejects.toThrow(`Cannot listen on ${server.address}`);
 
   const options = { metadata: new Map([["authorization", [`Bearer ${token}`]]]) };
   const client = clientOf(server);

@@ -92,7 +92,11 @@ describe("a sweep that saturates a real model", () => {
       },
     },
   );
-  const server = tinyServer({ queue: QUEUE, log }, { model: SMALL_MODEL, env: {} });
+  // The tests count steps, so short ones serve as well.
+  const server = tinyServer(
+    { queue: QUEUE, log, stepRows: IS_FULL ? undefined : 128 },
+    { model: SMALL_MODEL, env: {} },
+  );
   const vectors = [randomDirection(576, 0)];
   const conditions = range(50, 1).map((alpha) => steer(alpha, 15));
   const startSweep = (client: string, signal: AbortSignal) =>

@@ -17,8 +17,12 @@ const steer = (changes = {}) => ({
 const firstP = (all) => all.flat().map(({ p }) => p[0]);
 const near = (values: number[]) => values.map((value) => expect.closeTo(value, 2));
 
+const CRAMPED = { context: CONTEXT, stepRows: 8, planAhead: true };
+const llama = tinyModel();
+const crampedLlama = tinyServer(CRAMPED, llama);
+
 describe("a bad request gets INVALID_ARGUMENT with field, bound and value", () => {
-  const server = tinyServer({ context: CONTEXT });
+  const server = crampedLlama;
   const valid = { prompts: [prompt(tokens(5))], conditions: [steer()], vectors: [VECTOR] };
 
   test.each([
@@ -59,9 +63,9 @@ describe("a bad request gets INVALID_ARGUMENT with field, bound and value", () =
 });
 
 describe.each(["llama", "gemma 2"])("%s, with little room", (family) => {
-  const model = tinyModel(family);
+  const model = family === "llama" ? llama : tinyModel(family);
   const roomy = tinyServer({ stepRows: 512 }, model);
-  const cramped = tinyServer({ context: CONTEXT, stepRows: 8, planAhead: true }, model);
+  const cramped = family === "llama" ? crampedLlama : tinyServer(CRAMPED, model);
 
   test("prompts that fill the context score as they do in one step", async () => {
     const prompts = [tokens(CONTEXT), [...tokens(100), ...tokens(200, 3)], tokens(40)].map((some) => prompt(some));

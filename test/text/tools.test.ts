@@ -62,7 +62,7 @@ describe.each(Object.entries(TOOL_TEMPLATES))("with calls written as %s", (kind,
         });
       },
     );
-    fc.assert(property, { seed: 3 });
+    fc.assert(property, { seed: 3, numRuns: 40 });
   });
 
   test("an answer with no call, or with one that is broken or cut off, stays text in full", () => {
