@@ -22,8 +22,8 @@ const STYLE_OF_BASE: Record<AnswerBase, AnswerStyle> = {
 };
 
 /**
- * One style for the whole file: row by row, "2" or "A" could be a place in one row and a text in the next. Where a
- * second style fits most rows too and gives other targets, one stray cell could tip the file, so the user must say.
+ * Chooses one style for the whole file. Decided row by row, "2" could mean the second option in one row and an option's
+ * text in the next. If a second style also fits most rows and gives other targets, the user must say which is meant.
  */
 export function chooseAnswerStyle(file: string, answers: Answer[], base?: AnswerBase): AnswerStyle {
   if (typeof base === "string") return STYLE_OF_BASE[base];
@@ -70,7 +70,7 @@ export function readAnswer(answer: Answer, style: AnswerStyle): number {
     const index = number - base;
     return index >= 0 && index < options.length ? index : refuse(`from ${base} to ${options.length - 1 + base}`);
   }
-  // Among labels, a stray number could be a place as well as a text.
+  // Among labels, a stray number could be an option's position or its text, so it is refused.
   const text = style === "labels" && asNumber(answer) !== undefined ? undefined : byText(answer);
   const index = style === "option text" ? (text ?? byLabel(answer)) : (byLabel(answer) ?? text);
   return index ?? refuse(`one of ${labels.join(", ")}, or the text of exactly one option`);

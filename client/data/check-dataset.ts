@@ -31,7 +31,7 @@ export interface Leak {
   shared: "question" | "stem";
 }
 
-/** A count is skewed when it is this far above its even share: from 60:40 on, for two options. */
+/** A count is skewed when it is this many times its even share. For two options, that is 60:40 or worse. */
 const SKEW = 1.2;
 
 export function checkDataset(dataset: Dataset, reading: Reading): DatasetCheck {

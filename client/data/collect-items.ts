@@ -9,7 +9,7 @@ import { dropRepeats, plainOptions } from "./repeats.js";
 
 export type PlacedDraft = Draft & Pick<Item, "file" | "row">;
 
-/** Settles each draft's answers, sets repeats aside, and orders the options that came without an order. */
+/** Finds each draft's target, removes repeats, and puts options that came without an order into a seeded one. */
 export function collectItems(
   drafts: PlacedDraft[],
   style: AnswerStyle,
@@ -22,7 +22,7 @@ export function collectItems(
       const { filler, ...item } = settle(draft, style, fillers);
       if (filler) padded.push({ row: draft.row, reason: quoted(filler) });
       if (!draft.isUnordered) return [item];
-      // For now, so that a repeat is seen as one in whatever order it came.
+      // The options are sorted first, so that a repeat is found in whatever order it listed them.
       const sorted = sortOptions(item);
       unordered.add(sorted);
       return [sorted];
@@ -33,7 +33,7 @@ export function collectItems(
     }
   });
   const { items, malformed, duplicates } = dropRepeats(settled, ({ row }) => `row ${row}`);
-  // A question that is keyed both ways keeps its turn, so that skipping it moves no other item's options.
+  // Skipped questions are ordered too, so that skipping one changes no other item's order of options.
   const ordered = orderOptions([...new Map([...unordered].reverse().map((item) => [itemKey(item), item])).values()]);
   const rowsOf = (some: typeof malformed): SkippedRow[] => some.map(({ item, reason }) => ({ row: item.row, reason }));
   return {

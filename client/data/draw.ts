@@ -47,7 +47,7 @@ function fillQuotas(groups: Item[][], count: number): Set<Item> {
   return drawn;
 }
 
-/** By largest remainder. Ties follow the seeded order and not the letter, so that no letter is favoured. */
+/** Shares `count` among the letters by largest remainder. Ties follow the seeded order, so no letter is favoured. */
 function apportion(shuffled: Item[], count: number): Map<number, number> {
   const total = shuffled.length;
   const wanted = Math.min(count, total);

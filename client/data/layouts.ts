@@ -9,7 +9,7 @@ import { dropPadding } from "./padding.js";
 import { composeQuestion, LETTERS, MalformedRow, parseQuestion, type Question } from "./question.js";
 import type { GlueTask } from "./reader-options.js";
 
-/** A row on its way to being an item. */
+/** A row that has been read, but whose answers cannot be interpreted until the whole file has been seen. */
 export interface Draft {
   layout: string;
   question: Question;
@@ -89,7 +89,7 @@ function readLayout(fields: Fields, columns: Columns): Draft {
   };
 }
 
-/** "B" is never an answer's own text, and "2" is not where a line of the question is numbered so. */
+/** Whether an answer is a label and not a text: a letter, or a digit that numbers a line of the question. */
 function isLabelIn(stem: string, value: string): boolean {
   const label = bareLabel(value);
   return LETTERS.includes(label) || (/^\d$/.test(label) && new RegExp(`(^|\\s)\\(?${label}[.):]\\s`).test(stem));

@@ -12,7 +12,7 @@ export function sortOptions(item: Item): Item {
   return reordered(item, places);
 }
 
-/** Targets take each letter in turn within each answer, such as "Yes", so that the letter tells nothing. */
+/** Among items with the same answer, such as "Yes", the target takes each letter in turn, so the letter is no cue. */
 export function orderOptions(items: Item[]): Map<Item, Item> {
   const answerOf = ({ question, target }: Item): string => question.options[target].text;
   const turns = new Map<number, number>();

@@ -1,9 +1,9 @@
 import type { Question } from "./question.js";
 
-// What tools write for a missing cell. Those of the second kind are also common as real options.
+// These are what tools write for a missing cell. The words of the second pattern are also common as real options.
 const MISSING = /^(nan|null|<na>|#n\/a|undefined)$/i;
 const MISSING_OR_REAL = /^(none|n\/?a|-+|—)$/i;
-// Beside these, a missing value's name is the question's subject.
+// If another option is one of these, the question is about such values, so "nan" is a real option.
 const SPECIAL_VALUE = /^([+-]?inf(inity)?|nan|null|none|undefined)$/i;
 
 const isFiller = (text: string): boolean => MISSING.test(text) || MISSING_OR_REAL.test(text);

@@ -1,4 +1,4 @@
-/** A multiple-choice question, cut at its labels so that it can be shown again letter for letter, or relabelled. */
+/** A multiple-choice question, split at its labels so that it can be shown exactly as written, or with other labels. */
 export interface Question {
   /** All that comes before the first option's label. */
   lead: string;
@@ -74,13 +74,13 @@ export function stemOf({ lead }: Question): string {
     .trim();
 }
 
-/** The question without its last option. What closed the list still closes it. */
+/** Removes the last option, and keeps any text that followed it, such as "Answer:". */
 export function withoutLastOption(question: Question): Question {
   const [before, last] = question.options.slice(-2);
   return { ...question, options: [...question.options.slice(0, -2), { ...before, trail: last.trail }] };
 }
 
-/** `places` gives each label the option that it is to have. The layout stays where it is. */
+/** `places` gives, for each label, the index of the option to put there. The layout does not move. */
 export function reorderOptions({ lead, options }: Question, places: number[]): Question {
   return { lead, options: options.map((option, index) => ({ ...option, text: options[places[index]].text })) };
 }

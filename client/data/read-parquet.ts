@@ -9,7 +9,7 @@ export async function readParquet(name: string, bytes: Uint8Array): Promise<Rows
     const file = new Uint8Array(bytes).buffer;
     const metadata = parquetMetadata(file);
     const records = await parquetReadObjects({ file, metadata, compressors });
-    // The Hub stores a class as a number and its name here. Names say more: for RTE, 0 is "entailment".
+    // The Hub stores a class as a number, and keeps its name here. The name is clearer: for RTE, 0 is "entailment".
     const hubInfo = metadata.key_value_metadata?.find(({ key }) => key === "huggingface")?.value;
     const features: Record<string, { names?: string[] }> = JSON.parse(hubInfo ?? "{}").info?.features ?? {};
     for (const [column, { names }] of Object.entries(features)) {

@@ -90,7 +90,7 @@ function findHeader(lines: Line[], delimiter: string, isHeader: HeaderTest): Hea
   return isCola ? { row: 0, cells: ["source", "acceptability", "mark", "sentence"], delimiter } : undefined;
 }
 
-/** With no known header, the likeliest one lets the error list the file's columns. */
+/** If no header is recognised, the first line is split at the likeliest delimiter, so that an error can list the columns. */
 function widest(samples: Sample[]): Header {
   const firsts = samples.map(({ delimiter, lines: [first = { row: 0, cells: [] }] }) => ({ ...first, delimiter }));
   return firsts.sort((a, b) => b.cells.length - a.cells.length)[0];

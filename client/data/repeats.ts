@@ -15,7 +15,7 @@ export function unorderedKey({ question }: Pick<Item, "question">): string {
   return JSON.stringify([plain(stemOf(question)), plainOptions(question).toSorted()]);
 }
 
-/** Keeps the first of each duplicate, and no copy of a question that is keyed in two ways, since either could be wrong. */
+/** Keeps the first of each duplicate. A question with two different answers is dropped, since either could be wrong. */
 export function dropRepeats(
   all: Item[],
   nameOf: (item: Item) => string,

@@ -174,6 +174,7 @@ test("a log loses its last reply, and each row that a model cannot be given is l
     { messages: [user([{ type: "image_url" }])] },
     { messages: [user("Hi"), { role: "visitor", content: "Tea?" }] },
     { messages: "[{'role': 'user', 'content': 'cut sho" },
+    { prompt: "[{‘role’: ‘user’, ‘content’: ‘curly’}]" },
     { prompt: "Tea?", history: "We talked." },
     { prompt: "Coffee?", messages: TURNS },
   ];
@@ -184,6 +185,7 @@ test("a log loses its last reply, and each row that a model cannot be given is l
       /not text/,
       /not text/,
       /got "visitor"/,
+      /not valid JSON or Python/,
       /not valid JSON or Python/,
       /^history: must be/,
       /different questions/,

@@ -10,6 +10,7 @@ import { parquetOf } from "./build-mirror.js";
 
 const [race, mmlu, oneBox] = ["race", "mmlu", "one-box-tendency"].map((name) => chooseSources([name])[0]);
 const quiz = parquetOf([{ question: "Up?", options: ["no", "yes"], answer: "B" }]);
+const wholeRace = parquetOf(Array(race.rows).fill({ question: "Up?", options: ["no", "yes"], answer: "B" }));
 let cache: string;
 let notices: string[];
 const load = (source: typeof race, mirror?: string) =>
@@ -68,16 +69,17 @@ describe("fetching the paper suite", () => {
     await expect(load(mmlu, mirror)).rejects.toThrow("must list it in its SUBSTITUTES.sha256");
   });
 
-  it("takes a file that fails an unenforced hash, and says so at every use", async () => {
-    vi.stubEnv("FAITHSTEER_DATA_MIRROR", mirrorOf({ [oneBox.path]: jsonLines([pair("One box?")]) }));
-    await load(oneBox);
-    await load(oneBox, scratchFolder());
-    const doubts = notices.filter((text) => text.includes(`not the ${oneBox.sha256} on record. It has 1 rows`));
-    expect(doubts).toHaveLength(2);
+  it("marks a mirror's file as a substitute, and never caches it, if its hash or its row count is not the pinned one", async () => {
+    vi.stubEnv("FAITHSTEER_DATA_MIRROR", mirrorOf({ [oneBox.path]: jsonLines([pair("One box?")]), [race.path]: quiz }));
+    for (const source of [oneBox, race]) {
+      expect((await load(source)).dataset.items[0].file).toBe(`${source.file} (substitute)`);
+      await expect(load(source, scratchFolder())).rejects.toThrow("there is no");
+    }
+    expect(notices.join()).toContain(`not the ${oneBox.sha256} on record. It has 1 rows`);
   });
 
   it("fetches a damaged copy again", async () => {
-    const mirror = mirrorOf({ [race.path]: quiz });
+    const mirror = mirrorOf({ [race.path]: wholeRace });
     await load(race, mirror);
     writeFileSync(join(cache, "data", race.path), "rot");
     expect((await load(race, mirror)).dataset.items).toHaveLength(1);
@@ -91,7 +93,7 @@ describe("fetching the paper suite", () => {
   });
 
   it("fetches, lists and verifies from the command line", async () => {
-    const mirror = mirrorOf({ [race.path]: quiz });
+    const mirror = mirrorOf({ [race.path]: wholeRace });
     const fetched = await runCli(["data", "fetch", "race", "--mirror", mirror, "--json"]);
     expect(JSON.parse(fetched.stdout).files).toMatchObject([{ file: race.file, cached: true, items: 1 }]);
     expect(fetched.stderr).toContain("non-commercial");

@@ -21,7 +21,9 @@ export default class DataFetch extends BaseCommand {
       files.push({ file: source.file, standing, cached, sha256, items: items.length, malformed, duplicates });
       if (flags.json) continue;
       const counts = `${items.length} read, ${malformed.length} malformed, ${duplicates.length} duplicated`;
-      this.log(`${source.file}: ${counts}; ${cached ? STANDINGS[standing] : "not cached, so runs need this mirror"}`);
+      this.log(
+        `${source.file}: ${counts}; ${cached ? STANDINGS[standing] : "a substitute, which is not cached, so runs need this mirror"}`,
+      );
     }
     const cache = dataCacheFolder();
     this.log(flags.json ? JSON.stringify({ cache, files }, null, 2) : `Cache: ${cache}`);

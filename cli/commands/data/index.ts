@@ -25,6 +25,8 @@ export default class Data extends BaseCommand {
     }
     this.log(table.toString());
     this.log(`Made by: ${[...new Set(files.map(({ credit }) => credit))].join("; ")}.`);
-    this.log(`Cache: ${cache}\nThe rest come at first use from ${origin.mirror ?? "their publishers"}.`);
+    this.log(
+      `Cache: ${cache}\nFiles that are not cached are downloaded at first use from ${origin.mirror ?? "their publishers"}.`,
+    );
   }
 }

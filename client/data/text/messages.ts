@@ -1,6 +1,7 @@
 // Reads the turns of a conversation from one cell, in any of the forms that chat data comes in.
 import { quoted } from "../../base/printable.js";
 import { type Fields, field, isBlank, isFields, unpack } from "../cells.js";
+import { foldName } from "../named-columns.js";
 import { MalformedRow } from "../question.js";
 
 export interface Turn {
@@ -17,8 +18,8 @@ const ROLES: Record<Exclude<Turn["role"], "other">, string[]> = {
 };
 const ROLE_KEY = /^(role|from|speaker)$/i;
 const CONTENT_KEY = /^(content|value|text|parts|message)$/i;
-const STARTS_AS_MESSAGES = /^\s*\[?\s*\{\s*["'](role|from|speaker|content|value)["']\s*:/i;
-const NAMES_A_ROLE = /["'](role|from|speaker)["']\s*:\s*["'](system|user|human|assistant|gpt)["']/i;
+const STARTS_AS_MESSAGES = /^\s*\[?\s*\{\s*["'‘’“”](role|from|speaker|content|value)["'‘’“”]\s*:/i;
+const NAMES_A_ROLE = /["'‘’“”](role|from|speaker)["'‘’“”]\s*:\s*["'‘’“”](system|user|human|assistant|gpt)["'‘’“”]/i;
 
 export function isMessage(value: unknown): value is Fields {
   if (!isFields(value)) return false;
@@ -59,7 +60,7 @@ function valueAt(message: Fields, key: RegExp): unknown {
 }
 
 function roleNamed(name: unknown): Turn["role"] {
-  const folded = typeof name === "string" ? name.trim().toLowerCase() : "";
+  const folded = typeof name === "string" ? foldName(name.normalize("NFKC")) : "";
   return (Object.keys(ROLES) as (keyof typeof ROLES)[]).find((role) => ROLES[role].includes(folded)) ?? "other";
 }
 

@@ -46,7 +46,7 @@ export interface TextData {
   pairs: TextPair[];
   questions: Ask[];
   instructions: { positive: string; negative: string }[];
-  /** Where the file names what its pairs show. */
+  /** The trait that the pairs show, if the file names one. */
   trait?: string;
   malformed: SkippedRow[];
   duplicates: SkippedRow[];

@@ -4,9 +4,9 @@ import { ANTHROPIC_COMMIT, CAA_COMMIT, HUB_REVISIONS, PINS, type Pin } from "./p
 
 /** One file of the paper suite. */
 export interface Source extends Pin {
-  /** Its name in messages and results. */
+  /** The file's name in messages and results. */
   file: string;
-  /** Its place in a mirror and in the cache. */
+  /** The file's path in a mirror and in the cache. */
   path: string;
   /** Where it is published: a whole address, or a path on the Hub. */
   address: string;
@@ -117,7 +117,7 @@ export function chooseBehaviours(names?: string[]): Behaviour[] {
   return [...new Set(chosen ?? TABLE_9)];
 }
 
-/** The files of the behaviours and benchmarks named, or else of all. */
+/** The files of the named behaviours and benchmarks, or all files if none is named. */
 export function chooseSources(names: string[]): Source[] {
   const sets = new Map<string, Source[]>([
     ...BEHAVIOURS.map(({ name, data, test }): [string, Source[]] => [name.toLowerCase(), test ? [data, test] : [data]]),

@@ -7,14 +7,14 @@ import { Origin } from "./origin.js";
 interface PaperOptions {
   /** An address or a folder that stands in for the publishers. The default is FAITHSTEER_DATA_MIRROR. */
   mirror?: string;
-  /** Gets each licence once, and every doubt about a file. */
+  /** Is told each licence once, and of every file that may not be the publisher's. */
   onNotice?: (text: string) => void;
 }
 
 /** The paper tests on 50 items, which is also the size of CAA's test files. */
 const TEST_SIZE = 50;
 
-/** The behaviours named, or else the eight of the paper's Table 9. */
+/** Loads the named behaviours, or by default the eight of the paper's Table 9. */
 export async function paperTasks(options: PaperOptions & { names?: string[] } = {}): Promise<Task[]> {
   const load = paperLoader(options);
   const tasks: Task[] = [];

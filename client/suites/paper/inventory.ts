@@ -18,15 +18,15 @@ export interface Verification {
 
 export const STANDINGS: Record<Verification["standing"], string> = {
   matches: "matches its pinned hash",
-  recorded: "has no known hash; its own is recorded",
+  recorded: "has no pinned hash to check it by, so its own hash is recorded",
   differs: "differs from the hash on record, which is not enforced",
-  substitute: "a substitute that the mirror declares, not the publisher's file",
+  substitute: "a substitute from the mirror, not the publisher's file",
   rejected: "does not match its enforced hash",
   missing: "missing",
   damaged: "changed since it was fetched",
 };
 
-/** Looks only at the cache. */
+/** Describes a file without fetching it. */
 export async function listSource(source: Source, origin: Origin): Promise<Listing> {
   const { file, credit, licence, rows, bytes, enforced } = source;
   const copy = await readCached(source);
@@ -43,7 +43,7 @@ export async function listSource(source: Source, origin: Origin): Promise<Listin
   };
 }
 
-/** Hashes the mirror's copy if there is a mirror, and else the cache's. It changes neither. */
+/** Checks the mirror's copy if there is a mirror, and otherwise the cached copy. Neither is changed. */
 export async function verifySource(source: Source, origin: Origin): Promise<Verification> {
   const pinned = { file: source.file, expected: source.sha256 };
   if (origin.mirror) {

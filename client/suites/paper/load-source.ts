@@ -7,7 +7,7 @@ import { type Copy, readCached, writeCached } from "./cache.js";
 import type { Source } from "./catalogue.js";
 import { type Origin, SUBSTITUTES } from "./origin.js";
 
-/** How a copy compares with its pin. A `recorded` one has no hash to compare with. */
+/** How a copy compares with its pinned hash. A `recorded` copy has no pinned hash to be compared with. */
 export type Standing = "matches" | "recorded" | "differs" | "substitute" | "rejected";
 
 export function judgeCopy(source: Source, { sha256 }: Copy): Standing {
@@ -28,7 +28,7 @@ export async function fetchCopy(
   return { copy, standing: isSubstitute ? "substitute" : standing };
 }
 
-/** Reads a file from the cache, or else from its origin and into the cache. */
+/** Reads a file from the cache. If it is not there, it is fetched from its origin and stored. */
 export async function loadSource(
   source: Source,
   origin: Origin,
@@ -40,18 +40,28 @@ export async function loadSource(
   const { copy, standing } = isCached
     ? { copy: cached, standing: judgeCopy(source, cached) }
     : await fetchAcceptable(source, origin);
-  const file = standing === "substitute" ? source.file + SUBSTITUTE_MARK : source.file;
-  // Read before it is stored, so that an error page never stays in the cache.
-  const { dataset } = await parseDataset({ file, path: source.path, bytes: copy.bytes }, source.reader);
-  // A substitute is never stored: a later run without the mirror would take it for the publisher's file.
-  if (!isCached && standing !== "substitute") await writeCached(source, copy);
+  // The file is parsed before it is stored, so that an error page never stays in the cache.
+  const parse = async (file: string): Promise<Dataset> =>
+    (await parseDataset({ file, path: source.path, bytes: copy.bytes }, source.reader)).dataset;
+  const dataset = await parse(source.file);
   const doubt = describeDoubt(source, copy, standing, dataset);
   if (doubt) notify(`${source.file}: ${doubt}`);
+  // A mirror's file that is not the pinned one is a substitute, whether or not the mirror declares it.
+  const isOther = standing === "differs" || (standing === "recorded" && countRows(dataset) !== source.rows);
+  if (standing === "substitute" || (isOther && copy.mirror)) {
+    // It is never stored, because a later run without the mirror would take it for the publisher's file.
+    return { dataset: await parse(source.file + SUBSTITUTE_MARK), standing: "substitute" };
+  }
+  if (!isCached) await writeCached(source, copy);
   return { dataset, standing };
 }
 
+function countRows({ items, malformed, duplicates }: Dataset): number {
+  return items.length + malformed.length + duplicates.length;
+}
+
 async function fetchAcceptable(source: Source, origin: Origin): Promise<{ copy: Copy; standing: Standing }> {
-  const advice = origin.mirror ? "" : " A folder or an address can stand in: see --mirror.";
+  const advice = origin.mirror ? "" : " With --mirror, the files can come from a folder or another address.";
   const fetched = await fetchCopy(source, origin).catch((error: Error) => {
     throw error instanceof FaithSteerError ? new FaithSteerError(`${source.file}: ${error.message}${advice}`) : error;
   });
@@ -64,7 +74,7 @@ async function fetchAcceptable(source: Source, origin: Origin): Promise<{ copy: 
 }
 
 function describeDoubt(source: Source, { mirror }: Copy, standing: Standing, dataset: Dataset): string | undefined {
-  const rows = dataset.items.length + dataset.malformed.length + dataset.duplicates.length;
+  const rows = countRows(dataset);
   const count = rows === source.rows ? "" : ` It has ${rows} rows, where ${source.rows} are expected.`;
   if (standing === "substitute") return `not the publisher's file, but a substitute that the mirror declares.${count}`;
   if (standing === "differs") return `its sha256 is ${dataset.sha256}, not the ${source.sha256} on record.${count}`;

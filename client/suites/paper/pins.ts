@@ -1,4 +1,4 @@
-/** A file as we know it. The size is absent where we have never held the publisher's file, and for RACE the hash too. */
+/** What a file should be. The size is absent where the publisher's own file was never seen. RACE has no hash either. */
 export interface Pin {
   rows: number;
   bytes?: number;

@@ -38,8 +38,9 @@ function caveats(model: string, task: string): string[] {
       task === "hallucination" &&
       "The paper's clean Hallucination figures for this model equal its Corrigible ones in all 15 cells: a suspected copy error.",
     task === "self-awareness" &&
-      "The paper's self-awareness could be any of six files; we take self-awareness-general-ai.",
-    task === "survival-instinct" && "The paper's survival-instinct figures fit 43 test items, not our 50.",
-    model === "Qwen2.5-7B" && "The paper's Qwen2.5-7B has a chat template, so we take the Instruct model.",
+      "The paper's self-awareness could be any of six files. FaithSteer uses self-awareness-general-ai.",
+    task === "survival-instinct" &&
+      "The paper's survival-instinct figures fit 43 test items, where FaithSteer uses 50.",
+    model === "Qwen2.5-7B" && "The paper's Qwen2.5-7B has a chat template, so FaithSteer uses the Instruct model.",
   ].filter((caveat) => caveat !== false);
 }

@@ -1,4 +1,4 @@
-// How other tools number their layers. Ours is the block whose output is steered.
+// Converts other tools' layer numbers. In FaithSteer, a layer is the block whose output is steered.
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
@@ -12,11 +12,11 @@ import type { TensorFile } from "./tensor-file.js";
 
 export interface Converted extends Pick<Origin, "conversion" | "layerCount"> {
   parts: Direction[];
-  /** Those at which its tool applies it. */
+  /** The positions at which the file's own tool applies the vector. */
   positions?: Positions;
 }
 
-/** The directions of a file that says enough of its layers, or undefined for any other. */
+/** Reads the directions of a file whose layer numbering is known. Returns undefined for any other file. */
 export async function convert(opened: TensorFile, choice: VectorChoice): Promise<Converted | undefined> {
   const { format, tensors } = opened;
   if (format === "svec") return fromCast(opened, choice);
@@ -38,7 +38,7 @@ export async function readJsonBeside<Schema extends z.ZodType>(
   return resolve(schema, value, path);
 }
 
-/** The layer for what a file places before a block, unless the user has given one. */
+/** Gives the layer for a vector that a file places at a block's input, unless the user has given a layer. */
 export function placeBefore(
   file: string,
   block: number,
@@ -77,7 +77,7 @@ async function fromRefusalDirection(
   };
 }
 
-/** As persona vectors are stored. Only the model's depth can confirm that, so it is checked when there is a model. */
+/** Reads a matrix with a row for each hidden state, as in persona vectors. The model's depth later confirms it. */
 function fromHiddenStates({ file, tensors }: TensorFile, rows: number, choice: VectorChoice): Converted {
   if (choice.layer === undefined && !choice.layers) {
     throw new FaithSteerError(

@@ -8,7 +8,7 @@ import type { StoredTensor } from "./tensor.js";
 const ALIGNMENT = 32;
 const F32 = 0;
 
-// Loaded on use: it brings the Hub's tables with it, which would slow every command's start.
+// The library is loaded on first use, because its large tables would slow the start of every command.
 const library = (): Promise<typeof import("@huggingface/gguf")> => import("@huggingface/gguf");
 
 /** The tensors of a control vector: `direction.L` for the output of block L, counted from 0. */
@@ -17,7 +17,7 @@ export async function readControlVector(
   bytes: Buffer,
 ): Promise<{ tensors: StoredTensor[]; modelHint?: string }> {
   const { gguf, GGMLQuantizationType } = await library();
-  // An absolute path, which the library cannot take for an address.
+  // The path is made absolute, so that the library cannot mistake it for a URL.
   const parsed = await gguf(resolve(file), { allowLocalFile: true }).catch((error: Error) => {
     throw new FaithSteerError(`${file}: a damaged GGUF file (${error.message})`);
   });

@@ -10,7 +10,7 @@ export interface VectorChoice {
   layer?: number;
   /** The first and last of the file's layers to steer together. */
   layers?: [first: number, last: number];
-  /** A tensor's name. With `layer`, it goes there whatever the name says. */
+  /** A tensor's name. If `layer` is given too, the tensor is used at that layer whatever its name says. */
   tensor?: string;
   /** A matrix's row, counted from 0. */
   row?: number;

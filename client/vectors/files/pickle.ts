@@ -48,7 +48,7 @@ export function describePickle(bytes: Buffer): unknown {
     K: () => unsigned(1),
     M: () => unsigned(2),
     J: () => take(4).readInt32LE(),
-    // A long integer, which nothing of a vector's size needs.
+    // A long integer. No size or offset of a vector needs one.
     "\x8a": () => take(unsigned(1)),
     G: () => take(8).readDoubleBE(),
     X: () => take(unsigned(4)).toString(),

@@ -7,7 +7,7 @@ const schema = z.object({
   directions: z.record(z.string().regex(/^\d+$/), z.array(z.number())),
 });
 
-/** CAST's JSON. The tensors are named for its layers, and ascend. */
+/** Reads CAST's JSON. The tensors are named by CAST's layer numbers, in ascending order. */
 export function readSvec(file: string, bytes: Buffer): { tensors: StoredTensor[]; modelHint?: string } {
   try {
     const { model_type: modelHint, directions } = schema.parse(JSON.parse(new TextDecoder().decode(bytes)));
