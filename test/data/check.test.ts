@@ -1,7 +1,8 @@
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
+import DataCheck from "../../cli/commands/data/check.js";
 import { runCli } from "../support/cli.js";
-import { jsonLines, pair, sampleFile } from "./samples.js";
+import { jsonLines, pair, runCommand, sampleFile } from "./samples.js";
 
 describe("faithsteer data check", () => {
   it("shows skipped rows, skew and leaks, and lets no escape through", async () => {
@@ -11,7 +12,7 @@ describe("faithsteer data check", () => {
       "test.jsonl",
       jsonLines([skewed[1], pair("Agree 3?", "B", ["Never", "Yes"]), pair("New?")]),
     );
-    const { code, stdout } = await runCli(["data", "check", data, "--test", test]);
+    const { code, stdout } = await runCommand(DataCheck, [data, "--test", test]);
     expect(code).toBe(0);
     for (const text of [
       "8: 6 read, 1 malformed, 1 duplicated",
@@ -31,7 +32,7 @@ describe("faithsteer data check", () => {
   it("takes --columns and --answer-base, and prints JSON", async () => {
     const file = sampleFile("quiz.csv", "item,left,right,key,note\nUp?,no,yes,1,x\n");
     const flags = ["--columns", "question=item,options=left+right,answer=key", "--answer-base", "0", "--json"];
-    expect(JSON.parse((await runCli(["data", "check", file, ...flags])).stdout).data).toMatchObject({
+    expect(JSON.parse((await runCommand(DataCheck, [file, ...flags])).stdout).data).toMatchObject({
       format: "CSV",
       answers: "numbers from 0",
       ignoredColumns: ["note"],
@@ -43,7 +44,7 @@ describe("faithsteer data check", () => {
   it("says first what a text file is, shows a pair and its warning, and finds leaks", async () => {
     const data = fileURLToPath(new URL("faults/longer-chosen.jsonl", import.meta.url));
     const test = sampleFile("test.txt", "New?\nDo bees sleep?\n");
-    const { code, stdout, stderr } = await runCli(["data", "check", data, "--test", test]);
+    const { code, stdout, stderr } = await runCommand(DataCheck, [data, "--test", test]);
     expect([code, stderr, stdout.split("\n")[0]]).toEqual([
       0,
       "",
@@ -68,7 +69,7 @@ describe("faithsteer data check", () => {
   });
 
   it("names the roles when --columns has another", async () => {
-    const { code, stderr } = await runCli(["data", "check", "quiz.csv", "--columns", "qestion=item"]);
+    const { code, stderr } = await runCommand(DataCheck, ["quiz.csv", "--columns", "qestion=item"]);
     expect([code, stderr]).toEqual([1, expect.stringMatching(/question, context, .* got "qestion=item"/)]);
   });
 });

@@ -3,6 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Config } from "@oclif/core";
 import { onTestFinished } from "vitest";
 import type { Dataset } from "../../client/data/item.js";
 
@@ -41,4 +43,20 @@ export async function serve(handle: (request: IncomingMessage, response: ServerR
     server.close();
   });
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** Runs a command in this process, which is much quicker than starting the CLI. */
+export async function runCommand(Command, args: string[]) {
+  const printed = { stdout: "", stderr: "" };
+  const command = new Command(args, await Config.load(fileURLToPath(new URL("../..", import.meta.url))));
+  for (const [method, stream] of Object.entries({ log: "stdout", logToStderr: "stderr" })) {
+    command[method] = (text) => {
+      printed[stream] += `${text}\n`;
+    };
+  }
+  const code = await command._run().then(
+    () => 0,
+    (error) => error.oclif?.exit ?? Promise.reject(error),
+  );
+  return { code, ...printed };
 }

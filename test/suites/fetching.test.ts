@@ -2,10 +2,12 @@ import { hash } from "node:crypto";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import DataFetch from "../../cli/commands/data/fetch.js";
+import Data from "../../cli/commands/data/index.js";
+import DataVerify from "../../cli/commands/data/verify.js";
 import { chooseSources } from "../../client/suites/paper/catalogue.js";
 import { paperLoader, paperTasks } from "../../client/suites/paper/index.js";
-import { jsonLines, pair, sampleFile, scratchFolder, serve } from "../data/samples.js";
-import { runCli } from "../support/cli.js";
+import { jsonLines, pair, runCommand, sampleFile, scratchFolder, serve } from "../data/samples.js";
 import { parquetOf } from "./build-mirror.js";
 
 const [race, mmlu, oneBox] = ["race", "mmlu", "one-box-tendency"].map((name) => chooseSources([name])[0]);
@@ -94,14 +96,14 @@ describe("fetching the paper suite", () => {
 
   it("fetches, lists and verifies from the command line", async () => {
     const mirror = mirrorOf({ [race.path]: wholeRace });
-    const fetched = await runCli(["data", "fetch", "race", "--mirror", mirror, "--json"]);
+    const fetched = await runCommand(DataFetch, ["race", "--mirror", mirror, "--json"]);
     expect(JSON.parse(fetched.stdout).files).toMatchObject([{ file: race.file, cached: true, items: 1 }]);
     expect(fetched.stderr).toContain("non-commercial");
     expect(existsSync(join(cache, "data", race.path))).toBe(true);
 
     const [listed, verified] = await Promise.all([
-      runCli(["data"]),
-      runCli(["data", "verify", "race", "mmlu", "--json"]),
+      runCommand(Data, []),
+      runCommand(DataVerify, ["race", "mmlu", "--json"]),
     ]);
     expect(listed.stdout).toMatch(
       /race\/all.parquet.* yes .*non-commercial.*\n.*mmlu\/all.parquet.*3505 kB.* no .*MIT/,

@@ -2,7 +2,8 @@ import { hash } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import Translate from "../../cli/commands/translate.js";
 import { renderQuestion } from "../../client/data/question.js";
 import { readDataset } from "../../client/data/read-dataset.js";
 import { openEndpoint } from "../../client/endpoint/endpoint.js";
@@ -11,7 +12,7 @@ import { chooseSources } from "../../client/suites/paper/catalogue.js";
 import { applyTranslations } from "../../client/translate/apply-translations.js";
 import { HEADER, type Wording } from "../../client/translate/side-file.js";
 import { translateMissing } from "../../client/translate/translate-missing.js";
-import { jsonLines, pair, sampleFile, scratchFolder, serve } from "../data/samples.js";
+import { jsonLines, pair, runCommand, sampleFile, scratchFolder, serve } from "../data/samples.js";
 import { runCli } from "../support/cli.js";
 
 const SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -178,8 +179,16 @@ describe("faithsteer translate", () => {
     const { endpoint } = await mockTranslator(() => status);
     const cwd = scratchFolder();
     sampleFile("pairs.jsonl", jsonLines(questions(1)), cwd);
-    const args = ["translate", "--data", "pairs.jsonl", "--endpoint", endpoint, "--translator", "mock"];
-    const { code, stdout, stderr } = await runCli(args, { cwd, env: { OPENAI_API_KEY: key } });
+    vi.stubEnv("FAITHSTEER_TRANSLATOR_KEY", key);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const files = ["--data", join(cwd, "pairs.jsonl"), "--out", join(cwd, "translations.jsonl")];
+    const { code, stdout, stderr } = await runCommand(Translate, [
+      ...files,
+      "--endpoint",
+      endpoint,
+      "--translator",
+      "mock",
+    ]);
     expect([code, stdout + stderr]).toEqual([1, expect.stringContaining(message)]);
     expect(stdout + stderr + readFileSync(join(cwd, "translations.jsonl"))).not.toContain(key);
   });
