@@ -6,8 +6,9 @@ import { compilerFlag } from "../model-flags.js";
 
 export default class Compile extends BaseCommand {
   static override summary =
-    "Compile llama.cpp's CPU code for this processor, which makes runs faster. For Linux on x64.";
-  static override description = "It needs git and g++ 12 or later, and downloads 35 MB. Later commands use the result.";
+    "Compile the engine for this CPU, which makes runs faster and their results exactly repeatable.";
+  static override description =
+    "It needs Linux on x64, git and g++ 12 or later, and it downloads 35 MB. Later commands use the result.";
   static override examples = ["<%= config.bin %> compile", "<%= config.bin %> compile --compiler g++-12"];
   static override flags = { compiler: compilerFlag };
 

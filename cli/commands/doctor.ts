@@ -11,8 +11,9 @@ import { Reporter } from "../terminal/reporter.js";
 const SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 export default class Doctor extends BaseCommand {
-  static override summary = "Check this machine, or running servers, and name the mend for each failure.";
-  static override description = `Without --server or --model it tries ${SMALL_MODEL}, a 270 MB download.`;
+  static override summary = "Check this machine, or running servers, and say how to fix each failure.";
+  static override description =
+    `Without --server or --model, it checks with ${SMALL_MODEL}, which is a 270 MB download.`;
   static override examples = ["<%= config.bin %> doctor", "<%= config.bin %> doctor --server gpu1:50051 --tls"];
   static override flags = modelFlags;
 
@@ -52,11 +53,13 @@ export default class Doctor extends BaseCommand {
     const warn = (message: string): void => this.reporter.say(`Warning: ${message}`);
     const connection = await this.attempt("connection", () => Connection.open(connect, warn));
     if (!connection) return false;
-    const { model, precision, layerCount, device, warnings } = connection.info;
+    const { model, precision, layerCount, device, warnings, kernel, repeatable } = connection.info;
     this.report(true, "connection", `${connect.servers[0]}${connect.tls ? ", over TLS" : ""}`);
     this.report(true, "credentials", connect.token || connect.tls?.cert ? "accepted" : "none needed");
     this.report(warnings.length === 0, "device", [device, ...warnings].join(". "));
     this.report(true, "model", `${model} in ${precision}, ${layerCount} blocks`);
+    const bits = repeatable ? "the same bits in any batch" : "rounding depends on the batch";
+    this.report(true, "arithmetic", `${kernel}, ${bits}`);
     const effect = await this.attempt("steering", () => proveSteering(connection));
     if (effect) this.report(true, "steering", effect);
     connection.close();

@@ -7,10 +7,10 @@ import { compilerFlag } from "../model-flags.js";
 
 export default class Setup extends BaseCommand {
   static override summary =
-    "Make this machine as fast as it can be: install and try its GPU's build, or compile for its CPU.";
+    "Prepare this machine for fast runs: install and test the build for its GPU, or compile for its CPU.";
   static override description =
     "The result goes in FAITHSTEER_CACHE, where every later command finds it. " +
-    "With --backend auto, what cannot be done is a warning, and FaithSteer runs without it.";
+    "With --backend auto, a step that fails gives a warning, and FaithSteer runs more slowly without it.";
   static override examples = ["<%= config.bin %> setup", "<%= config.bin %> setup --backend vulkan"];
   static override flags = {
     backend: Flags.option({ summary: "What to set up.", options: DEVICE_CHOICES, default: "auto" })(),
@@ -22,7 +22,7 @@ export default class Setup extends BaseCommand {
     const say = (text: string): void => this.logToStderr(printable(text));
     const { device, lacks } = await setUp(backend, compiler, say);
     for (const lack of lacks) say(`Warning: ${lack}`);
-    // Not on stdout, which `npm start` keeps for the run's results.
+    // This goes to stderr, because `npm start` keeps stdout for the run's results.
     say(`Set up: ${device}`);
   }
 }

@@ -3,7 +3,7 @@ import type { Reading } from "./step.js";
 import type { StepRunner } from "./step-runner.js";
 
 const SAMPLED_TOKENS = 32;
-// The device rounds what it multiplies, to 8 bits in a quantised model, and the host does not.
+// The device rounds the inputs of its products (to 8 bits in a quantised model) and the host does not, so the two differ.
 const NOISE_SHARE = 0.05;
 
 /** Decodes one token, traces the output head in its graph, and gives the runner that head if it makes the same logits. */
@@ -31,7 +31,7 @@ export function adoptHead(
     const gaps = centredLogits().map((value, i) => value - whole[i]);
     if (!(Math.hypot(...gaps) < NOISE_SHARE * Math.hypot(...whole))) runner.head = undefined;
   } catch {
-    // The tap's proof follows, and says what is wrong with a model that cannot decode.
+    // If the model cannot decode at all, the proof that runs next will say why.
     runner.head = undefined;
   }
 }

@@ -9,7 +9,7 @@ export type Reply = { value: unknown } | { error: string; startup: boolean };
 
 const exit = (): never => process.exit();
 
-/** The other side of a `Child`. */
+/** Runs in a child process, and answers the calls that its parent makes through `Child`. */
 export function answerCalls(methods: Record<string, (argument: never) => unknown>): void {
   const all: typeof methods = { ...methods, ping: () => true };
   const answer = ({ method, argument }: { method: string; argument: never }): Reply => {
@@ -30,7 +30,7 @@ export function answerCalls(methods: Record<string, (argument: never) => unknown
 /** The method that `EngineProcess.step` calls. */
 export function stepMethod(run: (step: Step) => Outcome): (packed: PackedStep) => PackedResult {
   const unpacker = new StepUnpacker();
-  // As a file it is written by another thread, so captures leave while the next step blocks this one.
+  // Node writes to a file from another thread, so the captures are sent even while the next step blocks this thread.
   const pipe = createWriteStream("", { fd: CAPTURE_PIPE }).on("error", exit);
   return (packed) => {
     const { result, captures, width } = run(unpacker.unpack(packed));

@@ -10,7 +10,7 @@ export class EngineExitError extends Error {
 // A process that is stuck in a driver does not end when it is killed.
 const DYING_MS = 10_000;
 
-/** The parent's handle on a process of native code, which answers calls in order, and is killed if it stalls. */
+/** The parent's handle on a process that runs native code. It answers calls in order, and is killed if it stalls. */
 export class Child<Methods extends Record<string, (argument: never) => unknown>> {
   /** Settles when the process has ended, for whatever reason. */
   readonly exited: Promise<EngineExitError>;
@@ -78,7 +78,7 @@ export class Child<Methods extends Record<string, (argument: never) => unknown>>
     await this.exited;
   }
 
-  /** Gives nothing if the process ends first. */
+  /** Resolves to undefined if the process ends before it replies. */
   private send(method: string, argument: unknown): Promise<Reply | undefined> {
     return new Promise((resolve) => {
       this.waiting.push(resolve);

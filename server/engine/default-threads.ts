@@ -4,7 +4,7 @@ import { availableParallelism } from "node:os";
 
 const readText = (path: string): string => (existsSync(path) ? readFileSync(path, "utf8").trim() : "");
 
-/** The physical cores within the container's quota: ggml's threads spin, so more are far slower. */
+/** One thread for each physical core within the container's quota. ggml's threads busy-wait, so more are far slower. */
 export function defaultThreads(): number {
   return Math.max(1, Math.floor(Math.min(availableParallelism(), physicalCores(), quotaCores())));
 }

@@ -25,9 +25,9 @@ export interface Hardware extends Speeds {
 export interface OpenDevices {
   libraries: LlamaLibraries;
   hardware: Hardware;
-  /** The GPUs, or else the CPU. */
+  /** The devices that run the model: the GPUs, or else the CPU. */
   used: Device[];
-  /** Only where they run the model. */
+  /** Our CPU kernels, if they run the model. */
   kernels?: Kernels;
 }
 
@@ -35,7 +35,7 @@ const [VOLTA, AMPERE] = [70, 80];
 const UNLOADABLE_WARNING =
   'The compiled CPU code does not load, so the slower prebuilt code runs. Run "faithsteer compile" again.';
 
-/** Loads llama.cpp, with the best CPU code and the best GPU build that works. A GPU that was asked for is required. */
+/** Loads llama.cpp with the best CPU code and the best GPU build that works. It fails if a requested GPU cannot be used. */
 export function openDevices(choice: DeviceChoice): OpenDevices {
   const libraries = loadLibraries(baseBuild());
   const kernels = loadCpu(libraries);
@@ -66,7 +66,7 @@ export function openDevices(choice: DeviceChoice): OpenDevices {
   return { libraries, hardware, used, kernels: gpus.length > 0 ? undefined : kernels };
 }
 
-/** Of GPUs: CUDA's cards, or none for another back end. */
+/** How these GPUs multiply. `cards` are CUDA's, and the list is empty for another back end. */
 export function arithmeticOf(cards: Card[]): Pick<Hardware, keyof Speeds | "sumsInF16"> {
   const all = (holds: (capability: number) => boolean): boolean =>
     cards.length > 0 && cards.every(({ capability }) => holds(capability));

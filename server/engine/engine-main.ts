@@ -40,7 +40,7 @@ export type EngineMethods = typeof methods;
 const DEFAULT_CONTEXT = 8192;
 // Larger steps make the products faster, and attention slower.
 const STEP_ROWS = { cpu: 256, gpu: 1024 };
-// On Mesa's Vulkan in software, the rows of a step beyond these come out wrong, and the proof would refuse it.
+// Mesa's software Vulkan driver computes any further rows of a step wrongly, and the proof at load would then fail.
 const LLVMPIPE_ROWS = 64;
 
 let devices: OpenDevices;

@@ -17,7 +17,7 @@ export class EngineProcess extends Child<EngineMethods> {
 
   constructor(stallSeconds?: number, main: string = createRequire(import.meta.url).resolve("#engine-main")) {
     const stdio: StdioOptions = ["ignore", 2, 2, "ipc", "pipe"];
-    // For most cards the driver compiles CUDA's kernels at their first use, and a pod's home folder does not last.
+    // The driver compiles CUDA's kernels at first use. They go in our cache, since a pod loses its home folder.
     const keptKernels = { CUDA_CACHE_PATH: join(cacheFolder(), "cuda"), CUDA_CACHE_MAXSIZE: `${2 ** 32}` };
     super("engine", main, { env: { ...keptKernels, ...withHugePages(process.env) }, stdio }, stallSeconds);
     this.captures = new FloatReceiver(this.process.stdio[CAPTURE_PIPE] as Readable);

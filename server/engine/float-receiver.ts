@@ -17,7 +17,7 @@ export class FloatReceiver {
       this.chunks.push(chunk);
       this.deliver();
     });
-    // A close follows.
+    // An error is followed by a close, which settles whatever is waiting.
     stream.on("error", () => {});
     stream.on("close", () => {
       this.closed = true;

@@ -21,7 +21,7 @@ const [TYPE, OP, PARAMETERS, FLAGS, SOURCES, NAME] = ["type", "op", "op_params",
 );
 const FLAG_COMPUTE = 16;
 const NORM_NAME_START = startOf("result_norm");
-// Where a block's output is not `l_out`. Nemotron-H has that name too, on what a block adds to the residual.
+// Architectures whose blocks' outputs are not named `l_out`. Nemotron-H gives that name to what a block adds instead.
 const OUTPUT_NAMES = new Map([
   ["nemotron_h", "nemotron_h_block_out"],
   ["nemotron_h_moe", "nemotron_h_block_out"],
@@ -30,7 +30,7 @@ const OUTPUT_NAMES = new Map([
 const TYPE_F16 = 1;
 const PRECISION_F32 = 10;
 
-/** Stands for the final norm among the blocks. */
+/** The block number under which the tap reads the output of the final norm. */
 export const FINAL_NORM = Infinity;
 
 export interface NodeFacts {
@@ -43,7 +43,7 @@ export interface NodeFacts {
   rowBytes: number;
 }
 
-/** Reads and switches graph nodes in place: a step has a thousand, and a native call for each would hold a GPU back. */
+/** Reads and edits graph nodes in their own memory. A step has a thousand, and a native call for each would slow a GPU. */
 export class GraphNodes {
   // llama.cpp builds each graph in the same memory, so the addresses recur.
   private readonly views = new Map<number, Int32Array>();
@@ -96,7 +96,7 @@ export class GraphNodes {
     this.switchedOff.push(fields);
   }
 
-  /** Has a product of f16 weights summed in f32. A GPU would sum a large batch in f16, which rounds and can overflow. */
+  /** Makes a product of f16 weights sum in f32. A GPU would sum a large batch in f16, which rounds and can overflow. */
   widenSum(node: number): void {
     const fields = this.fields(node);
     if (!this.productOps.includes(fields[OP])) return;
@@ -104,7 +104,7 @@ export class GraphNodes {
     if (this.fields(weights)[TYPE] === TYPE_F16) fields[PARAMETERS] = PRECISION_F32;
   }
 
-  /** llama.cpp reuses a graph for the next batch of the same shape. */
+  /** Switches the nodes on again, since llama.cpp reuses a graph for the next batch of the same shape. */
   restore(): void {
     for (const fields of this.switchedOff.splice(0)) fields[FLAGS] |= FLAG_COMPUTE;
   }

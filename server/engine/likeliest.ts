@@ -3,7 +3,7 @@ export function bestToken(logits: Float32Array): number {
   let best = 0;
   let largest = -Infinity;
   for (let token = 0; token < logits.length; token++) {
-    // One comparison lets nearly every token by, and stops a NaN too.
+    // This one comparison skips nearly every token. It is false for a NaN, which is therefore noticed below.
     if (logits[token] <= largest) continue;
     best = token;
     largest = logits[token];

@@ -45,7 +45,7 @@ export class LlamaContext {
       n_threads: threads,
       n_threads_batch: threads,
       cb_eval: onNode,
-      // Not on a CPU, where the copy is cheap, and the samplers' buffers are not.
+      // On a CPU, copying the logits is cheap, while the samplers' buffers would take much memory.
       ...(isOnGpu ? logitsOnDevice(libraries, limits.sequences) : {}),
     });
     if (!this.context) {
@@ -68,13 +68,13 @@ export class LlamaContext {
   }
 
   editCache(edit: CacheEdit): void {
-    // Clearing wipes the data too: a NaN passes the attention mask even from a freed cell.
+    // Clearing wipes the data too, because in ggml's attention a NaN passes the mask even from a freed cell.
     if (edit.kind === "clear") this.native.clear(this.memory, true);
     else if (edit.kind === "remove") this.native.remove(this.memory, edit.sequence, -1, -1);
     else this.native.copy(this.memory, edit.from, edit.sequence, 0, edit.length);
   }
 
-  /** Of all that the memory holds for a sequence. */
+  /** The size of everything that the model's memory holds for a sequence. */
   bytesOf(sequence: number): number {
     return Number(this.libraries.llama.func("size_t llama_state_seq_get_size(void*, int)")(this.context, sequence));
   }

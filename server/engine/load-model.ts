@@ -24,7 +24,7 @@ export interface GpuSplit {
   mainGpu?: number;
 }
 
-/** Their rows are read in both directions, so the tap cannot steer them one by one. */
+/** In these models a token also attends to later ones, so the tap cannot steer from one position on. */
 const REFUSED_KINDS = {
   diffusion: "llama_model_is_diffusion",
   "encoder-decoder": "llama_model_has_encoder",
@@ -42,7 +42,7 @@ export function loadModel(
   const load = llama.func("void* llama_model_load_from_file(const char*, llama_model_params)");
   const model: Pointer | null = load(path, {
     ...defaults,
-    // Even with no layers there, llama.cpp would hand large products to any GPU that it finds, as Metal's.
+    // Even with no layers on a GPU, llama.cpp would hand large products to any that it finds, such as Metal's.
     devices: BigUint64Array.of(...(gpus > 0 ? listGpus(libraries) : []).map(({ handle }) => handle), 0n),
     n_gpu_layers: gpus > 0 ? -1 : 0,
     kv_overrides,
@@ -50,9 +50,12 @@ export function loadModel(
   });
   if (!model) throw new StartupError(`llama.cpp could not load ${path}:\n${takeErrors()}`);
 
-  const name = Buffer.alloc(256);
   const readMetadata = llama.func("int llama_model_meta_val_str(void*, const char*, void*, size_t)");
-  const architecture = name.toString("utf8", 0, readMetadata(model, "general.architecture", name, name.length));
+  const metadata = (key: string): string => {
+    const value = Buffer.alloc(256);
+    return value.toString("utf8", 0, Math.max(0, readMetadata(model, key, value, value.length)));
+  };
+  const architecture = metadata("general.architecture");
   for (const [kind, test] of Object.entries(REFUSED_KINDS)) {
     if (llama.func(`bool ${test}(void*)`)(model)) {
       throw new StartupError(
@@ -64,6 +67,9 @@ export function loadModel(
   const integer = (getter: string): number => llama.func(`int llama_model_${getter}(void*)`)(model);
   const vocabulary = llama.func("void* llama_model_get_vocab(void*)")(model);
   const fileType: string = llama.func("const char* llama_ftype_name(int)")(integer("ftype"));
+  // In some families, such as Phi-3, llama.cpp ignores the sliding window. It is right only within that window.
+  const ignoredWindow = integer("n_swa") === 0 && Number(metadata(`${architecture}.attention.sliding_window`));
+  const shortContext = longRope?.factors === "short" ? longRope.shortContext : Infinity;
   const facts: ModelFacts = {
     architecture,
     precision: fileType
@@ -73,7 +79,7 @@ export function loadModel(
     layerCount: integer("n_layer"),
     width: integer("n_embd"),
     vocabularySize: llama.func("int llama_vocab_n_tokens(void*)")(vocabulary),
-    trainedContext: Math.min(integer("n_ctx_train"), longRope?.factors === "short" ? longRope.shortContext : Infinity),
+    trainedContext: Math.min(integer("n_ctx_train"), shortContext, ignoredWindow || Infinity),
     longRope,
   };
   return { model, facts };

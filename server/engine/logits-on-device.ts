@@ -18,7 +18,7 @@ export function logitsOnDevice({ llama }: LlamaLibraries, sequences: number): St
   const name = koffi.alloc("char", 1);
   define(SAMPLER.name, "void*", 1, () => name);
   define(SAMPLER.backendInit, "bool", 1, () => true);
-  // The first field of its data is the logits that it hands on.
+  // The first field of the sampler's data is the logits that it passes on. Setting it to null passes on none.
   define(SAMPLER.backendApply, "void", 4, (_sampler, _context, _graph, data) => koffi.encode(data, "void*", null));
 
   const newChain = llama.func("void* llama_sampler_chain_init(bool)");

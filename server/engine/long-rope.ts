@@ -21,7 +21,7 @@ const Override = koffi.struct({
 const [INTEGER_TAG, GGUF_UINT32, GGUF_STRING] = [0, 4, 8];
 const LARGER_THAN_ANY_CACHE = 2 ** 31 - 1;
 
-/** The short factors, unless `context` is beyond them. `kv_overrides` is llama.cpp's model parameter. */
+/** Chooses the short factors unless `context` is too long for them. `kv_overrides` is llama.cpp's model parameter. */
 export function chooseRopeFactors(
   libraries: LlamaLibraries,
   path: string,
@@ -45,7 +45,7 @@ export function ropeWarnings(longRope: LongRope | undefined): string[] {
   ];
 }
 
-/** Nothing unless the model has both sets of factors. A file that cannot be read is left for the loader to explain. */
+/** Undefined unless the model has both sets of factors. A file that cannot be read is left for the loader to explain. */
 function readOriginalContext(
   { base }: LlamaLibraries,
   path: string,

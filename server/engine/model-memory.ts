@@ -28,7 +28,7 @@ export function describeMemory(
   };
 }
 
-/** llama.cpp tells only the size of a state that is in use. */
+/** Decodes one token, because llama.cpp reports the size of a state only when it is in use. */
 function stateBytes(libraries: LlamaLibraries, model: Pointer, threads: number): number {
   const limits = { rows: 32, sequences: 1, cells: 256 };
   const context = new LlamaContext(libraries, model, { limits, threads, onNode: null, isOnGpu: false });

@@ -66,7 +66,7 @@ function weightRows(
     let values = remembered.get(row);
     if (values) return values;
     values = new Float32Array(width);
-    // Only float32 has no conversion.
+    // Only float32 has no function to convert it, and it needs none.
     const stored = toFloat ? new Uint8Array(rowBytes) : values;
     get(tensor, stored, row * rowBytes, rowBytes);
     if (toFloat) koffi.call(toFloat, ToFloat, stored, values, width);

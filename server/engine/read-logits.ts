@@ -5,7 +5,7 @@ import type { Read, Reading, TokenScore } from "./step.js";
 
 export interface VocabularyRow {
   logits: Float32Array;
-  /** Valid only where they were asked for. */
+  /** Filled only for a read that `needsProbabilities`. */
   probabilities: Float32Array;
 }
 
@@ -19,7 +19,7 @@ export function normaliseLabels(logits: number[]): number[] {
   return logits.map((logit) => logit - total);
 }
 
-/** All of a reading that takes the whole vocabulary. */
+/** The parts of a reading that need the logits of the whole vocabulary. */
 export function readVocabulary(row: VocabularyRow, read: Read): Omit<Reading, "logProbs" | "residuals"> {
   const { labelTokens, optionMass, sampling, alternatives, distribution } = read;
   const reading: ReturnType<typeof readVocabulary> = {};
@@ -44,7 +44,7 @@ export function scoreToken(row: VocabularyRow, token: number, alternatives: numb
   return { ...score(token), alternatives: likeliest(row.logits, alternatives).map(score) };
 }
 
-/** From the likeliest token, whose probability cannot underflow. */
+/** The log of the softmax's denominator. It comes from the likeliest token, whose probability cannot underflow. */
 function logTotal({ logits, probabilities }: VocabularyRow): number {
   const best = bestToken(logits);
   return logits[best] - Math.log(probabilities[best]);

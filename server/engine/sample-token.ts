@@ -3,7 +3,7 @@ import type { Sampling } from "./step.js";
 
 // The noise below spans less than this, so a token further behind the best cannot win.
 const NOISE_RANGE = 27;
-// All but a thousandth of it is below this, which spares nearly every token two logarithms.
+// Nearly all noise is below this quantile, so most tokens can be ruled out without computing two logarithms.
 const USUAL_SHARE = 0.999;
 const USUAL_NOISE = noiseOf(USUAL_SHARE);
 

@@ -41,7 +41,7 @@ interface Work {
 
 /** Runs steps on one context, synchronously. */
 export class StepRunner {
-  /** Without one, labels are read from whole rows of logits. */
+  /** Computes single logits. Without it, labels are read from whole rows of logits. */
   head?: OutputHead;
   /** By sequence, for the spans that a later step goes on with. */
   private readonly spanSums = new Map<number, SpanSums>();

@@ -127,7 +127,7 @@ export type CacheEdit =
   | { kind: "remove"; sequence: number }
   | { kind: "fork"; from: number; sequence: number; length: number };
 
-/** The engine takes it as one micro-batch. The edits apply first. */
+/** One micro-batch for the engine. The edits of the cache apply before its rows are decoded. */
 export interface Step {
   edits: CacheEdit[];
   runs: Run[];
@@ -145,9 +145,9 @@ export type StepResult<Row = Float32Array> =
 
 /** What a model's memory of earlier tokens allows. The scheduler knows no more of its architecture. */
 export interface MemoryRules {
-  /** A sequence this long forks only at its end: a sliding window, 1 for a recurrent state, or 0 for no such length. */
+  /** From this length on, a sequence forks only at its end: the sliding window, 1 for a recurrent state, or 0. */
   window: number;
-  /** What a micro-batch must be, if not any mix. Neighbours are sequences with consecutive numbers. */
+  /** Restricts which runs may share a micro-batch. Neighbours are sequences with consecutive numbers. */
   batches?: "equal runs" | "equal runs of neighbours";
   /** Whether no step may stop early. Each recurrent block also moves the states of sequences that are not in the step. */
   needsEveryBlock?: boolean;
@@ -155,7 +155,7 @@ export interface MemoryRules {
 
 export interface StepLimits extends MemoryRules {
   rows: number;
-  /** Also the most outputs of a step. */
+  /** The most sequences in the cache, which is also the most outputs of a step. */
   sequences: number;
   cells: number;
   layerCount: number;

@@ -32,7 +32,7 @@ export class Supervisor extends EventEmitter<Events> implements Engine {
 
   async run(step: Step): Promise<StepResult> {
     await this.ready;
-    // Planned for the cache of a process that has since died.
+    // This step was planned for the cache of a process that has since died, so the scheduler must start again.
     if (this.cacheIsLost && step.edits[0]?.kind !== "clear") return { clean: false, nonFiniteRuns: [] };
     this.cacheIsLost = false;
     return this.process.step(step);

@@ -38,7 +38,7 @@ const BYTES_WORTH_SKIPPING = 1 << 16;
 export class Tap {
   readonly callback: Pointer;
   readonly nodes: GraphNodes;
-  /** After a step that ran to the end, this holds the logits. */
+  /** The last node of the graph. After a step that ran to the end, it holds the logits. */
   lastNode = 0;
   widensSums = false;
   private readonly native;
@@ -104,7 +104,7 @@ export class Tap {
     return this.plan.layers.has(this.nodes.outputOf(tensor) ?? -1);
   }
 
-  // C would take an exception for "stop", so it is kept for `during` to throw.
+  // llama.cpp would read an exception as a request to stop, so it is kept for `during` to throw.
   private visit(tensor: number): boolean {
     try {
       const layer = this.nodes.outputOf(tensor) as number;

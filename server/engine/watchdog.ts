@@ -5,7 +5,7 @@ export const DEFAULT_STALL_SECONDS = 30;
 
 export interface Watched {
   pid: number;
-  /** Whether it owes an answer. */
+  /** Whether a call to the process is waiting for its answer. */
   isBusy(): boolean;
   ping(): void;
   /** `why` completes "The process …". */
@@ -13,7 +13,7 @@ export interface Watched {
 }
 
 const CHECKS_PER_STALL = 10;
-// A slow disk can leave a load with next to nothing to compute.
+// While a model loads from a slow disk, its process may use almost no CPU time.
 const PATIENCE_WHILE_LOADING = 10;
 // A full step has up to 16 times the rows of the proof's, and a longer context.
 const TIMES_THE_LONGEST = 50;
@@ -39,14 +39,14 @@ export class Watchdog {
     this.watch().catch(() => {});
   }
 
-  /** Runs the first steps, which show what is usual here. After them the process is held to the limits. */
+  /** Runs the first steps to learn how long a step takes on this machine. The limits apply from then on. */
   async learnFrom<T>(steps: () => Promise<T>, isOnGpu: boolean): Promise<T> {
     const idleMs = async (): Promise<number> =>
       isOnGpu ? performance.now() - (await processorTime(this.watched.pid)) : 0;
     const before = await idleMs();
     this.longestSilent = 0;
     const result = await steps();
-    // Some GPUs are waited for with no processor time at all.
+    // With some GPUs, the process uses no CPU time while it waits for a step.
     const stalls = (TIMES_THE_LONGEST * ((await idleMs()) - before)) / (1000 * this.stallSeconds);
     this.mostStill = CHECKS_PER_STALL * Math.max(1, stalls || 0);
     this.isLoading = false;
@@ -72,7 +72,7 @@ export class Watchdog {
         ping();
         continue;
       }
-      // Only a second check in a row is worth asking the system, which on some costs a process.
+      // Reading the CPU time starts a process on some systems, so it waits for a second silent check in a row.
       if (++this.silentChecks < 2) continue;
       const before = used;
       used = await processorTime(pid);
@@ -87,7 +87,7 @@ export class Watchdog {
   }
 }
 
-/** NaN where the system will not say, which never counts as frozen. */
+/** NaN if the system does not report it. The process then never counts as frozen. */
 async function processorTime(pid: number): Promise<number> {
   return (await pidusage(pid).catch(() => undefined))?.ctime ?? Number.NaN;
 }

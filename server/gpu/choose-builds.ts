@@ -4,7 +4,7 @@ import type { VulkanGpu } from "./vulkan.js";
 
 export interface Machine {
   platform: string;
-  /** A text is the driver's complaint. */
+  /** A string is the error that the driver gave. */
   nvidia?: Nvidia | string;
   hasAmd: boolean;
   vulkan: VulkanGpu[];
@@ -13,11 +13,11 @@ export interface Machine {
 export interface BuildChoice {
   /** The best first. */
   builds: GpuBuild[];
-  /** Why a GPU that is there has no build, or not its best, with the mend. */
+  /** Why a GPU in this machine cannot use its best build, and how to fix that. */
   obstacles: string[];
 }
 
-// Read from the libraries. On any other card the driver compiles their PTX, which it must be new enough to read.
+// These were read from the libraries. For a card with no machine code, the driver must be able to compile the PTX.
 const CUDA_BUILDS = [
   { build: "cuda", major: 13, machineCodeFor: [86, 89, 120, 121], oldestCard: 75, ptxDriver: 13_010 },
   { build: "cuda-ext", major: 12, machineCodeFor: [86, 89], oldestCard: 50, ptxDriver: 12_040 },

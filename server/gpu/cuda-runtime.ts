@@ -8,7 +8,7 @@ const loaded: LibraryHandle[] = [];
 
 /**
  * Loads the libraries that a CUDA build links to, so that the system's loader has them already: a pod often holds them
- * only in a toolkit or in PyTorch's packages, off its library path. Gives the loader's complaint if that fails.
+ * only in a toolkit or in PyTorch's packages, off its library path. Gives the loader's error if that fails.
  */
 export function loadCudaRuntime(major: number): string | undefined {
   for (const name of ["cudart", "cublas"]) {

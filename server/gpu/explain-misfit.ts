@@ -9,7 +9,7 @@ export interface FreeMemory {
 
 const OUT_OF_MEMORY = /out of (device |host )?memory|(failed|unable) to allocate|allocation .*failed/i;
 
-/** Rewords a failure to allocate. `free` is from before the load. */
+/** Explains a failure to allocate memory, which llama.cpp reports only in its log. `free` is from before the load. */
 export function explainMisfit(error: unknown, ggufPath: string, free: FreeMemory[]): unknown {
   const cause = (error as Error).message.split("\n").find((line) => OUT_OF_MEMORY.test(line));
   if (!cause) return error;
@@ -22,7 +22,7 @@ export function explainMisfit(error: unknown, ggufPath: string, free: FreeMemory
     ...(free[0].name === "CPU" ? [] : ["more GPUs, or fewer other programs on this one", "--device cpu"]),
   ];
   return new StartupError(
-    `The model does not fit. Its weights take ${size(weights)}, its cache comes on top, and ` +
+    `The model does not fit. Its weights take ${size(weights)}, its cache needs more, and ` +
       `${free.map(({ name, bytes }) => `${name} has ${size(bytes)} free`).join(", ")} (${cause.trim()}). ` +
       `The choices: ${choices.join("; ")}.`,
   );

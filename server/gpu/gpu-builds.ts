@@ -28,7 +28,7 @@ export function cachedLibrary(build: GpuBuild): string {
   return join(cacheFolder(), "gpu", `${PLATFORM}-${build}-${BUILD_VERSION}`, basename(packagedLibrary(build)));
 }
 
-/** The images have theirs as packages. */
+/** The library that `setup` installed, or else that of an npm package, which is how the Docker images have it. */
 export function installedLibrary(build: GpuBuild): string | undefined {
   const folder = findPackage(`-${build}`);
   return [cachedLibrary(build), ...(folder ? [join(folder, packagedLibrary(build))] : [])].find(existsSync);

@@ -13,7 +13,7 @@ const FIXES = {
 // koffi unloads a library that nothing refers to.
 const loaded: LibraryHandle[] = [];
 
-/** Loads the best installed build that finds a GPU. `problems` says why a GPU that is there, or wanted, has none. */
+/** Loads the best installed build that finds a GPU. `problems` says why a present or requested GPU is unused. */
 export function loadGpus(
   libraries: LlamaLibraries,
   machine: Machine,

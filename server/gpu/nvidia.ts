@@ -9,7 +9,7 @@ export interface Card {
 }
 
 export interface Nvidia {
-  /** The latest CUDA that it serves: 12040 for 12.4. */
+  /** The latest CUDA version that the driver supports, such as 12040 for 12.4. */
   driver: number;
   cards: Card[];
   /** By CUDA's major version: why its libraries do not load. */
@@ -20,7 +20,7 @@ export interface Nvidia {
 const [STUB_LIBRARY, NO_DEVICE] = [34, 100];
 const [CAPABILITY_MAJOR, CAPABILITY_MINOR] = [75, 76];
 
-/** Asks the driver. Gives its complaint if it has one, and nothing where there is no NVIDIA GPU to use. */
+/** Asks the driver for its cards. Gives a string if the driver fails, and undefined if there is no NVIDIA GPU to use. */
 export function surveyNvidia(): Nvidia | string | undefined {
   const isExpected = existsSync("/dev/nvidiactl") && !["", "-1"].includes(process.env.CUDA_VISIBLE_DEVICES ?? "all");
   let driver: LibraryHandle;

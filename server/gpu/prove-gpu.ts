@@ -3,10 +3,10 @@ import type { LlamaLibraries } from "../native/llama.js";
 import { trialProduct } from "../native/trial-product.js";
 import { StartupError } from "../startup-error.js";
 
-// On CUDA a real step goes to cuBLAS, which is another library to try, and up to 16 rows do not.
+// CUDA uses cuBLAS only above 16 rows. A real step needs that library, so the trial must be large enough to load it.
 const CUBLAS_ROWS = 32;
 
-/** Runs a matrix product. No model is needed. */
+/** Checks that the GPU computes a matrix product correctly. It needs no model. */
 export function proveGpu(libraries: LlamaLibraries, device: Device): void {
   const count = device.name.startsWith("CUDA") ? CUBLAS_ROWS : 1;
   const product = trialProduct(libraries, device, { type: "f16", size: 128, count });

@@ -4,7 +4,7 @@ import type { Machine } from "./choose-builds.js";
 import { surveyNvidia } from "./nvidia.js";
 import { surveyVulkan } from "./vulkan.js";
 
-/** Calls the drivers, so it is for the engine's process. Vulkan's take a while, and are asked only for a reason. */
+/** Lists the GPUs. A driver can crash, so this runs in the engine's process. Vulkan is slow to ask, and often skipped. */
 export function surveyMachine(asksVulkan: boolean): Machine {
   const hasAmd = existsSync("/dev/kfd");
   return { platform: PLATFORM, nvidia: surveyNvidia(), hasAmd, vulkan: asksVulkan || hasAmd ? surveyVulkan() : [] };

@@ -23,7 +23,7 @@ export async function sha256OfFile(path: string, onBytes: (done: number) => void
   return hash.digest("hex");
 }
 
-/** The SHA-256 of each file, remembered for as long as its path, size and time of change stay the same. */
+/** The SHA-256 of each file, remembered for as long as its path, size and times stay the same. */
 export async function fileDigests(paths: string[], onProgress: OnProgress): Promise<string[]> {
   const digests: string[] = [];
   for (const path of paths) digests.push(await fileDigest(path, onProgress));
@@ -34,8 +34,9 @@ async function fileDigest(path: string, onProgress: OnProgress): Promise<string>
   const target = await realpath(path);
   const blobName = HUB_BLOB.exec(target)?.[1];
   if (blobName) return blobName;
-  const { size, mtimeMs } = await stat(target);
-  const memo = join(cacheFolder(), "digests", digestOf([target, size, mtimeMs]));
+  // Archives and images can give other weights the same time of modification, but not the same time of change.
+  const { size, mtimeMs, ctimeMs } = await stat(target);
+  const memo = join(cacheFolder(), "digests", digestOf([target, size, mtimeMs, ctimeMs]));
   const draft = `${memo}.partial`;
   await createOnce(memo, draft, async () => {
     const activity = `Hashing ${basename(path)}`;

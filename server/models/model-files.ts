@@ -72,7 +72,7 @@ function checkAdapterFiles(place: string, names: string[]): void {
         "load it in PEFT and save it with save_pretrained.",
     );
   }
-  // The base model's tokenizer would stand in for it, and may lack its tokens.
+  // Otherwise the base model's tokenizer would be used, and it may lack the adapter's tokens.
   const vocabulary = ["added_tokens.json", "tokenizer.model", "vocab.json"].find((name) => names.includes(name));
   if (vocabulary && !names.includes("tokenizer.json")) {
     throw new StartupError(

@@ -36,7 +36,7 @@ export async function prepareModel(reference: string, options: PrepareOptions): 
   try {
     return await prepare(reference, options);
   } catch (error) {
-    // A full disk or a folder that is read-only is the user's to mend.
+    // A full disk or a read-only folder is something that the user can fix, so it gets a message and no stack trace.
     if (!(error instanceof Error && "syscall" in error)) throw error;
     throw new StartupError(
       `Cannot prepare ${reference}: ${error.message}. ` +

@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 
-/** Fewer, if the file ends first. */
+/** Reads `count` bytes, or fewer if the file ends first. */
 export async function readBytes(path: string, offset: number, count: number): Promise<Buffer> {
   const file = await open(path);
   const { buffer, bytesRead } = await file.read(Buffer.alloc(count), 0, count, offset).finally(() => file.close());

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { StartupError } from "../startup-error.js";
 import { readJson } from "./read-json.js";
 
-/** By `model_type` or GGUF architecture. The engine would refuse these too, but only after their download. */
+/** Matches a `model_type` or a GGUF architecture. The engine would refuse these too, but only after their download. */
 const SEVERAL_STREAMS = /^(gemma3n|deepseek(4|_v4)|qwen4_?exp)/;
 
 /** Writers put the architecture first, so it lies within this many bytes. */

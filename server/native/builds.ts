@@ -21,7 +21,7 @@ export function findPackage(suffix: string): string | undefined {
   }
 }
 
-/** The libraries that every install has: the CPU's, which on Apple silicon include Metal. */
+/** The folder of the libraries that every install has. They run on the CPU, and on Apple silicon also on Metal. */
 export function baseBuild(): string {
   const folder = findPackage("") ?? findPackage("-metal");
   if (folder) return join(folder, "bins", readdirSync(join(folder, "bins"))[0]);

@@ -26,7 +26,7 @@ export async function compileCpu<Checked>(
   await checkCompiler(compiler);
   const library = compiledLibrary();
   await mkdir(dirname(library), { recursive: true });
-  // Not in the system's folder for temporary files, from which a library may be forbidden to load.
+  // The work is done in the cache, because some systems forbid loading a library from their temporary folder.
   return inScratchFolder(dirname(library), async (work) => {
     say(`Downloading llama.cpp's source, in ${SOURCE.name}`);
     const source = await fetchSource(work);

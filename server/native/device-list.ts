@@ -29,7 +29,7 @@ export function listGpus(libraries: LlamaLibraries): Device[] {
   return gpusAmong(listDevices(libraries));
 }
 
-/** An integrated GPU would only hold a discrete one back. */
+/** The discrete GPUs, or else the integrated ones. An integrated GPU would only slow a discrete one down. */
 export function gpusAmong<One extends { type: number }>(devices: One[]): One[] {
   const discrete = devices.filter(({ type }) => type === DISCRETE_TYPE);
   return discrete.length > 0 ? discrete : devices.filter(({ type }) => type === INTEGRATED_TYPE);

@@ -18,7 +18,7 @@ const SYSTEM_NEEDS: Record<string, string> = {
 const fields = (type: string, names: string): Record<string, string> =>
   Object.fromEntries(names.split(" ").map((name) => [name, type]));
 
-// These pass by value, so they must match llama.h of LLAMA_VERSION field for field.
+// These structs are passed by value, so they must match llama.h of LLAMA_VERSION field for field.
 koffi.struct("llama_model_params", {
   ...fields("void*", "devices tensor_buft_overrides"),
   ...fields("int", "n_gpu_layers split_mode load_mode lazy_mode main_gpu"),

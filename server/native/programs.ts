@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { StartupError } from "../startup-error.js";
 
-/** Gives what it prints. */
+/** Runs a program and returns its standard output. */
 export async function runProgram(cwd: string, program: string, ...args: string[]): Promise<string> {
   // On Windows npm is a script for the shell.
   const shell = process.platform === "win32" && program === "npm";
@@ -19,9 +19,9 @@ export async function runProgram(cwd: string, program: string, ...args: string[]
 
 /** Downloads an npm package, which npm checks against its digest, and unpacks one of its files under `folder`. */
 export async function unpackFrom(name: string, file: string, folder: string): Promise<string> {
-  // With no network, npm's own patience would last over a minute.
+  // With no network, npm's default retries would take over a minute.
   const flags = ["--loglevel=error", "--json=false", "--fetch-retries=1", "--fetch-retry-mintimeout=1000"];
-  // Here, so that a project's own npm settings apply.
+  // It runs in the current folder, so that the project's own npm settings apply.
   const archive = await runProgram(".", "npm", "pack", ...flags, `--pack-destination=${folder}`, name);
   await runProgram(folder, "tar", "-xzf", archive.trim(), `package/${file}`);
   return join(folder, "package", file);

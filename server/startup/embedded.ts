@@ -16,7 +16,7 @@ export interface LocalServerOptions
 /** Spread it into the options of `Study.open`. */
 export interface LocalServer {
   servers: [address: string];
-  /** Keeps the machine's other users out. */
+  /** A random token, which keeps the machine's other users from calling the server. */
   token: string;
   /** What the model runs on. */
   device: string;

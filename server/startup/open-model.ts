@@ -26,7 +26,7 @@ export interface ModelOptions extends GpuSplit {
   stepRows?: number;
   /** False runs every block for every row. */
   lateStart?: boolean;
-  /** By default only on a GPU: on a CPU a step is so long that its planning does not count. */
+  /** Plans a step while the last one runs. By default only on a GPU, since on a CPU planning is a tiny part of a step. */
   planAhead?: boolean;
   /** True for the server that a run starts for itself. It may then wait for that run's calls, to take them in order. */
   hasOneUser?: boolean;
@@ -74,7 +74,7 @@ export async function openModel(
     const { mtimeMs } = statSync(ggufPath);
     const start = (): EngineProcess => new EngineProcess(options.stallSeconds);
     const engine = new Supervisor(first, limits, start, async (fresh) => {
-      // Other weights, or a silent fall back to the CPU, must not carry on under the same info.
+      // GetInfo must stay true, so a new engine may not have other weights or fall back to the CPU.
       if (statSync(ggufPath).mtimeMs !== mtimeMs) throw new StartupError(`${ggufPath} has changed.`);
       const found = await fresh.call("open", device);
       if (found.gpus !== gpus) throw new StartupError(`It had ${gpus} GPUs, and now finds ${found.gpus}.`);
@@ -85,11 +85,11 @@ export async function openModel(
       await prove(fresh);
     });
     started.push(engine);
-    // Under the supervisor, so that not even a crash in a late step keeps the model from being served without them.
+    // This proof runs under the supervisor, so that the model is still served if a late step crashes the engine.
     const lateStart = options.lateStart !== false && (await proof.proveLateStart(engine, repeatable));
     await engine.ready;
     engine.limits = { ...limits, lateStart, planAhead, skipsOtherCells: usesOnlyKernels };
-    // Release 0.1.0 had the long factors, and no mark.
+    // Stored scores that were made with the long factors have a fingerprint with no mark.
     const ropeMark = facts.longRope?.factors === "short" ? " short rope" : "";
     const model: ServedModel = {
       ...facts,

@@ -13,7 +13,7 @@ const NOISE_SHARE = 0.2;
 const ROWS_OF_A_REAL_STEP = 64;
 const STEERED_FROM = 1;
 
-// Those in which a block takes nothing from the blocks below but the residual. Gemma 3n, for one, also takes their cache.
+// In these, a block needs only the residual from the blocks below. Others, such as Gemma 3n, also read their cache.
 const LATE_START_ARCHITECTURES = [
   ...["llama", "smollm3", "granite", "phi3", "olmo2", "gpt2"],
   ...["qwen2", "qwen3", "qwen3moe", "gemma", "gemma2", "gemma3"],

@@ -22,7 +22,7 @@ import { StartupError } from "../startup-error.js";
 export interface SetUp {
   /** What a server that starts now will run on. */
   device: string;
-  /** What would make it faster, and why that is missing. */
+  /** Each thing that would make this machine faster, and why it could not be set up. */
   lacks: string[];
 }
 
@@ -84,7 +84,7 @@ async function setUpGpu(build: GpuBuild, say: Say): Promise<Hardware> {
       return hardware;
     });
   } catch (error) {
-    // No later server must take a build that has never worked.
+    // The build is removed, so that no later server loads one that has never worked.
     if (isNew) await rm(library, { force: true });
     const { message } = error as Error;
     throw new StartupError(

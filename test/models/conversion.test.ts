@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
@@ -109,10 +109,14 @@ describe("the cache", () => {
   test("a second start neither hashes nor converts, until the weights change", async () => {
     const folder = folderWith(checkpointFiles("llama"));
     const work = ["Hashing model.safetensors", "Converting to GGUF (f16)"];
+    // As when each version is unpacked from a reproducible archive.
+    const pinTime = () => utimesSync(join(folder, "model.safetensors"), 0, 0);
+    pinTime();
     expect(await activitiesOf(folder)).toEqual(work);
     expect(await activitiesOf(folder)).toEqual([]);
     const edit = (tensors: Tensors) => tensors["model.norm.weight"].values.set([2]);
     writeFileSync(join(folder, "model.safetensors"), checkpointFiles("llama", { edit })["model.safetensors"]);
+    pinTime();
     expect(await activitiesOf(folder)).toEqual(work);
   });
 

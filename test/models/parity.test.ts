@@ -85,6 +85,12 @@ test.each([
   await expect(score(client, [tokenPrompt()], [{}])).rejects.toMatchObject({ code: Status.INVALID_ARGUMENT });
 });
 
+test("a GGUF from elsewhere also ends its context at a window that llama.cpp would not apply", async () => {
+  const gguf = await ggufWithVocabulary("Llama 3", { "llama.attention.sliding_window": 39 });
+  const { client } = await serve({ "tiny.gguf": gguf }, { precision: undefined });
+  expect((await client.getInfo({})).limits?.promptTokens).toBe(39);
+});
+
 test("LongRoPE has its short factors, unless --context asks for more, which is warned of", async () => {
   const [short, long] = [
     await serve(checkpointFiles("phi 4 mini")),

@@ -67,7 +67,7 @@ export function fakeEngine(limits) {
           if (keep && cells.length > keep.from) kept[run].push(valid > keep.layer && unsteered(keep.layer));
           if (skipped < 0) continue;
           assert.equal(entry[cells.length - 1 - start], unsteered(skipped));
-          assert(Math.min(...shifts.map(({ layer }) => layer), ...read.layers) >= skipped);
+          assert(Math.min(...shifts.map(({ layer }) => layer), ...(read?.layers ?? [])) >= skipped);
         }
         if (!read) return undefined;
         assert(cells.at(-1).depth >= depth);

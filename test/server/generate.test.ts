@@ -66,6 +66,22 @@ describe("on the tiny model", () => {
     );
   });
 
+  test("a seed draws the same noise at each place of an answer, whatever the prompt's length and the steering", async () => {
+    // At this temperature the logits hardly count, so the tokens show the noise.
+    const noise = { temperature: 100, maxTokens: 12 };
+    const longer = {
+      prompt: { tokenized: { tokens: [...range(30, 40), ...tokens], responseStart: 33 } },
+      steering: [],
+    };
+    const [steered, prompted, reseeded] = await Promise.all(
+      [{ seed: 5 }, { seed: 5, ...longer }, { seed: 6 }].map((more) =>
+        generate(server.client, request(0, { ...noise, ...more })),
+      ),
+    );
+    const shared = (other) => steered.tokens.filter((token, index) => token === other.tokens[index]).length;
+    expect([shared(prompted) >= 11, shared(reseeded), new Set(steered.tokens).size > 9]).toEqual([true, 0, true]);
+  });
+
   test("each greedy token is the one that Score likes best under the same steering", async () => {
     const { steering, vectors } = request(1);
     const written = (await generate(server.client, request(1))).tokens;

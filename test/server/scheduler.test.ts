@@ -104,6 +104,51 @@ test.for(SEEDS)("any mix of jobs reads what each would read alone, within the li
   await fc.assert(property, { seed, numRuns: 50 });
 });
 
+test.for(SEEDS)(
+  "resumed captures at any blocks go on beside other work, and read their own prompts (seed %i)",
+  async (seed) => {
+    const limits = fc.record({
+      rows: fc.integer({ min: 2, max: 64 }),
+      sequences: fc.integer({ min: 2, max: 16 }),
+      cells: fc.integer({ min: 41, max: 120 }),
+      planAhead: fc.boolean(),
+    });
+    const readers = fc.array(fc.tuple(fc.integer({ min: 1, max: 40 }), fc.subarray([0, 1, 2, 3]), fc.nat(1)), {
+      maxLength: 6,
+    });
+    const property = fc.asyncProperty(limits, readers, async (own, readers) => {
+      const scheduler = new Scheduler(fakeEngine({ ...LIMITS, ...own, lateStart: true }));
+      const readInTurn = async ([length, layers, client]) => {
+        const tokens = sequence(length, 0);
+        for (const layer of layers) {
+          const caller = { client: `${client}`, resumable: true };
+          const { readings } = await scheduler.submit([{ tokens, shifts: [], read: capture(layer) }], caller);
+          expect(readings).toEqual([{ history: history(tokens, []) }]);
+        }
+      };
+      const [written] = await Promise.all([
+        write(scheduler, sequence(10, 0), [[]], 30, { client: "0" }),
+        scheduler.submit(sweep(sequence(30, 0), 4), { client: "1" }),
+        ...readers.map(readInTurn),
+      ]);
+      expect(written).toEqual([writtenAlone(sequence(10, 0), [], 30)]);
+    });
+    await fc.assert(property, { seed, numRuns: 25 });
+  },
+);
+
+test("where attention skips other cells, conversations keep all the cache, also while a judge's one-off calls run", async () => {
+  const engine = fakeEngine({ ...LIMITS, rows: 256, sequences: 64, cells: 6000, skipsOtherCells: true });
+  const scheduler = new Scheduler(engine);
+  const firstTurns = sequence(5, 1).map((chat) => sequence(900, 1000 * chat));
+  const answerAll = (prompts) =>
+    Promise.all(prompts.map((tokens) => write(scheduler, tokens, [[]], 1, { client: "" })));
+  await answerAll(firstTurns);
+  await scheduler.submit(sweep(sequence(20, 0), 1), { client: "", oneOff: true });
+  await answerAll(firstTurns.map((tokens) => [...tokens, ...sequence(10, 0)]));
+  expect(engine.rows).toBe(5 * 910 + 20);
+});
+
 test("a sweep decodes the system prefix once, each trunk once, and two rows for each condition", async () => {
   const engine = fakeEngine(LIMITS);
   const scheduler = new Scheduler(engine);

@@ -17,15 +17,16 @@ const list = (key: string, type: number, items: Buffer[]) =>
   entry(key, ARRAY, Buffer.concat([u32(type), u64(items.length), ...items]));
 
 /** The tiny Llama as a GGUF that carries one of the fixture's tokenizers, as a published GGUF does. */
-export async function ggufWithVocabulary(style: string) {
+export async function ggufWithVocabulary(style: string, integers: Record<string, number> = {}) {
   const converted = await prepareModel(folderWith(checkpointFiles("llama")), { precision: "f32", fastBf16: false });
-  return withVocabulary(readFileSync(converted.ggufPath), style);
+  return withVocabulary(readFileSync(converted.ggufPath), style, integers);
 }
 
 /** Of a GGUF that has none. */
-export function withVocabulary(file: Buffer, style: string) {
+export function withVocabulary(file: Buffer, style: string, integers: Record<string, number> = {}) {
   const none = entry("tokenizer.ggml.model", STRING, text("none"));
   const entries = vocabularyEntries(style);
+  for (const [key, value] of Object.entries(integers)) entries.push(entry(key, UINT32, u32(value)));
   // Padding of the right length keeps the tensors' data aligned.
   const growth = Buffer.concat([...entries, entry("test.padding", STRING, text(""))]).length - none.length;
   entries.push(entry("test.padding", STRING, text("x".repeat(ALIGNMENT - (growth % ALIGNMENT)))));

@@ -32,10 +32,10 @@ const WITHOUT_EFFECT = [
   ...["target_modules", "exclude_modules", "layers_to_transform", "layers_pattern", "fan_in_fan_out"],
   ...["megatron_core", "qalora_group_size", "velora_config", "eva_config", "loftq_config", "corda_config"],
 ];
-/** The others, such as PiSSA and LoftQ, change the base model's weights as well. */
+/** Any other initialisation, such as PiSSA or LoftQ, changes the base model's weights as well. */
 const PLAIN_STARTS = [true, false, "gaussian", "eva", "orthogonal", "mica", "nora"];
 
-/** Refuses every setting that is on and that merging does not follow, so also those of a later PEFT. */
+/** Refuses any setting that is switched on and that merging does not implement, including those of a later PEFT. */
 export async function readAdapterConfig(folder: string): Promise<AdapterConfig> {
   const config = await readJson(join(folder, ADAPTER_CONFIG), schema);
   const refuse = (field: string, but: string): never => {

@@ -23,7 +23,7 @@ export interface Lora {
   magnitude?: StoredTensor;
 }
 
-/** Its maps are by the name of the base model's tensor. */
+/** The keys of its maps are the names of the base model's tensors. */
 export interface Adapter {
   path: string;
   config: AdapterConfig;

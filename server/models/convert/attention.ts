@@ -1,6 +1,6 @@
 import { type Config, type Metadata, unsupported } from "./config.js";
 
-/** llama.cpp applies no window in Llama, Qwen or Phi. Within it there is nothing to apply, so the context ends there. */
+/** llama.cpp ignores the sliding window of Llama, Qwen and Phi. It is right only within it, so the context ends there. */
 export function contextWithinWindow(config: Config, slides: boolean): Metadata {
   if (!slides || !config.sliding_window) return {};
   return { context_length: BigInt(Math.min(config.max_position_embeddings, config.sliding_window)) };
@@ -31,7 +31,7 @@ export function periodicWindow(config: Config, defaultPeriod: number): Metadata 
   };
 }
 
-/** In some families llama.cpp takes the heads to fill the width. */
+/** In some families llama.cpp assumes that the heads' sizes add up to the model's width. */
 export function checkHeadsFillWidth(config: Config): void {
   const headSize = config.hidden_size / config.num_attention_heads;
   if (config.head_dim !== headSize) throw unsupported("head_dim", config.head_dim, `width / heads (${headSize})`);

@@ -8,7 +8,7 @@ export interface Family extends RopeSupport {
   architecture: string;
   /** What Transformers assumes for a field that a config leaves out. */
   defaults: RawConfig;
-  /** Fields for which llama.cpp has no setting, with the values that it computes. */
+  /** Fields for which llama.cpp has no setting, each with the values whose behaviour it implements. */
   fixed: Record<string, unknown[]>;
   layout(config: Config): TensorRule[];
   metadata?(config: Config): Metadata;

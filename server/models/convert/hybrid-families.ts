@@ -143,7 +143,7 @@ export const lfm2: Family = {
     const { kernel, attends } = shortConvOf(config);
     return {
       "shortconv.l_cache": BigInt(kernel),
-      // llama.cpp takes a block with no key heads for a convolution.
+      // llama.cpp treats a block with no key heads as a convolution.
       "attention.head_count_kv": attends.map((does) => BigInt(does ? config.num_key_value_heads : 0)),
     };
   },
@@ -182,7 +182,7 @@ export const mamba: Family = {
     intermediate_size: 2 * Number(config.hidden_size),
     num_attention_heads: 1,
     rms_norm_eps: config.layer_norm_epsilon ?? 1e-5,
-    // It has no positions, and so no limit. This is what llama.cpp writes.
+    // Mamba has no positions, and so no limit on its context. llama.cpp's own converter writes this value.
     max_position_embeddings: 2 ** 20,
   }),
   layout(config) {

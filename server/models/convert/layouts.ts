@@ -11,7 +11,7 @@ export interface DecoderQuirks {
   norms?: Record<string, string>;
   /** The norms scale by 1 + weight. */
   normOffset?: boolean;
-  /** These two stand in place of Llama's. */
+  /** These two replace Llama's tensors. */
   attention?(layer: number): TensorRule[];
   mlp?: TensorRule[];
 }
@@ -77,7 +77,7 @@ export function gatedMlp(module: string, names: MlpNames, width: number, inner: 
   ];
 }
 
-/** The router is exact, since a rounding there can choose another expert. */
+/** The router stays in f32, since rounding it can choose another expert. */
 export function expertsLayout(
   module: string,
   names: MlpNames,
@@ -92,7 +92,7 @@ export function expertsLayout(
   ];
 }
 
-/** Queries, keys and values are one matrix, and so are the MLP's gate and its way up. */
+/** Queries, keys and values are one matrix, and so are the MLP's gate and up projections. */
 export function phi3Layout(config: Config): TensorRule[] {
   const { hidden_size: width, intermediate_size: inner } = config;
   const keys = config.num_key_value_heads * config.head_dim;

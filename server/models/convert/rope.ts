@@ -89,7 +89,7 @@ function read<T>({ field, settings }: Unscaled, schema: z.ZodType<T>): T {
   return checkJson(`config.json, ${field}`, schema, settings);
 }
 
-/** Waves that turn often within the original context stay, slow ones are stretched, and those between are blended. */
+/** High frequencies stay as they are, low ones are divided by the factor, and those between are interpolated. */
 function llama3Divisors(rope: Unscaled): number[] {
   const scaling = read(rope, llama3Schema);
   const { factor, low_freq_factor: low, high_freq_factor: high } = scaling;

@@ -6,7 +6,7 @@ export interface TensorRule {
   source: string;
   /** Rules with one target, such as a block's experts, are stacked in their order. */
   target: string;
-  /** In the checkpoint. */
+  /** Its shape in the checkpoint. */
   shape: number[];
   /** GPT-2 stores its matrices input first. */
   transpose?: boolean;

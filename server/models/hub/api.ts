@@ -59,13 +59,13 @@ export async function listFolder(
 
 function getJson<T>(hub: HubSettings, path: string, schema: z.ZodType<T>): Promise<{ value: T; nextQuery?: string }> {
   return hubGet(hub, path, {}, async ({ headers, body }) => {
-    // As a captive portal does.
+    // A captive portal answers every request with a web page.
     if (headers.get("content-type")?.includes("html")) {
       throw new HubUnavailable(`Cannot reach ${hub.endpoint}: a web page answered in its place.`);
     }
     return {
       value: parseJson(`The answer of ${hub.endpoint}${path}`, schema, await text(body)),
-      // Only the query, since a mirror may pass on links to another host.
+      // Only the link's query is followed, since a mirror may pass on links to another host.
       nextQuery: /<[^?>]*(\?[^>]*)>; *rel="next"/.exec(headers.get("link") ?? "")?.[1],
     };
   });

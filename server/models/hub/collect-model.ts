@@ -24,18 +24,18 @@ export interface Snapshot {
   names: string[];
   /** Makes sure that a file is in `folder`. */
   obtain(name: string): Promise<void>;
-  /** A file that is not in `folder`, without downloading it. */
+  /** Reads the size and first bytes of a file that is not in `folder`, without downloading all of it. */
   peek(name: string): Promise<{ size: number; readStart(count: number): Promise<Buffer> }>;
 }
 
 export interface Purpose {
   /** May refuse before a GGUF is downloaded. */
   beforeGguf(): void;
-  /** The model is to be its base. */
+  /** The adapter for which this model is the base. */
   adapter?: Adapter;
 }
 
-/** Obtains the files that the model needs, and no others. What can be refused is refused before any weights. */
+/** Obtains the files that the model needs, and no others. An unusable model is refused before its weights are fetched. */
 export async function collectModel(
   { repo, revision, file }: HubReference,
   snapshot: Snapshot,
@@ -83,7 +83,7 @@ async function collectCheckpoint(snapshot: Snapshot, adapter?: Adapter): Promise
   for (const name of files) await obtain(name);
 }
 
-/** Before the weights, so that a snapshot that has them also has its chat template. */
+/** This runs before the weights are fetched, so that a snapshot with weights always has its chat template. */
 async function obtainTokenizer({ names, obtain }: Snapshot): Promise<void> {
   for (const name of TOKENIZER_FILES) if (names.includes(name)) await obtain(name);
 }

@@ -8,13 +8,13 @@ import type { RemoteFile } from "./api.js";
 import { HubUnavailable, hubGet, withRetries } from "./request.js";
 import type { HubSettings } from "./settings.js";
 
-/** In a row, with no byte gained. */
+/** How many tries in a row may fail without receiving a byte. */
 const TRIES = 6;
 const PARTIAL_CONTENT = 206;
 
 export interface Download {
   hub: HubSettings;
-  /** Under the endpoint. */
+  /** The file's path under the Hub's endpoint. */
   urlPath: string;
   file: RemoteFile;
   onProgress: OnProgress;
@@ -22,7 +22,7 @@ export interface Download {
 
 /** Downloads to `path`, going on from whatever an earlier run left. */
 export async function downloadFile(download: Download, path: string): Promise<void> {
-  // Not Python's `.incomplete`, whose lock is not ours.
+  // Python's downloads end in `.incomplete` and use another lock, so ours must have another name.
   const draft = `${path}.partial`;
   await createOnce(path, draft, async () => {
     const resumed = sizeOf(draft) > 0;

@@ -19,7 +19,7 @@ interface Hooks extends Purpose {
   onProgress: OnProgress;
 }
 
-/** Brings a Hub model into the cache. With no Hub to ask, the last whole download of that revision serves. */
+/** Brings a Hub model into the cache. If the Hub cannot be reached, the last complete download is used. */
 export async function fetchHubModel(reference: HubReference, hooks: Hooks): Promise<ModelFiles> {
   const hub = hubSettings(hooks.onProgress);
   const cache = new RepoCache(hub.cache, reference.repo);
@@ -29,7 +29,7 @@ export async function fetchHubModel(reference: HubReference, hooks: Hooks): Prom
       return await fromHub(reference, hub, cache, hooks);
     } catch (error) {
       if (error instanceof HubRefusal) {
-        // The Hub gives a code with its refusals. One without is a firewall's or a mirror's, so the cache may serve.
+        // The Hub's own refusals have a code. One without comes from a firewall or a mirror, so the cache may be used.
         if (error.code || !(await cache.commitOf(reference.revision))) throw explainRefusal(error, reference, hub);
       } else if (!(error instanceof HubUnavailable)) throw error;
       const isBusy = error instanceof HubUnavailable && error.waitSeconds !== undefined;
@@ -89,7 +89,7 @@ async function fromHub(reference: HubReference, hub: HubSettings, cache: RepoCac
     },
   };
   const model = await collectModel(reference, snapshot, hooks);
-  // Only now, so that an interrupted update leaves the earlier commit usable offline.
+  // The commit is recorded last, so that an interrupted update leaves the earlier one usable offline.
   await cache.remember(revision, commit);
   return model;
 }

@@ -40,7 +40,7 @@ const DEFAULT_WAIT_SECONDS = 10;
 /** Twice the window in which the Hub counts requests. */
 const LONGEST_WAIT_SECONDS = 600;
 
-/** Repeats `action`, with growing pauses, while it fails with HubUnavailable. A try that raises `progress` is free. */
+/** Repeats `action` with growing pauses while the Hub is unavailable. A try that raises `progress` is not counted. */
 export function withRetries<T>(
   hub: HubSettings,
   tries: number,
