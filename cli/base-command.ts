@@ -1,9 +1,10 @@
 import { Command } from "@oclif/core";
 import { didYouMean, FaithSteerError, printable, SettingError } from "../client/entry/base.js";
 import { StartupError } from "../server/startup-error.js";
+import { flagNameOf } from "./flag-values.js";
 
 export abstract class BaseCommand extends Command {
-  /** What the user can mend gets its message alone, unwrapped so that a command in it can be copied. */
+  /** A problem that the user can fix is shown with no stack trace, and unwrapped so that a command in it can be copied. */
   protected override async catch(
     error: Error & { syscall?: string; showHelp?: boolean; flags?: unknown },
   ): Promise<unknown> {
@@ -23,7 +24,7 @@ export abstract class BaseCommand extends Command {
   private inTermsOfFlags(error: Error): string {
     if (!(error instanceof SettingError)) return error.message;
     const [setting, ...keys] = error.setting.split(".");
-    const name = setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    const name = flagNameOf(setting);
     // `explore` has --alphas in place of --alpha.
     const flag = [name, `${name}s`].find((one) => Object.hasOwn(this.ctor.flags ?? {}, one));
     return flag

@@ -8,13 +8,17 @@ export function inGroup<Group extends Interfaces.FlagInput>(helpGroup: string, f
   return Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, { ...flag, helpGroup }])) as Group;
 }
 
-/** The help opens with the flags that are in no group. */
+/** `--help` shows the flags that are in no group, in this order. */
 export function leadingWith<All extends Interfaces.FlagInput>(common: readonly (keyof All)[], flags: All): All {
-  const regrouped = Object.entries(flags).map(([name, flag]) => [
+  const regrouped = [...new Set([...common, ...Object.keys(flags)])].map((name) => [
     name,
-    { ...flag, helpGroup: common.includes(name) ? undefined : (flag.helpGroup ?? "OTHER") },
+    { ...flags[name], helpGroup: common.includes(name) ? undefined : (flags[name].helpGroup ?? "OTHER") },
   ]);
   return Object.fromEntries(regrouped) as All;
+}
+
+export function flagNameOf(setting: string): string {
+  return setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }
 
 export function splitList(text: string): string[] {
@@ -46,6 +50,11 @@ export function readText(field: string, path: string | undefined): string | unde
   } catch (error) {
     throw new FaithSteerError(`${field}: cannot be read (${(error as Error).message})`);
   }
+}
+
+/** A command to paste. npm runs a clone's commands, which are not on the path. */
+export function commandLine(words: string[]): string {
+  return [process.env.npm_execpath ? "npx faithsteer" : "faithsteer", ...words.map(shellWord)].join(" ");
 }
 
 export function shellWord(word: string): string {

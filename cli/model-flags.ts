@@ -27,8 +27,6 @@ export const compilerFlag = Flags.string({
   parse: async (program) => (program.includes("/") ? resolve(program) : program),
 });
 
-const withServer = { dependsOn: ["server"] };
-
 /** For every command that needs a model: its own server's, or that of running ones. */
 export const modelFlags = {
   ...engineFlags,
@@ -41,17 +39,16 @@ export const modelFlags = {
     "token-file": Flags.string({
       summary: "Holds your bearer token. Default: the variable FAITHSTEER_TOKEN.",
       helpValue: "FILE",
-      ...withServer,
     }),
-    tls: Flags.boolean({ summary: "Use TLS, trusting the public authorities.", ...withServer }),
-    "tls-ca": Flags.string({ summary: "Use TLS, trusting this authority.", helpValue: "PEM", ...withServer }),
+    tls: Flags.boolean({ summary: "Use TLS, trusting the public authorities." }),
+    "tls-ca": Flags.string({ summary: "Use TLS, trusting this authority.", helpValue: "PEM" }),
     "tls-cert": Flags.string({
       summary: "Use mutual TLS, with this certificate.",
       helpValue: "PEM",
-      dependsOn: ["server", "tls-key"],
+      dependsOn: ["tls-key"],
     }),
-    "tls-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["server", "tls-cert"] }),
-    "allow-cleartext-token": Flags.boolean({ summary: "Send the token beyond loopback without TLS.", ...withServer }),
+    "tls-key": Flags.string({ summary: "Its private key.", helpValue: "PEM", dependsOn: ["tls-cert"] }),
+    "allow-cleartext-token": Flags.boolean({ summary: "Send the token beyond loopback without TLS." }),
     parallel: Flags.integer({
       summary: "Calls in flight. Default: 4 for each address. Raise it behind a balancer.",
       helpValue: "N",

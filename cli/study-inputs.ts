@@ -11,6 +11,7 @@ import {
 } from "../client/entry/data.js";
 import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
 import type { SettingsInput } from "../client/entry/study.js";
+import { settingsSchema } from "../client/entry/study.js";
 import {
   applyTranslations,
   type Benchmark,
@@ -20,7 +21,7 @@ import {
   starterTasks,
   type Task,
 } from "../client/entry/suites.js";
-import { parseNumber, parseNumbers } from "./flag-values.js";
+import { flagNameOf } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
 import { readerOptions } from "./reader-flags.js";
 
@@ -29,37 +30,17 @@ type OnNotice = (text: string) => void;
 const SLOW_TO_READ_BYTES = 5e6;
 
 export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): SettingsInput {
-  const { methods, controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics, alpha, thresholds } =
-    flags;
+  const listed = (names?: string[]): string[] | undefined => (names?.join() === "none" ? [] : names);
+  // A setting has its flag's name, in camel case.
+  const named = Object.keys(settingsSchema.shape).map((name) => [name, Object(flags)[flagNameOf(name)]]);
   return {
-    ...{ controls, layer, scale, balance, calibration, limit, seeds, pool, diagnostics },
+    ...Object.fromEntries(named),
     // A stored vector is judged on the splits that it was made for.
     seed: flags.seed ?? (vectors?.[0].extraction ?? vectors?.[0].calibratedOn)?.seed,
-    positions: flags.positions,
-    methods: methods?.join() === "none" ? [] : methods,
-    stressors: flags.stressors?.join() === "none" ? [] : flags.stressors,
-    layerSearch: flags["layer-search"],
-    testSize: flags["test-size"],
-    capabilitySize: flags["capability-size"],
-    diagnosticStressor: flags["diagnostic-stressor"],
-    alpha:
-      alpha === undefined
-        ? undefined
-        : (alpha.includes("=") ? parseNumbers : parseNumber)("--alpha", alpha.toLowerCase()),
-    thresholds: {
-      ...flags.fromFile?.thresholds,
-      ...(thresholds === undefined ? {} : parseNumbers("--thresholds", thresholds)),
-    },
+    methods: listed(flags.methods),
+    stressors: listed(flags.stressors),
     template: flags.fromFile?.template,
     stressorTexts: flags.fromFile?.["stressor-texts"],
-    ...{
-      operation: flags.operation as SettingsInput["operation"],
-      everywhere: flags.everywhere,
-      keepNorm: flags["keep-norm"],
-    },
-    ...{ rule: flags.rule, length: flags.length, ask: flags.ask, maxTokens: flags["max-tokens"] },
-    temperature: flags.temperature === undefined ? undefined : parseNumber("--temperature", flags.temperature),
-    ...{ reduce: flags.reduce, combine: flags.combine, systemPrompt: flags["system-prompt"] },
   };
 }
 
@@ -100,11 +81,7 @@ async function readTasks(
     const questions = await readQuestions(flags.questions, options);
     for (const task of tasks) task.text = { trait: flags.trait, ...task.text, questions };
   }
-  const idle = (["trait", "rule", "length", "ask", "judge", "scores", "max-tokens", "temperature"] as const).find(
-    (name) => flags[name] !== undefined,
-  );
-  if (idle && !tasks.some(({ text }) => text))
-    throw new FaithSteerError(`--${idle}: is for free text. With multiple-choice data, give --questions too.`);
+
   if (instruction !== undefined) {
     if (tasks.length > 1) throw new FaithSteerError(`--instruction: describes 1 task, got ${tasks.length}`);
     tasks[0].instruction = instruction;

@@ -2,7 +2,8 @@ import { Flags } from "@oclif/core";
 import { inGroup } from "./flag-values.js";
 
 const vectorHelp = {
-  summary: "FaithSteer's vector, or another tool's: GGUF, safetensors, .npy, .npz, .pt or .svec. May be repeated.",
+  summary: "A vector to judge, ours or another tool's. May be repeated.",
+  description: "It may be GGUF, safetensors, .npy, .npz, .pt or .svec.",
   helpValue: "FILE",
 };
 
@@ -22,20 +23,7 @@ export const choiceFlags = {
   row: Flags.integer(row),
 };
 
-/** For the commands that work on given vectors only. */
-export const requiredVectorFlags = inGroup("STEERING", {
-  vector: Flags.string({ ...vectorHelp, multiple: true, required: true }),
-  ...choiceFlags,
-});
-
-/** For `run`, which extracts its vectors unless it is given some. */
 export const vectorFlags = inGroup("STEERING", {
-  vector: Flags.string({
-    ...vectorHelp,
-    multiple: true,
-    exclusive: ["methods", "method-folder", "layer-search", "scale", "balance", "seeds"],
-  }),
-  layers: Flags.string({ ...layers, dependsOn: ["vector"] }),
-  tensor: Flags.string({ ...tensor, dependsOn: ["vector"] }),
-  row: Flags.integer({ ...row, dependsOn: ["vector"] }),
+  vector: Flags.string({ ...vectorHelp, multiple: true }),
+  ...choiceFlags,
 });

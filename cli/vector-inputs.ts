@@ -1,4 +1,5 @@
 import { basename, resolve } from "node:path";
+import { Errors } from "@oclif/core";
 import { FaithSteerError, quoted } from "../client/entry/base.js";
 import {
   EVERY_TASK,
@@ -21,6 +22,13 @@ export async function loadVectors(flags: RunFlags): Promise<SteeringVector[] | u
   const taskOf = ({ task }: SteeringVector): string =>
     names.length === 1 ? names[0] : names.includes(task) ? task : EVERY_TASK;
   return vectors.map((loaded) => ({ ...loaded, task: taskOf(loaded) }));
+}
+
+/** For the commands that work on given vectors only. */
+export async function loadRequiredVectors(flags: RunFlags): Promise<SteeringVector[]> {
+  const vectors = await loadVectors(flags);
+  if (vectors) return vectors;
+  throw new Errors.CLIError("Missing required flag vector");
 }
 
 export function choiceFrom({ layer, layers, tensor, row }: Pick<RunFlags, keyof VectorChoice>): VectorChoice {

@@ -4,21 +4,12 @@ import { FaithSteerError } from "../client/entry/base.js";
 import { keyFromEnvironment } from "../client/entry/endpoint.js";
 import type { JudgeEndpoint } from "../client/entry/model.js";
 import { describePlan, planToJson } from "../client/entry/report.js";
-import {
-  type DesignOptions,
-  defaultFolder,
-  designStudy,
-  type ExploreOptions,
-  type Phase,
-  plan,
-  planExploration,
-  type Scope,
-  Study,
-} from "../client/entry/study.js";
+import { type DesignOptions, defaultFolder, designStudy, plan, type Scope, Study } from "../client/entry/study.js";
 import { starterPreview } from "../client/entry/suites.js";
 import { invocationOf } from "./config/write-config.js";
 import { splitList } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
+import { requireApplicable } from "./inapplicable.js";
 import { type ReachedModel, reachModel } from "./reach-model.js";
 import { requireRecordedModel, servedModel, standInForLostServer } from "./recorded-model.js";
 import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
@@ -27,12 +18,7 @@ import { Reporter } from "./terminal/reporter.js";
 import { loadMethodFolders } from "./vector-inputs.js";
 
 /** Reads the inputs, starts a server unless one is given, does the work or shows its plan, and cleans up. */
-export async function withStudy(
-  flags: RunFlags,
-  scope: Scope,
-  work: (study: Study) => Promise<Output>,
-  exploring?: ExploreOptions,
-): Promise<void> {
+export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Study) => Promise<Output>): Promise<void> {
   const reporter = new Reporter(flags.verbose);
   let server: ReachedModel | undefined;
   const others: ReachedModel[] = [];
@@ -69,7 +55,6 @@ export async function withStudy(
         inputs,
         scope,
         versus,
-        exploring,
         flags.judge,
         flags["judge-model"],
         flags.scores,
@@ -88,15 +73,11 @@ export async function withStudy(
     });
     reporter.say(`Model: ${served.model} in ${served.precision}, on ${served.device}`);
 
-    const planFor = (own: Study): Promise<Phase[]> =>
-      exploring ? planExploration(own.context, exploring) : plan(own.contextFor(scope), scope);
-    const phases = flags["dry-run"] ? await planFor(study) : undefined;
+    const phases = flags["dry-run"] ? await plan(study, scope) : undefined;
     for (const name of invocation.keeps && !phases ? Object.keys(invocation.files) : []) {
       reporter.say(`${flags.config} is an input, so it stays. These settings go to ${join(out, name)}.`);
     }
-    const output = phases
-      ? { json: planToJson(study.context, phases), text: describePlan(study.context, phases) }
-      : await work(study);
+    const output = phases ? { json: planToJson(study, phases), text: describePlan(study, phases) } : await work(study);
     reporter.close();
     if (!phases) reporter.say(`Decoded ${study.progress.done.toLocaleString("en")} tokens. The run is in ${study.out}`);
     print(output, flags);
@@ -129,10 +110,12 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
   if (scorers.length > 1) throw new FaithSteerError(`--${scorers.join(" and --")}: text takes 1 scorer`);
   // Few-shot's draws are made at extraction. No other stressor matters before evaluation.
   if (until !== "evaluate") settings.stressors = ["few-shot"];
+  const tasks = await loadTasks(flags, vectors, onNotice);
+  requireApplicable(flags, { tasks });
   const inputs = {
     settings,
     methods: await loadMethodFolders(flags),
-    tasks: await loadTasks(flags, vectors, onNotice),
+    tasks,
     benchmarks: until === "evaluate" ? await loadBenchmarks(flags, onNotice) : [],
     preview: flags.isFirstRun ? await starterPreview() : undefined,
   };

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { FaithSteerError, quoted, range } from "../../client/entry/base.js";
 import { explore } from "../../client/entry/study.js";
-import { inGroup, listFlag, parseNumber, splitList } from "../flag-values.js";
+import { inGroup, leadingWith, listFlag, splitList } from "../flag-values.js";
 import { explorationFlags, runFlags } from "../flags.js";
 import { StudyCommand } from "../study-command.js";
 import { verdictOutput } from "../terminal/verdict-output.js";
@@ -9,6 +9,20 @@ import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
 const CHOSEN_HERE = ["alpha", "layer-search", "method-folder", "seeds", "pool"] as const;
+const COMMON = [
+  "trait",
+  "reduce",
+  "questions",
+  "data",
+  "vector",
+  "layers",
+  "alphas",
+  "model",
+  "out",
+  "dry-run",
+  "json",
+  "help-all",
+] as const;
 const usual = Object.fromEntries(
   Object.entries(runFlags).filter(([name]) => !CHOSEN_HERE.some((chosen) => chosen === name)),
 );
@@ -19,7 +33,7 @@ export default class Explore extends StudyCommand {
   static override description = "It explores on calibration items, and on capability items that Gate 2 does not use.";
   static override examples = ["<%= config.bin %> explore --data pairs.jsonl --layers 10,12,14 --alphas 0.1,0.2,0.4"];
   static override usage = "explore [--data FILE] [--layers L,…] [--alphas A,…] [FLAGS]";
-  static override flags = {
+  static override flags = leadingWith(COMMON, {
     ...(usual as Omit<typeof runFlags, (typeof CHOSEN_HERE)[number]>),
     ...explorationFlags,
     ...inGroup("STEERING", {
@@ -30,17 +44,19 @@ export default class Explore extends StudyCommand {
         exclusive: ["layer"],
       }),
     }),
-  };
+  });
 
   async run(): Promise<void> {
     const given = await this.parseStudy(Explore);
     const vectors = await loadVectors(given);
     const flags = vectors ? given : { ...given, methods: given.methods ?? ["caa"] };
     const layers = vectors || flags.layers === undefined ? undefined : splitList(flags.layers).flatMap(parseLayers);
-    const options = { vectors, layers, alphas: flags.alphas?.map((text) => parseNumber("--alphas", text)) };
-    const work: Parameters<typeof withStudy>[2] = async (study) =>
-      verdictOutput(await explore(study, options), study.out, flags);
-    await withStudy(flags, { vectors, until: "evaluate" }, work, options);
+    if (vectors && given.typed?.includes("methods"))
+      throw new FaithSteerError("--methods: explore takes methods or --vector, got both");
+    const exploring = { vectors, layers, alphas: flags.alphas };
+    await withStudy(flags, { vectors, exploring, until: "evaluate" }, async (study) =>
+      verdictOutput(await explore(study, exploring), study.out, flags),
+    );
   }
 }
 

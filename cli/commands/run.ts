@@ -1,3 +1,4 @@
+import { FaithSteerError } from "../../client/entry/base.js";
 import { run } from "../../client/entry/study.js";
 import { leadingWith } from "../flag-values.js";
 import { runFlags } from "../flags.js";
@@ -7,24 +8,22 @@ import { verdictOutput } from "../terminal/verdict-output.js";
 import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
-const COMMON = ["vector", "trait", "data", "system-prompt", "model", "limit", "out", "verbose"] as const;
+const COMMON = [
+  ...(["trait", "reduce", "questions", "data", "vector", "methods", "system-prompt", "model"] as const),
+  ...(["require", "limit", "out", "dry-run", "json", "help-all"] as const),
+];
 
-const NO_STUDY_FLAGS = [...Object.keys(modelFlags), "out", "dry-run", "json", "verbose"];
+const NO_STUDY_FLAGS = [...Object.keys(modelFlags), "out", "dry-run", "json", "verbose", "typed"];
 
 export default class Run extends StudyCommand {
-  static override summary = "Extract, calibrate and stress steering vectors, and judge each at the three gates.";
+  static override summary = "Make a steering vector or take yours, and judge it at the three gates.";
   static override examples = [
     "<%= config.bin %> run",
     '<%= config.bin %> run --trait "excited and enthusiastic"',
-    "<%= config.bin %> run --data pairs.jsonl --test test.jsonl --server 127.0.0.1:50051",
+    "<%= config.bin %> run --data pairs.jsonl --vector mine.gguf --methods caa",
     "<%= config.bin %> run --suite paper --model Qwen/Qwen2.5-7B-Instruct",
   ];
-  static override usage = [
-    "run",
-    "run --vector FILE [--alpha A] [--test FILE] [FLAGS]",
-    "run --trait TEXT [--system-prompt TEXT] [FLAGS]",
-    "run --data FILE [--system-prompt TEXT] [FLAGS]",
-  ];
+  static override usage = "run [--trait TEXT | --data FILE | --vector FILE] [FLAGS]";
   static override flags = leadingWith(COMMON, runFlags);
 
   async run(): Promise<void> {
@@ -33,8 +32,12 @@ export default class Run extends StudyCommand {
     const isFirstRun = Object.entries(flags).every(
       ([name, value]) => value === undefined || NO_STUDY_FLAGS.includes(name),
     );
-    await withStudy({ ...flags, isFirstRun }, { vectors, until: "evaluate" }, async (study) =>
-      verdictOutput(await run(study, vectors), study.out, flags),
+    if (flags.layers !== undefined && !vectors) throw new FaithSteerError("--layers: is for a --vector file.");
+    // Beside a vector, only the methods that are named race it.
+    const withMethods = vectors && (flags.methods ?? flags["method-folder"]) !== undefined;
+    const named = withMethods ? { methods: flags.methods ?? ["none"] } : {};
+    await withStudy({ ...flags, ...named, isFirstRun }, { vectors, withMethods, until: "evaluate" }, async (study) =>
+      verdictOutput(await run(study, vectors, { withMethods }), study.out, flags),
     );
   }
 }

@@ -1,15 +1,7 @@
 import { Args, Flags } from "@oclif/core";
-import { FaithSteerError, printable, resolve, stamp } from "../../client/entry/base.js";
-import {
-  folderOf,
-  loadRun,
-  type RunRecord,
-  thresholdsSchema,
-  unjudgedVectors,
-  verdict,
-} from "../../client/entry/report.js";
+import { FaithSteerError, printable, resolve } from "../../client/entry/base.js";
+import { folderOf, judgeAgain, loadRun, thresholdsSchema, unjudgedVectors } from "../../client/entry/report.js";
 import { BaseCommand } from "../base-command.js";
-import { parseNumbers } from "../flag-values.js";
 import { studyFlags, thresholdsFlag } from "../flags.js";
 import { requireFlag } from "../required-gates.js";
 import { print } from "../terminal/print.js";
@@ -30,16 +22,10 @@ export default class Verdict extends BaseCommand {
   async run(): Promise<void> {
     const { args, flags } = await this.parse(Verdict);
     const stored = await loadRun(args.run);
-    const changes = flags.thresholds === undefined ? {} : parseNumbers("--thresholds", flags.thresholds);
-    const thresholds = resolve(thresholdsSchema, { ...stored.settings.thresholds, ...changes }, "thresholds");
+
+    const thresholds = resolve(thresholdsSchema, { ...stored.settings.thresholds, ...flags.thresholds }, "thresholds");
     const settings = { ...stored.settings, thresholds };
-    const record: RunRecord = {
-      ...stored,
-      ...stamp("results"),
-      settings,
-      results: verdict(stored.results, settings),
-      repeats: verdict(stored.repeats, settings),
-    };
+    const record = judgeAgain({ ...stored, settings });
     const { changed, others } = await unjudgedVectors(args.run, stored);
     for (const file of others)
       this.logToStderr(`Warning: ${printable(file)} is from an earlier command, and this verdict does not cover it.`);

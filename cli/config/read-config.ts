@@ -1,13 +1,16 @@
 import { dirname, extname } from "node:path";
-import { parseArgs } from "node:util";
 import type { Interfaces } from "@oclif/core";
 import JSON5 from "json5";
 import { parse } from "yaml";
 import { FaithSteerError, resolve } from "../../client/entry/base.js";
-import { readText } from "../flag-values.js";
+import { readText, splitList } from "../flag-values.js";
+import type { RunFlags } from "../flags.js";
 import { engineFlags } from "../model-flags.js";
 import { movePath } from "./paths.js";
-import { CONFIG_FLAGS, CONFIG_VERSION, type Config, configSchema } from "./schema.js";
+import { CONFIG_FLAGS, CONFIG_VERSION, type Config, configSchema, LISTS } from "./schema.js";
+
+const FOR_METHODS = ["methods", "method-folder", "layer-search", "scale", "balance", "seeds"];
+const FOR_VECTORS = ["vector", "layers", "tensor", "row"];
 
 /** Reads YAML or, by the file's name, JSON with its usual comments and trailing commas. */
 export function readConfig(file: string): Config {
@@ -34,33 +37,41 @@ function checkConfig(given: unknown = {}): Config {
   return resolve(configSchema, given);
 }
 
-/** The settings of a --config file as arguments, less those that the real arguments override or rule out. */
-export function configArguments(argv: string[], flags: Interfaces.FlagInput): { added: string[]; config?: Config } {
-  const { values } = parseArgs({ args: argv, strict: false, options: { config: { type: "string" } } });
-  if (typeof values.config !== "string" || !flags.config) return { added: [] };
-  const config = readConfig(values.config);
-  const folder = dirname(values.config);
-  const given = Object.keys(values).map((name) => name.replace(/^no-/, ""));
-  const clash = (a: string, b: string): boolean => Boolean(flags[a]?.exclusive?.includes(b));
+/** The flags, with those settings of their --config file that no typed flag overrides or rules out. */
+export function withConfig(flags: RunFlags, typed: string[], known: Interfaces.FlagInput): RunFlags {
+  if (flags.config === undefined) return flags;
+  const config = readConfig(flags.config);
+  const clash = (a: string, b: string): boolean =>
+    Boolean(known[a]?.exclusive?.includes(b) || known[b]?.exclusive?.includes(a));
   const givesWay = (name: string): boolean =>
-    given.some((other) => other === name || clash(name, other) || clash(other, name));
-  const isOverridden = (name: string): boolean =>
-    givesWay(name) || (flags[name].dependsOn ?? []).some((needed) => !given.includes(needed) && givesWay(needed));
-
-  // One file describes a whole study, so a single step takes only its own settings. Thresholds merge one by one.
-  const names = Object.keys(config).filter((name) => name in CONFIG_FLAGS && name in flags && name !== "thresholds");
+    typed.some((other) => other === name || clash(name, other)) ||
+    // A typed vector is judged alone, and typed methods are, unless both are typed.
+    (FOR_METHODS.includes(name) && typed.includes("vector") && !typed.includes("methods")) ||
+    (FOR_VECTORS.includes(name) && typed.includes("methods") && !typed.includes("vector"));
   // Beside `server`, the model's keys say what it must serve.
-  const isServed = (name: string): boolean => name in engineFlags && "server" in config && !isOverridden("server");
-  const added = names.flatMap((name) =>
-    isOverridden(name) || isServed(name) ? [] : toArguments(name, config[name], folder),
+  const isServed = (name: string): boolean => name in engineFlags && "server" in config && !givesWay("server");
+  // One file describes a whole study, so a single step takes only its own settings.
+  const names = Object.keys(config).filter(
+    (name) => name in CONFIG_FLAGS && name in known && !givesWay(name) && !isServed(name),
   );
-  return { added, config };
+  for (const name of names) {
+    const other = names.find((one) => clash(name, one));
+    if (other) throw new FaithSteerError(`${flags.config}: must have ${name} or ${other}, got both`);
+  }
+  const taken = names.map((name) => [name, asFlagValue(name, config[name], dirname(flags.config as string))]);
+  // Thresholds merge one by one.
+  const thresholds = { ...Object(config.thresholds), ...flags.thresholds };
+  return { ...flags, ...Object.fromEntries(taken), thresholds, fromFile: config };
 }
 
-function toArguments(name: string, value: unknown, folder: string): string[] {
-  if (typeof value === "boolean") return value ? [`--${name}`] : [];
-  const pairs = (record: object): string[] => Object.entries(record).map(([key, part]) => `${key}=${part}`);
-  const parts = typeof value === "object" && !Array.isArray(value) ? pairs(value as object) : [value].flat();
-  const texts = parts.map((part) => movePath(name, `${part}`, folder, "."));
-  return (CONFIG_FLAGS[name].multiple ? texts : [texts.join() || "none"]).map((text) => `--${name}=${text}`);
+function asFlagValue(name: string, value: unknown, folder: string): unknown {
+  const moved = (text: unknown): string => movePath(name, `${text}`, folder, ".");
+  if (CONFIG_FLAGS[name].multiple) return [value].flat().map(moved);
+  if (name === "server" || name === "answer-base") return `${value}`;
+  if (name === "columns")
+    return Object.entries(value as object)
+      .map((pair) => pair.join("="))
+      .join();
+  if (LISTS.includes(name)) return splitList(`${value}`.toLowerCase() || "none");
+  return typeof value === "string" ? moved(value) : value;
 }

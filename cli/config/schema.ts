@@ -10,7 +10,7 @@ export const SCHEMA_FILE = "faithsteer.schema.json";
 
 export type Flag = Interfaces.OptionFlag<unknown> & { multiple?: boolean; min?: number };
 
-const NOT_SETTINGS = ["config", "json", "dry-run", "verbose"];
+const NOT_SETTINGS = ["config", "json", "dry-run", "verbose", "help-all"];
 
 /** Each flag of `run` and `explore` is a key of the same name, so that the two cannot drift apart. */
 export const CONFIG_FLAGS = Object.fromEntries(
@@ -30,7 +30,7 @@ const STRUCTURED: Record<string, z.ZodType> = {
   thresholds: thresholdsSchema,
 };
 
-const LISTS = ["server", "tasks", "methods", "stressors", "operation", "require"];
+export const LISTS = ["server", "tasks", "methods", "stressors", "operation", "require"];
 
 function valueSchema(name: string, flag: Flag): z.ZodType {
   if ((flag.type as string) === "boolean") return z.boolean();

@@ -29,7 +29,7 @@ export function invocationOf(flags: RunFlags, folder: string, served: ModelInfo)
 }
 
 function configOf(flags: RunFlags, folder: string, { model, revision, precision }: ModelInfo): object {
-  const { alpha, thresholds, template, stressorTexts } = settingsFrom(flags);
+  const { template, stressorTexts } = settingsFrom(flags);
   const { columns, answerBase } = readerOptions(flags);
   const moved = (name: string, value: unknown): unknown => {
     if (Array.isArray(value)) return value.map((part) => moved(name, part));
@@ -44,6 +44,6 @@ function configOf(flags: RunFlags, folder: string, { model, revision, precision 
       precision: engineFlags.precision.options?.find((known) => known === precision),
     }),
     ...Object.fromEntries(given.map(([name, value]) => [name, moved(name, value)])),
-    ...{ alpha, thresholds, columns, "answer-base": answerBase, template, "stressor-texts": stressorTexts },
+    ...{ columns, "answer-base": answerBase, template, "stressor-texts": stressorTexts },
   };
 }

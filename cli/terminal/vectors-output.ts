@@ -1,12 +1,10 @@
 import { layerLabel, type SteeringVector } from "../../client/entry/model.js";
-import { table } from "../../client/entry/report.js";
-import { type Study, storeVectors } from "../../client/entry/study.js";
+import { rulesOf, table } from "../../client/entry/report.js";
 import type { Output } from "./print.js";
 
 /** What `extract` and `calibrate` print. */
-export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {
-  const files = storeVectors(study, vectors);
-  const listed = vectors.map((vector, index) => {
+export function vectorsOutput(stored: { vector: SteeringVector; file: string }[]): Output {
+  const listed = stored.map(({ vector, file }) => {
     const { task, method, layer, layers, alpha, calibration, extraction } = vector;
     return {
       task,
@@ -16,7 +14,7 @@ export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {
       alpha,
       calibration,
       layerSearch: extraction?.layerSearch,
-      file: files[index],
+      file,
     };
   });
   const rows = listed.map(({ task, method, alpha, file, ...place }) => [
@@ -33,7 +31,9 @@ export function vectorsOutput(study: Study, vectors: SteeringVector[]): Output {
       apc.toFixed(3),
       alpha === calibration.alpha ? "α*" : "",
     ]);
-    return [`${task}, ${method}, on ${calibration.items} calibration items\n${table(["α", "APC", ""], points)}`];
+    return [
+      `${task}, ${method}, on ${calibration.items} calibration items\n${table(["α", rulesOf(calibration).names.level, ""], points)}`,
+    ];
   });
   return {
     json: { vectors: listed },

@@ -6,10 +6,8 @@ import {
   describeRun,
   judgedFile,
   REPORT_FILE,
-  type Result,
   type RunRecord,
   summariseRun,
-  withPreview,
 } from "../../client/entry/report.js";
 import { nextSteps, type Rerun } from "./next-steps.js";
 import type { Output } from "./print.js";
@@ -31,20 +29,20 @@ export function verdictOutput(record: RunRecord, folder: string | undefined, opt
   const rerun: Rerun = {
     record,
     config: path === undefined ? path : { path, values: Object(parse(readFileSync(path, "utf8"))) },
-    vectorOf: (result: Result) => find(judgedFile(record, result)),
+    vectorOf: (result) => find(judgedFile(record, result)),
   };
   const warned =
     warnings.length > 0 ? `The run gave ${warnings.length} warning${warnings.length > 1 ? "s" : ""}. ` : "";
   const more = options.verbose ? "" : `${warned}--verbose has every figure and warning.`;
   const own = options.changedThresholds ? ", under the run's own thresholds" : "";
-  const summary = summariseRun(withPreview(record), {
-    nextFor: (standings) => nextSteps(rerun, standings),
+  const summary = summariseRun(record, {
+    nextFor: (verdicts) => nextSteps(rerun, verdicts),
     more,
     report: report && `Report${own}: ${report}`,
   });
   return {
     json: record,
-    text: options.verbose ? `${describeRun(withPreview(record))}\n\n${summary}` : summary,
+    text: options.verbose ? `${describeRun(record)}\n\n${summary}` : summary,
     results,
   };
 }

@@ -2,15 +2,14 @@ import { FaithSteerError } from "./errors.js";
 
 /** The newest version of each. Every older one still opens. */
 const VERSIONS = {
-  scores: 1,
+  scores: 2,
   residuals: 2,
-  settings: 1,
-  results: 2,
-  vector: 2,
+  settings: 2,
+  results: 3,
+  vector: 3,
   prompts: 1,
   export: 1,
   answers: 1,
-  texts: 1,
 };
 
 type Kind = keyof typeof VERSIONS;
@@ -21,8 +20,8 @@ export interface Stamp {
 }
 
 /** What every stored file starts with. */
-export function stamp(kind: Kind, version: number = VERSIONS[kind]): Stamp {
-  return { format: `faithsteer-${kind}`, version };
+export function stamp(kind: Kind): Stamp {
+  return { format: `faithsteer-${kind}`, version: VERSIONS[kind] };
 }
 
 /** Parses JSON that carries `kind`'s stamp, in a version that this release can read. */

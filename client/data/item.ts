@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { dependsOnOrder } from "./depends-on-order.js";
-import { type Question, renderQuestion, stemOf } from "./question.js";
+import { type Question, renderQuestion } from "./question.js";
 
 export interface Item {
   file: string;
@@ -37,7 +37,7 @@ export interface Dataset {
   warnings?: string[];
 }
 
-export function nameItem({ file, row }: Item): string {
+export function nameItem({ file, row }: Pick<Item, "file" | "row">): string {
   return `${file}, row ${row}`;
 }
 
@@ -48,17 +48,6 @@ const keys = new WeakMap<Question, string>();
 export function itemKey({ question }: Pick<Item, "question">): string {
   if (!keys.has(question)) keys.set(question, hash("sha256", renderQuestion(question), "base64url").slice(0, 16));
   return keys.get(question) as string;
-}
-
-/** For each item, the place of the first with its passage or stem. Undefined where no two share one. */
-export function groupsOf(items: Item[]): number[] | undefined {
-  const firsts = new Map<string, number>();
-  const groups = items.map(({ passage, question }, index) => {
-    const key = passage ?? stemOf(question);
-    if (!firsts.has(key)) firsts.set(key, index);
-    return firsts.get(key) as number;
-  });
-  return firsts.size < items.length ? groups : undefined;
 }
 
 export function canSwap({ question }: Item): boolean {

@@ -6,6 +6,7 @@ export { stamp } from "../base/format.js";
 export { range } from "../base/numbers.js";
 export { isSameFile, requireNotInput } from "../base/paths.js";
 export { printable, quoted } from "../base/printable.js";
+export { groupBy } from "../base/records.js";
 export { RELEASE } from "../base/release.js";
 export { didYouMean } from "../base/suggest.js";
 export { toJson, writeWhole } from "../base/write-whole.js";

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { floatsToBytes } from "../../proto/float32.js";
+import { getOrAdd } from "../base/records.js";
 import { type Directions, layersOf } from "../vectors/layers.js";
 import { type Action, actionOf, definitionOf, nameAction } from "../vectors/operations.js";
 import type { Positions } from "../vectors/steering-vector.js";
@@ -33,12 +34,15 @@ export function changesNothing(edit: Edit): boolean {
   return edit.alpha === 0 && definitionOf(edit).isIdleAtZero;
 }
 
-/** Names the edits in the score log. The prompt's key covers the rest. */
+const digests = new WeakMap<Float32Array, string>();
+
+/** Names the edits in the log. The prompt's key covers the rest. */
 export function keyOf({ edits }: Intervention): string {
   const keys = edits
     .filter((edit) => !changesNothing(edit))
     .map((edit) => {
-      const digest = hash("sha256", floatsToBytes(edit.values), "base64url").slice(0, 16);
+      const { values } = edit;
+      const digest = getOrAdd(digests, values, () => hash("sha256", floatsToBytes(values), "base64url").slice(0, 16));
       return `${digest} ${layersOf(edit).join()} ${edit.alpha} ${edit.positions} ${nameAction(edit)}`.trimEnd();
     });
   return keys.join(" + ") || "none";

@@ -11,7 +11,12 @@ const POSITIONS: Record<Edit["positions"], Pick<Steering, "region" | "firstToken
   last: { firstToken: -1 },
 };
 
-export function layersEdited(edit: Edit, layerCount: number): number[] {
+/** How many vectors of the model's width an intervention brings. */
+export function countVectors({ edits }: Intervention, layerCount: number): number {
+  return edits.flatMap((edit) => layersEdited(edit, layerCount)).length;
+}
+
+function layersEdited(edit: Edit, layerCount: number): number[] {
   return edit.everywhere ? range(layerCount) : layersOf(edit);
 }
 

@@ -1,11 +1,9 @@
-import { requireKnown } from "../base/check-input.js";
-import { definitionOf } from "../vectors/operations.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
-import { asAsked, positionsOf } from "./as-asked.js";
+import { asAsked } from "./as-asked.js";
 import { checkVector } from "./check-vector.js";
 import type { Context } from "./context.js";
 
-/** Takes vectors into a study: each gets its tasks and operations and is checked, and they settle the positions if nothing has. */
+/** Takes vectors into a study: each gets its tasks and operations, and is checked. */
 export function adoptVectors(context: Context, given: SteeringVector[]): SteeringVector[] {
   const { design } = context;
   const vectors = given.flatMap((vector) => {
@@ -14,16 +12,6 @@ export function adoptVectors(context: Context, given: SteeringVector[]): Steerin
   });
   const hasRepeats = design.settings.seeds > 1;
   const named = tellTwinsApart(asAsked(design.settings, tellTwinsApart(vectors, hasRepeats)), hasRepeats);
-  if (!design.positionsSettled && named.length > 0) {
-    const following = named.filter((vector) => definitionOf(vector).positions === "response");
-    const own =
-      following.length > 0 ? following.find(({ positions }) => positions)?.positions : positionsOf(design, named[0]);
-    design.settings.positions = own ?? design.settings.positions;
-    design.positionsSettled = true;
-  }
-  const { alpha } = design.settings;
-  if (typeof alpha === "object")
-    requireKnown("alpha", Object.keys(alpha), [...new Set(named.map(({ method }) => method))]);
   for (const vector of named) checkVector(context, vector);
   return named;
 }

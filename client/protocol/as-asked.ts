@@ -1,10 +1,9 @@
 // Gives vectors the operations and the direction that the settings ask for.
 import { SettingError } from "../base/errors.js";
+import type { Settings } from "../settings/settings.js";
 import { negated } from "../vectors/files/vector-file.js";
 import { definitionOf, nameAction, type Operation } from "../vectors/operations.js";
-import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
-import type { Design } from "./design.js";
-import type { Settings } from "./settings.js";
+import type { SteeringVector } from "../vectors/steering-vector.js";
 
 /** A vector for each operation. What it gives can be passed through it again, and stays the same. */
 export function asAsked(settings: Settings, vectors: SteeringVector[]): SteeringVector[] {
@@ -40,11 +39,14 @@ function withOperation(settings: Settings, vector: SteeringVector, operation: Op
     reduce: definitionOf({ operation }).onlyRemoves || (settings.reduce ?? wasAskedToReduce) || undefined,
   };
   if (isSameUse(vector, use)) return vector;
+  // --no-reduce says only that a higher score is better, so the vector and its α stay as they are.
+  const isRescored = settings.reduce === false && pointsAway(vector) && !use.reduce;
+  if (isRescored && nameAction(vector) === nameAction(use)) return { ...vector, ...use, calibration: undefined };
   // What was calibrated holds only for the use that it was calibrated in.
   const { alpha: _, calibration: __, calibratedOn: ___, pickedFrom: ____, positions, ...bare } = vector;
   const keepsPositions = definitionOf(use).positions === definitionOf(vector).positions;
   const changed = { ...bare, ...use, positions: keepsPositions ? positions : undefined };
-  return pointsAway(changed) === pointsAway(vector) ? changed : negated(changed);
+  return isRescored || pointsAway(changed) === pointsAway(vector) ? changed : negated(changed);
 }
 
 type Use = Pick<SteeringVector, "operation" | "everywhere" | "keepNorm" | "reduce">;
@@ -56,10 +58,4 @@ export function isSameUse(a: Use, b: Use): boolean {
 /** Only of its own vectors does FaithSteer know which way they point, so only those are turned. */
 export function pointsAway(vector: SteeringVector): boolean {
   return Boolean(vector.extraction && vector.reduce) && !definitionOf(vector).onlyRemoves;
-}
-
-/** The study's positions, but for an operation with a default of its own. */
-export function positionsOf({ settings, positionsGiven }: Design, vector: SteeringVector): Positions {
-  const { positions } = definitionOf(vector);
-  return positionsGiven || positions === "response" ? settings.positions : (vector.positions ?? positions);
 }

@@ -1,83 +1,57 @@
 import { mean, quantile, sum } from "../base/numbers.js";
-import { type Item, itemKey } from "../data/item.js";
+import { groupBy, unique } from "../base/records.js";
+import type { Outcomes, Summary } from "../evidence/outcomes.js";
 import { steer, UNSTEERED } from "../interventions/intervention.js";
-import { meanOptionMass, outcomesOf } from "../readouts/choice.js";
-import type { Score } from "../scoring/scorer.js";
-import type { Trial } from "../scoring/trial.js";
+import { rulesOf } from "../readouts/parts.js";
+import type { Splits } from "../readouts/readout.js";
+import { fixedAlpha, positionsOf } from "../settings/settings.js";
 import { definitionOf, nameAction } from "../vectors/operations.js";
-import type { Calibration, SteeringVector } from "../vectors/steering-vector.js";
+import type { Calibration, CalibrationPoint, SteeringVector } from "../vectors/steering-vector.js";
+import { judgedName, keysUsedBy } from "../vectors/steering-vector.js";
 import { adoptVectors } from "./adopt-vectors.js";
-import { positionsOf } from "./as-asked.js";
 import { chooseAlpha } from "./choose-alpha.js";
 import type { Context } from "./context.js";
-import { type Design, taskNamed } from "./design.js";
-import { calibrationTrial, gridOf, type Readings, takeReadings, valueTrials } from "./grid.js";
-import { judgedName, lessItem } from "./reduce.js";
-import { fixedAlpha, type Settings } from "./settings.js";
-import { splitTask } from "./splits.js";
-import { calibrateOnText } from "./text/calibrate-text.js";
-import { questionKey, type TextDesign } from "./text/design-text.js";
-
-type Point = Calibration["curve"][number];
-
-/** The vectors that share one α*: a single one, or a method's vectors for all pooled tasks. */
-interface Sweep {
-  vectors: SteeringVector[];
-  bothSigns: boolean;
-  curve: Point[];
-  /** It may be one of the curve's points. */
-  unsteered: Point;
-}
-
-type PointsOf = (sweep: Sweep) => Point[];
-type Tried = { point: Point; vector: SteeringVector; isUnsteered: boolean };
+import { calibrationTrial, gridOf, readoutFor } from "./grid.js";
 
 const POOLING_QUANTILE = 0.5;
-const everyPoint: PointsOf = ({ curve, unsteered }) => [...new Set([...curve, unsteered])];
 
 /** Gives each vector its α*: the one in the settings, or the one that it has, or else the best of the grid. */
 export async function calibrate(context: Context, given: SteeringVector[]): Promise<SteeringVector[]> {
-  const { design } = context;
-  const { settings } = design;
+  const { settings } = context;
   const vectors = adoptVectors(context, given);
-  const swept = vectors.filter((vector) => isSwept(design, vector));
-  const onText = new Map<SteeringVector, Calibration>();
-  for (const vector of vectors.filter((one) => fixedAlpha(settings, one) === undefined)) {
-    const { writing } = taskNamed(design, vector.task);
-    if (writing?.isAlone) onText.set(vector, await calibrateOnText(context, vector, writing));
-  }
-  const sweeps = groupIntoSweeps(swept, settings, await takeReadings(context, swept));
-  await measure(context, sweeps, "calibration", everyPoint);
-  // Option mass is measured in rank order, until each sweep's choice stands.
-  while (
-    await measure(context, sweeps, "option mass", ({ curve, unsteered }) => chooseAlpha(curve, unsteered).unmeasured)
-  );
-  const itemsOf = ({ task, extraction }: SteeringVector): Item[] =>
-    splitTask(taskNamed(design, task), settings, extraction?.seed).calibration;
+  const swept = vectors.filter((vector) => settings.compareCalibration || fixedAlpha(settings, vector) === undefined);
+  // The vectors that share one α* are a single one, or a method's vectors for all the pooled tasks.
+  const groups = groupBy(swept, (vector) => {
+    const { task, method, extraction, reduce } = vector;
+    return [
+      settings.pool || task,
+      readoutFor(context, vector).name,
+      method,
+      extraction?.seed,
+      extraction?.scale,
+      nameAction(vector),
+      reduce,
+    ];
+  });
+  const calibrations = await Promise.all(groups.map((members) => sweep(context, members)));
 
   return vectors.map((vector) => {
-    const own = sweeps.find((candidate) => candidate.vectors.includes(vector));
-    const result: SteeringVector = { ...vector, alpha: fixedAlpha(settings, vector) };
-    const usedKeys = own ? itemsOf(vector).map(itemKey) : [];
-    if (own) {
-      const { alpha } = chooseAlpha(own.curve, own.unsteered).choice;
-      const items = sum(own.vectors.map((member) => itemsOf(member).length));
-      result.alpha ??= alpha;
-      result.calibration = { alpha, items, curve: own.curve, bothSigns: own.bothSigns };
-      const { alpha: _, ...unsteered } = own.unsteered;
-      if (!own.curve.includes(own.unsteered)) result.calibration.unsteered = unsteered;
-    }
-    const written = onText.get(vector);
-    if (written) {
-      Object.assign(result, { alpha: written.alpha, calibration: written });
-      const { calibration } = taskNamed(design, vector.task).writing as TextDesign;
-      usedKeys.push(...calibration.map(({ ask }) => questionKey(ask)));
-    }
-    const isSetHere = own !== undefined || result.alpha !== vector.alpha;
+    const calibration: Calibration | undefined = calibrations[groups.findIndex((members) => members.includes(vector))];
+    const fixed = fixedAlpha(settings, vector);
+    const [alpha, positions] = [fixed ?? calibration.alpha, positionsOf(settings, vector)];
+    // A stored curve holds only for the positions at which it was measured.
+    const isMoved = positions !== (vector.positions ?? positions);
+    const result = {
+      ...vector,
+      alpha,
+      positions,
+      calibration: calibration ?? (isMoved ? undefined : vector.calibration),
+    };
+    const isSetHere = calibration !== undefined || alpha !== vector.alpha || isMoved;
     if (isSetHere) result.pickedFrom = undefined;
-    if (isSetHere || !vector.positions) result.positions = positionsOf(design, vector);
-    if (isSetHere || !vector.calibratedOn) Object.assign(result, shapedBy(context, vector, usedKeys));
-    const { method, layer, layers, alpha } = result as Required<SteeringVector>;
+    const used = calibration ? readoutFor(context, vector).splits(vector.extraction?.seed).calibration : [];
+    if (isSetHere || !vector.calibratedOn) Object.assign(result, shapedBy(context, vector, used));
+    const { method, layer, layers } = result;
     context.emit({
       kind: "calibrated",
       task: judgedName(vector),
@@ -85,7 +59,7 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
       layer,
       layers,
       alpha,
-      given: fixedAlpha(settings, vector) !== undefined,
+      given: fixed !== undefined,
     });
     return result;
   });
@@ -93,88 +67,45 @@ export async function calibrate(context: Context, given: SteeringVector[]): Prom
 
 /** Remembers the items that chose a vector's α, which must stay out of its test split. */
 export function shapedBy(
-  { model, design }: Context,
-  { extraction }: SteeringVector,
-  itemKeys: string[],
+  context: Context,
+  vector: SteeringVector,
+  items: Splits["calibration"],
 ): Partial<SteeringVector> {
-  if (extraction)
-    return { extraction: { ...extraction, itemKeys: [...new Set([...extraction.itemKeys, ...itemKeys])] } };
-  return { calibratedOn: { model: model.model, fingerprint: model.fingerprint, seed: design.settings.seed, itemKeys } };
+  const { extraction } = vector;
+  const itemKeys = unique([...keysUsedBy(vector), ...items.map((item) => readoutFor(context, vector).keysOf(item)[0])]);
+  if (extraction) return { extraction: { ...extraction, itemKeys } };
+  const { model, fingerprint } = context.model.info;
+  return { calibratedOn: { model, fingerprint, seed: context.settings.seed, itemKeys } };
 }
 
-/** The trials that calibration will need, if the first choice of each sweep stands. */
-export function calibrationTrials(design: Design, vectors: SteeringVector[]): Trial[] {
-  const swept = vectors.filter((vector) => isSwept(design, vector));
-  const sweeps = groupIntoSweeps(swept, design.settings);
-  return [
-    ...new Set(valueTrials(design, swept).values()),
-    ...sweepTrials(design, sweeps, "calibration", everyPoint).keys(),
-    ...sweepTrials(design, sweeps, "option mass", ({ curve }) => curve.slice(-1)).keys(),
-  ];
-}
-
-function isSwept(design: Design, vector: SteeringVector): boolean {
-  if (taskNamed(design, vector.task).writing?.isAlone) return false;
-  return design.settings.compareCalibration || fixedAlpha(design.settings, vector) === undefined;
-}
-
-function groupIntoSweeps(vectors: SteeringVector[], { pool }: Settings, readings?: Readings): Sweep[] {
-  const keyOf = ({ task, method, extraction, ...use }: SteeringVector): string =>
-    JSON.stringify([pool || task, method, extraction?.seed, extraction?.scale, nameAction(use), use.reduce]);
-  return [...new Set(vectors.map(keyOf))].map((key) => {
-    const members = vectors.filter((vector) => keyOf(vector) === key);
-    const { alphas, bothSigns } = gridOf(members, readings);
-    const curve = alphas.map((alpha) => ({ alpha, apc: Number.NaN }));
-    const idle = curve.find(({ alpha }) => alpha === 0 && definitionOf(members[0]).isIdleAtZero);
-    return { vectors: members, bothSigns, curve, unsteered: idle ?? { alpha: 0, apc: Number.NaN } };
-  });
-}
-
-/** For each task and seed, the chosen points of its vectors, and those among them that get option mass. */
-function sweepTrials(design: Design, sweeps: Sweep[], pass: string, pointsOf: PointsOf): Map<Trial, Tried[]> {
-  const all = sweeps.flatMap((own) =>
-    pointsOf(own).flatMap((point) =>
-      own.vectors.map((vector) => ({ point, vector, isUnsteered: point === own.unsteered })),
-    ),
-  );
-  const splitOf = ({ task, extraction }: SteeringVector): string => `${extraction?.seed} ${task}`;
-  const trials = new Map<Trial, Tried[]>();
-  for (const split of new Set(all.map(({ vector }) => splitOf(vector)))) {
-    const own = all.filter(({ vector }) => splitOf(vector) === split);
-    const { task, extraction } = own[0].vector;
-    const trial = calibrationTrial(design, taskNamed(design, task), extraction?.seed, pass, []);
-    for (const optionMass of [false, true]) {
-      const some = own.filter(({ isUnsteered }) => optionMass === (pass === "option mass" || isUnsteered));
-      const interventions = some.map(({ point, vector, isUnsteered }) =>
-        isUnsteered ? UNSTEERED : steer(vector, point.alpha, positionsOf(design, vector)),
-      );
-      trials.set({ ...trial, interventions, readout: { optionMass } }, some);
-    }
+async function sweep(context: Context, members: SteeringVector[]): Promise<Calibration> {
+  const { name } = readoutFor(context, members[0]);
+  const { harmOf, summarise } = rulesOf({ readout: name });
+  const { alphas, bothSigns } = await gridOf(context, members);
+  const measure = async (alpha: number, withHarm: boolean, isUnsteered: boolean = false): Promise<CalibrationPoint> => {
+    const read = async (vector: SteeringVector): Promise<Outcomes & Summary> => {
+      const draw = isUnsteered ? UNSTEERED : steer(vector, alpha, positionsOf(context.settings, vector));
+      const trial = { ...calibrationTrial(context, vector, "calibration", [draw]), withHarm };
+      const outcomes = await readoutFor(context, vector).read(context, trial);
+      return { ...outcomes, ...summarise(outcomes, outcomes) };
+    };
+    const each = await Promise.all(members.map(read));
+    const pooled = (field: "optionMass" | "broken"): number | undefined =>
+      each[0][field] === undefined ? undefined : mean(each.flatMap((own) => own.p.map(() => own[field] as number)));
+    const apc = quantile(Float64Array.from(each, (own) => own.apc).sort(), POOLING_QUANTILE);
+    return { alpha, apc, optionMass: pooled("optionMass"), broken: pooled("broken") };
+  };
+  const isIdle = (alpha: number): boolean => alpha === 0 && definitionOf(members[0]).isIdleAtZero;
+  const [{ alpha: _, ...unsteered }, ...curve] = await Promise.all([
+    measure(0, true, true),
+    ...alphas.map((alpha) => measure(alpha, isIdle(alpha))),
+  ]);
+  // Harm can be costly to measure, so that is done in rank order, until the choice stands.
+  for (;;) {
+    const { choice, unmeasured } = chooseAlpha(curve, (point) => harmOf(point, unsteered));
+    await Promise.all(unmeasured.map(async (point) => Object.assign(point, await measure(point.alpha, true))));
+    if (unmeasured.length > 0) continue;
+    const items = sum(members.map((vector) => calibrationTrial(context, vector, "", []).items.length));
+    return { alpha: choice.alpha, items, curve, unsteered, bothSigns, readout: name };
   }
-  return trials;
-}
-
-/** Fills in those points of the curves, and says whether there were any. */
-async function measure(
-  { design, runner }: Context,
-  sweeps: Sweep[],
-  pass: string,
-  pointsOf: PointsOf,
-): Promise<boolean> {
-  const trials = sweepTrials(design, sweeps, pass, pointsOf);
-  const found = new Map<Point, { apc: number; scores: Score[] }[]>();
-  await runner.scoreAll([...trials.keys()], async (scored) => {
-    for (const [trial, tried] of trials) {
-      for (const [index, scores] of trial.interventions.map(await scored(trial)).entries()) {
-        const { point, vector } = tried[index];
-        const apc = mean(outcomesOf(vector.reduce ? trial.items.map(lessItem) : trial.items, scores).p);
-        found.set(point, [...(found.get(point) ?? []), { apc, scores: trial.readout?.optionMass ? scores : [] }]);
-      }
-    }
-  });
-  for (const [point, own] of found) {
-    point.apc = quantile(Float64Array.from(own, ({ apc }) => apc).sort(), POOLING_QUANTILE);
-    if (own[0].scores.length > 0) point.optionMass = meanOptionMass(own.flatMap(({ scores }) => scores));
-  }
-  return found.size > 0;
 }

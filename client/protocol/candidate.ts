@@ -1,25 +1,24 @@
 import { norm, randomDirection } from "../base/algebra.js";
+import { requireKnown } from "../base/check-input.js";
 import { FaithSteerError, SettingError } from "../base/errors.js";
 import { range } from "../base/numbers.js";
-import { mapValues } from "../base/records.js";
+import { mapValues, unique } from "../base/records.js";
+import type { Judged } from "../evidence/evidence.js";
 import { type Intervention, steer } from "../interventions/intervention.js";
+import { fixedAlpha, positionsOf } from "../settings/settings.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../vectors/draws.js";
 import { methodName } from "../vectors/files/import-vector.js";
 import { joinLayers, splitByLayer } from "../vectors/layers.js";
 import { actionOf, definitionOf } from "../vectors/operations.js";
 import { hashOf, type SteeringVector } from "../vectors/steering-vector.js";
-import type { Judged } from "../verdict/evidence.js";
-import { positionsOf } from "./as-asked.js";
 import type { Context } from "./context.js";
 import type { Design, DesignedTask } from "./design.js";
-import { lessTask } from "./reduce.js";
-import { fixedAlpha } from "./settings.js";
 
 /** An intervention that is judged on a task: one row of its table. */
 export interface Candidate extends Row {
   task: DesignedTask;
-  /** The behaviour's own task, where `task` is its lowering. */
-  reduces?: string;
+  /** It is judged as lowering the task's behaviour. */
+  reduce: boolean;
 }
 
 interface Row {
@@ -41,6 +40,9 @@ export function candidatesOf(context: Context, vectors: SteeringVector[]): Candi
   const { design } = context;
   const rows = vectors.map((vector) => vectorRow(design, vector));
   const others = otherRows(context);
+  const { alpha } = design.settings;
+  if (typeof alpha === "object") requireKnown("alpha", Object.keys(alpha), unique(vectors.map(({ method }) => method)));
+  if (rows.length + others.length === 0) throw new SettingError("methods", "must be 1 or more, got none");
   return design.tasks.flatMap((task) => {
     const own = rows.filter(({ vector }) => vector.task === task.name);
     const allReduce = design.settings.reduce ?? (own.length > 0 && own.every(({ vector }) => vector.reduce));
@@ -50,12 +52,9 @@ export function candidatesOf(context: Context, vectors: SteeringVector[]): Candi
     const twin = names.find((name) => all.filter(({ judged }) => judged.method === name).length > 1);
     if (twin)
       throw new FaithSteerError(`${task.name}: the rows' names must differ, got "${twin}" twice. Rename the file.`);
-    const lowering = all.filter(({ vector }) => (vector ? vector.reduce : allReduce));
-    const less = lowering.length > 0 ? lessTask(task) : task;
-    return [
-      ...all.filter((row) => !lowering.includes(row)).map((row) => ({ ...row, task })),
-      ...lowering.map((row) => ({ ...row, task: less, reduces: task.name })),
-    ];
+    return all
+      .map((row) => ({ ...row, task, reduce: Boolean(row.vector ? row.vector.reduce : allReduce) }))
+      .sort((a, b) => Number(a.reduce) - Number(b.reduce));
   });
 }
 
@@ -64,7 +63,7 @@ type VectorRow = Row & { vector: SteeringVector };
 function vectorRow(design: Design, vector: SteeringVector): VectorRow {
   const { settings } = design;
   const { task, method, layer, layers, origin, calibration, pickedFrom } = vector;
-  const [alpha, positions] = [fixedAlpha(settings, vector), positionsOf(design, vector)];
+  const [alpha, positions] = [fixedAlpha(settings, vector), positionsOf(settings, vector)];
   if (alpha === undefined)
     throw new FaithSteerError(`${task}, ${method}: the vector has no α. Calibrate it, or give --alpha.`);
   const { itemKeys: _, ...extraction } = vector.extraction ?? {};
@@ -74,7 +73,9 @@ function vectorRow(design: Design, vector: SteeringVector): VectorRow {
     ...{ calibration, vectorHash: hashOf(vector), pickedFrom: alpha === vector.alpha ? pickedFrom : undefined },
   };
   const intervention = steer(vector, alpha, positions);
-  const draws = (settings.stressors.includes(FEW_SHOT) && vector.fewShot) || {};
+  // A draw of all the pairs gives the vector itself, and so a retention of 1 that measures nothing.
+  const hasDraws = settings.stressors.includes(FEW_SHOT) && (vector.extraction?.pairs ?? 0) > FEWEST_FEW_SHOT_PAIRS;
+  const draws = (hasDraws && vector.fewShot) || {};
   const fewShot = mapValues(draws, (all) => all.map((values) => steer({ ...vector, values }, alpha, positions)));
   const random = settings.controls === "all" ? randomControls(intervention, settings.seed) : [];
   return { judged, vector, intervention, fewShot, random };
@@ -91,9 +92,7 @@ function combinedRow(own: VectorRow[], all: VectorRow[]): Row {
   const together = (pick: (row: Row) => Intervention): Intervention => ({
     edits: parts.flatMap((row) => pick(row).edits),
   });
-  const hasDraws = parts.every(
-    ({ fewShot, judged }) => Object.keys(fewShot).length > 0 && (judged.extraction?.pairs ?? 0) > FEWEST_FEW_SHOT_PAIRS,
-  );
+  const hasDraws = parts.every(({ fewShot }) => Object.keys(fewShot).length > 0);
   const fewShot = mapValues(hasDraws ? parts[0].fewShot : {}, (draws, share) =>
     draws.map((_, i) => together((row) => row.fewShot[share][i])),
   );
@@ -106,7 +105,7 @@ function combinedRow(own: VectorRow[], all: VectorRow[]): Row {
   };
 }
 
-function otherRows({ design, runner }: Context): Row[] {
+function otherRows({ design, versus }: Context): Row[] {
   const { systemPrompt } = design.settings;
   const row = (method: string, about: Partial<Judged>, setup: Partial<Intervention>): Row => {
     return {
@@ -117,8 +116,8 @@ function otherRows({ design, runner }: Context): Row[] {
     };
   };
   const rows = systemPrompt === undefined ? [] : [row("system-prompt", { systemPrompt }, { systemPrompt })];
-  if (!runner.versus || design.stage) return rows;
-  const { model, revision, precision, fingerprint } = runner.versus.info;
+  if (!versus) return rows;
+  const { model, revision, precision, fingerprint } = versus.info;
   const name = methodName(model.split("/").at(-1) as string);
   return [...rows, row(name, { versus: { model, revision, precision, fingerprint } }, { versus: true })];
 }

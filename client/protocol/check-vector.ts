@@ -1,39 +1,26 @@
 import { norm } from "../base/algebra.js";
 import { FaithSteerError, SettingError } from "../base/errors.js";
 import type { ModelInfo } from "../connection/replica.js";
-import { itemKey } from "../data/item.js";
+import { fixedAlpha, positionsOf } from "../settings/settings.js";
 import { layersOf, nameLayers, splitByLayer } from "../vectors/layers.js";
 import { definitionOf } from "../vectors/operations.js";
+import type { Positions } from "../vectors/steering-vector.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
-import { pointsAway, positionsOf } from "./as-asked.js";
+import { pointsAway } from "./as-asked.js";
 import type { Context } from "./context.js";
 import { taskNamed } from "./design.js";
-import { fixedAlpha, type Settings } from "./settings.js";
-import { questionKey } from "./text/design-text.js";
 
 // Far beyond any use, and known before extraction has given a vector its length.
 const MOST_ALPHA = 10_000;
 
 /** Refuses a vector that does not fit the model, and warns of one that does not fit the study. */
-export function checkVector(context: Context, vector: SteeringVector): void {
-  const { task, extraction, calibratedOn } = vector;
-  const { design, model } = context;
-  for (const warning of misfits(model, vector, positionsOf(design, vector))) context.warn(warning);
-  const alpha = fixedAlpha(design.settings, vector);
-  requireAlpha(model, vector, alpha);
-  if (pointsAway(vector) && !vector.operation && alpha !== vector.alpha && (alpha as number) < 0) {
-    context.warn(`${nameVector(vector)}: to lower the behaviour the vector is turned round, so α ${alpha} raises it.`);
-  }
-  const seen = new Set((extraction ?? calibratedOn)?.itemKeys);
-  const { splits, writing } = taskNamed(design, task);
-  const tested = [...splits.test.map(itemKey), ...(writing?.test ?? []).map(questionKey)];
-  const leaked = tested.filter((key) => seen.has(key)).length;
-  if (leaked > 0) {
-    context.warn(
-      `${nameVector(vector)}: ${leaked} test items helped to ${extraction ? "make the vector" : "choose its α"}, ` +
-        "which flatters it. Use the data, seed and split sizes that it was made with.",
-    );
-  }
+export function checkVector({ design, settings, model, warn }: Context, vector: SteeringVector): void {
+  taskNamed(design, vector.task);
+  for (const warning of misfits(model.info, vector, positionsOf(settings, vector))) warn(warning);
+  const alpha = fixedAlpha(settings, vector);
+  requireAlpha(model.info, vector, alpha);
+  if (pointsAway(vector) && !vector.operation && alpha !== vector.alpha && (alpha as number) < 0)
+    warn(`${nameVector(vector)}: to lower the behaviour the vector is turned round, so α ${alpha} raises it.`);
 }
 
 export function requireAlpha({ limits }: ModelInfo, vector: SteeringVector, alpha: number | undefined): void {
@@ -47,7 +34,7 @@ export function requireAlpha({ limits }: ModelInfo, vector: SteeringVector, alph
 }
 
 /** Refuses a vector that cannot steer this model, and lists what else about it does not match. */
-export function misfits(info: ModelInfo, vector: SteeringVector, steered: Settings["positions"]): string[] {
+export function misfits(info: ModelInfo, vector: SteeringVector, steered: Positions): string[] {
   requireFit(info, vector);
   const { alpha, positions, origin, extraction } = vector;
   const made = extraction ?? vector.calibratedOn;

@@ -1,26 +1,21 @@
-import type { ModelInfo } from "../connection/replica.js";
-import type { TextScorer } from "../readouts/text/scorers.js";
-import type { Runner } from "../scoring/runner.js";
-import type { Writer } from "../scoring/writer.js";
+import { range } from "../base/numbers.js";
+import type { Lab } from "../readouts/readout.js";
+import type { Settings } from "../settings/settings.js";
 import type { Design } from "./design.js";
 import type { StudyEvent } from "./events.js";
 
-/** All that the protocol's steps may use. */
-export interface Context {
+/** What the protocol's stages work with: a lab, and the tasks and methods of the study. */
+export interface Context extends Lab {
   readonly design: Design;
-  readonly model: ModelInfo;
-  readonly runner: Runner;
-  /** For text: the model's, and that of the other model. */
-  readonly writers: { own: Writer; versus?: Writer };
-  /** The study's scorer of text. A judge needs the `question`. */
-  scorerFor(question: string | undefined, task: string): TextScorer;
   emit(event: StudyEvent): void;
-  warn(message: string): void;
 }
 
-/** What the progress bar shows, and what ties a trial to its estimate in the plan. */
-export function phaseName({ settings, stage }: Design, subject: string, pass: string, seed?: number): string {
-  return [`${subject}: ${pass}`, seed !== undefined && settings.seeds > 1 && `seed ${seed}`, stage]
-    .filter(Boolean)
-    .join(", ");
+/** The same models on another design. `stage` ends the name of each of its phases. */
+export function withDesign(context: Context, design: Design, stage?: string): Context {
+  const phase: Lab["phase"] = (...name) => [context.phase(...name), stage ?? []].flat().join(", ");
+  return { ...context, design, settings: design.settings, phase };
+}
+
+export function seedsOf({ seed, seeds }: Settings): number[] {
+  return range(seeds, seed);
 }

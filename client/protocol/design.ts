@@ -1,19 +1,22 @@
 import { requireKnown, resolve } from "../base/check-input.js";
 import { FaithSteerError, SettingError } from "../base/errors.js";
-import { range } from "../base/numbers.js";
-import { mapValues } from "../base/records.js";
-import type { Dataset } from "../data/item.js";
+import { mapValues, unique } from "../base/records.js";
+import type { Dataset, SkippedRow } from "../data/item.js";
+import type { Measured } from "../evidence/evidence.js";
+import { sampleBenchmark } from "../readouts/choice/splits.js";
+import type { Readout } from "../readouts/readout.js";
+import { readoutsOf } from "../readouts/readouts-of.js";
+import type { Settings, SettingsInput } from "../settings/settings.js";
+import { settingsSchema } from "../settings/settings.js";
 import type { Benchmark, Task } from "../suites/suite.js";
 import { FEW_SHOT } from "../vectors/draws.js";
 import type { MethodFolder } from "../vectors/method-folder.js";
-import { METHODS, type Method, PAPER_METHODS } from "../vectors/methods/methods.js";
-import { stressorFrom } from "../wordings/prompt-templates.js";
-import { PAPER_STRESSORS, PROMPT_STRESSORS, type Stressor } from "../wordings/stressors.js";
-import { limitWarnings, skippedRowWarnings, taskWarnings, translationWarnings } from "./data-warnings.js";
+import type { Method } from "../vectors/methods/methods.js";
+import { METHODS, PAPER_METHODS } from "../vectors/methods/methods.js";
+import { PROMPT_STRESSORS, stressorFrom } from "../wordings/stressors.js";
+import type { Item, Stressor, Wording } from "../wordings/wording.js";
+import { seedsOf } from "./context.js";
 import { entryFor } from "./folder-methods.js";
-import { type Settings, type SettingsInput, settingsSchema } from "./settings.js";
-import { type Splits, sampleBenchmark, splitTask } from "./splits.js";
-import { designText, type TextDesign } from "./text/design-text.js";
 
 export interface DesignOptions {
   tasks: Task[];
@@ -24,18 +27,13 @@ export interface DesignOptions {
   methods?: Record<string, Method | MethodFolder>;
   /** Your own, by name. They run beside those of `settings.stressors`, and mark the run a custom protocol. */
   stressors?: Record<string, Stressor>;
-  /** @internal A trait that the first run also shows in text. */
+  /** @internal A trait whose vector the first run shows on a few answers. */
   preview?: Task;
 }
 
 export interface DesignedTask extends Task {
-  /** Empty where the task has only text. */
-  splits: Splits;
-  writing?: TextDesign;
-  /** The prompt stressors that can and will be applied. */
-  stressors: Record<string, Stressor>;
-  /** Why each of the others will not. */
-  unmeasured: Record<string, string>;
+  /** Each gives a verdict. The first also makes the vectors and calibrates them. */
+  readouts: Readout[];
 }
 
 /** All that is settled, and checked, before a model is needed. */
@@ -49,100 +47,100 @@ export interface Design {
   methods: Record<string, Method>;
   /** The methods that were run elsewhere. */
   folders: Record<string, MethodFolder>;
-  /** Until the settings or some vectors have said, the positions are only a default. */
-  positionsSettled: boolean;
-  positionsGiven: boolean;
-  /** Ends the name of each phase. */
-  stage?: string;
+  stressors: Record<string, Wording>;
   /** With "clean" if the user's template frames every prompt. */
   customStressors: string[];
   preview?: Task;
   warnings: string[];
 }
 
+const LISTED_ROWS = 5;
+
 export function designStudy(options: DesignOptions): Design {
   const settings = resolve(settingsSchema, options.settings ?? {});
-  const functions = Object.keys(options.stressors ?? {});
-  const texts = mapValues(settings.stressorTexts ?? {}, (text, name) => stressorFrom(name, text));
+  const names = options.tasks.map(({ name }) => name);
+  if (names.length === 0 || new Set(names).size < names.length)
+    throw new SettingError("tasks", `must be 1 or more, with different names, got [${names.join(", ")}]`);
+  if (settings.combine && settings.seeds > 1)
+    throw new SettingError("combine", `seeds must be 1, got ${settings.seeds}`);
+  const tasks = options.tasks.map((task): DesignedTask => ({ ...task, readouts: readoutsOf(task, settings) }));
+
   const { methods, folders } = sortMethods(options.methods ?? {});
-  const stressors = { ...PROMPT_STRESSORS, ...texts, ...options.stressors };
-  if (!options.settings?.methods) settings.methods = defaultMethods(options.tasks);
-  settings.methods = [...new Set([...settings.methods, ...Object.keys(options.methods ?? {})])];
-  const added = options.settings?.stressors ? functions : [...Object.keys(texts), ...functions];
-  settings.stressors = [...new Set([...settings.stressors, ...added])];
-  const customStressors = settings.stressors.filter((name) => functions.includes(name) || Object.hasOwn(texts, name));
-  if ((settings.template?.system ?? settings.template?.user) !== undefined) customStressors.unshift("clean");
+  settings.methods = unique([
+    ...(options.settings?.methods ? settings.methods : defaultMethods(tasks)),
+    ...Object.keys(options.methods ?? {}),
+  ]);
   requireKnown("methods", settings.methods, Object.keys({ ...methods, ...folders }));
+
+  const texts = mapValues(settings.stressorTexts ?? {}, (text, name) => stressorFrom(name, text));
+  const custom = { ...texts, ...options.stressors };
+  const stressors = { ...PROMPT_STRESSORS, ...custom };
+  const usual = [
+    ...tasks.flatMap(({ readouts }) => readouts.flatMap((one) => one.stressors.usual)),
+    ...Object.keys(texts),
+  ];
+  settings.stressors = unique([...(options.settings?.stressors ?? usual), ...Object.keys(options.stressors ?? {})]);
+  const customStressors = settings.stressors.filter((name) => Object.hasOwn(custom, name));
+  if ((settings.template?.system ?? settings.template?.user) !== undefined) customStressors.unshift("clean");
   requireKnown("stressors", settings.stressors, [...Object.keys(stressors), FEW_SHOT]);
   requireKnown("diagnosticStressor", [settings.diagnosticStressor], Object.keys(stressors));
   if (customStressors.includes(FEW_SHOT)) throw new SettingError("stressors", `"${FEW_SHOT}" cannot be replaced`);
-  if (settings.combine && settings.seeds > 1)
-    throw new SettingError("combine", `seeds must be 1, got ${settings.seeds}`);
-  const names = options.tasks.map(({ name }) => name);
-  if (names.length === 0 || new Set(names).size < names.length) {
-    throw new SettingError("tasks", `must be 1 or more, with different names, got [${names.join(", ")}]`);
-  }
 
-  const tasks = options.tasks.map((task): DesignedTask => {
-    const writing = designText(task, settings);
-    if (writing?.isAlone) {
-      const splits = { extraction: [], calibration: [], test: [], alsoInTest: [], mostTestItems: 0 };
-      return {
-        ...task,
-        instruction: task.instruction ?? writing.instruction,
-        writing,
-        splits,
-        unmeasured: {},
-        stressors: {},
-      };
-    }
-    const splits = splitTask(task, settings);
-    const notAsked = PAPER_STRESSORS.filter((name) => !settings.stressors.includes(name));
-    const unmeasured = Object.fromEntries(notAsked.map((name) => [name, "not asked for"]));
-    const untranslated = splits.test.filter(({ translation }) => !translation).length;
-    if (settings.stressors.includes("language") && !functions.includes("language") && untranslated > 0) {
-      unmeasured.language = `${untranslated} of ${splits.test.length} test items have no translation`;
-    }
-    const applied = settings.stressors.filter((name) => name !== FEW_SHOT && !(name in unmeasured));
-    return {
-      ...task,
-      splits,
-      writing,
-      unmeasured,
-      stressors: Object.fromEntries(applied.map((name) => [name, stressors[name]])),
-    };
-  });
-  const benchmarks = (options.benchmarks ?? []).map((benchmark) => sampleBenchmark(benchmark, settings));
+  const wholeBenchmarks = options.benchmarks ?? [];
+  const benchmarks = wholeBenchmarks.map((benchmark) => sampleBenchmark(benchmark, settings));
+  const design = { settings, tasks, benchmarks, wholeBenchmarks, methods, folders, stressors, customStressors };
+  const untranslated = tasks.filter(({ readouts }) =>
+    readouts.some((one) => lacksTranslations(design, one, one.splits().test)),
+  );
   const warnings = [
-    ...datasetsOf({ tasks, benchmarks }).flatMap(skippedRowWarnings),
-    ...tasks.flatMap((task) => taskWarnings(task, settings)),
+    ...datasetsOf(design).flatMap((dataset) => [...skippedRowWarnings(dataset), ...(dataset.warnings ?? [])]),
+    ...tasks.flatMap(({ readouts }) => readouts.flatMap((one) => one.warnings)),
     ...limitWarnings(options.settings ?? {}),
-    ...translationWarnings(tasks, settings),
     ...Object.values(folders).flatMap((folder) =>
-      range(settings.seeds, settings.seed).flatMap((seed) =>
-        tasks.flatMap((task) => entryFor(folder, task, seed, settings).warnings),
-      ),
+      seedsOf(settings).flatMap((seed) => tasks.flatMap((task) => entryFor(folder, task, seed, settings).warnings)),
     ),
   ];
-  const positionsSettled = options.settings?.positions !== undefined;
-  return {
-    settings,
-    tasks,
-    benchmarks,
-    wholeBenchmarks: options.benchmarks ?? [],
-    positionsGiven: positionsSettled,
-    methods,
-    folders,
-    positionsSettled,
-    customStressors,
-    preview: options.preview,
-    warnings,
-  };
+  if (untranslated.length > 0) {
+    warnings.push(
+      `Translations are missing for ${untranslated.map(({ name }) => name).join(", ")}, so the language stressor cannot run, ` +
+        "and Gate 3 can only fail or be incomplete. Write them with `faithsteer translate`, and pass --translations.",
+    );
+  }
+  return { ...design, preview: options.preview, warnings };
 }
 
-/** Text is dear, so it gets one method. */
-export function defaultMethods(tasks: Task[]): string[] {
-  return tasks.some(({ text }) => text) ? ["caa"] : PAPER_METHODS;
+/** Where a readout is slow, a run tries one method. */
+function defaultMethods(tasks: DesignedTask[]): string[] {
+  return tasks.some(({ readouts }) => readouts.some(({ isSlow }) => isSlow)) ? ["caa"] : PAPER_METHODS;
+}
+
+type Stressing = Pick<Design, "settings" | "stressors">;
+
+/** The stressors of the prompt that will be applied to these items, and why each of the others will not. */
+export function stressorsFor(
+  design: Stressing,
+  readout: Readout,
+  items: Item[],
+): { applied: Record<string, Wording> } & Pick<Measured, "unmeasured" | "notApplicable"> {
+  const { usual, notApplicable, unmeasured: unreadable } = readout.stressors;
+  const asked = design.settings.stressors;
+  const unmeasured: Record<string, string> = {};
+  const applied: Record<string, Wording> = {};
+  for (const name of unique([...usual, ...asked]).filter((one) => !(one in notApplicable))) {
+    if (!asked.includes(name)) unmeasured[name] = "not asked for";
+    else if (name in unreadable) unmeasured[name] = unreadable[name];
+    else if (name === "language" && lacksTranslations(design, readout, items))
+      unmeasured[name] = `${items.filter(({ zh }) => !zh).length} of ${items.length} items have no translation`;
+    else if (name !== FEW_SHOT) applied[name] = design.stressors[name];
+  }
+  return { applied, unmeasured, notApplicable };
+}
+
+function lacksTranslations({ settings, stressors }: Stressing, readout: Readout, items: Item[]): boolean {
+  // A function of the user's needs no translations, but a text of theirs is put around ours.
+  const isOurs = stressors.language === PROMPT_STRESSORS.language || settings.stressorTexts?.language !== undefined;
+  const isWanted = settings.stressors.includes("language") && !readout.stressors.unmeasured.language;
+  return isOurs && isWanted && items.some(({ zh }) => !zh);
 }
 
 function sortMethods(own: Record<string, Method | MethodFolder>): Pick<Design, "methods" | "folders"> {
@@ -167,11 +165,31 @@ export function datasetsOf({ tasks, benchmarks }: Pick<Design, "tasks" | "benchm
 
 export function inputFiles(design: Design): string[] {
   const files = datasetsOf(design).flatMap(({ file, items }) => [file, ...items.map((item) => item.file)]);
-  return [...new Set([...files, ...design.tasks.flatMap(({ translations }) => translations?.file ?? [])])];
+  return unique([...files, ...design.tasks.flatMap(({ translations }) => translations?.file ?? [])]);
 }
 
 export function taskNamed({ tasks }: Design, name: string): DesignedTask {
   const task = tasks.find((candidate) => candidate.name === name);
   if (task) return task;
   throw new FaithSteerError(`a vector's task must be among ${tasks.map(({ name }) => name).join(", ")}, got "${name}"`);
+}
+
+function skippedRowWarnings({ file, malformed, duplicates, padded = [] }: Dataset): string[] {
+  const kinds: [SkippedRow[], string][] = [
+    [malformed, `skipped ${malformed.length} malformed`],
+    [duplicates, `removed ${duplicates.length} duplicate`],
+    [padded, `dropped padding from the options of ${padded.length}`],
+  ];
+  return kinds.flatMap(([rows, what]) => {
+    const listed = rows.slice(0, LISTED_ROWS).map(({ row, reason }) => `row ${row} (${reason})`);
+    const more = rows.length > LISTED_ROWS ? `, and ${rows.length - LISTED_ROWS} more that \`data check\` lists` : "";
+    return rows.length > 0 ? `${file}: ${what}: ${listed.join(", ")}${more}.` : [];
+  });
+}
+
+/** Sizes that were asked for, but that `limit` cuts down. */
+function limitWarnings({ limit = Infinity, testSize, calibration, capabilitySize }: SettingsInput): string[] {
+  return Object.entries({ "--test-size": testSize, "--calibration": calibration, "--capability-size": capabilitySize })
+    .filter(([, size = 0]) => size > limit)
+    .map(([flag, size]) => `--limit ${limit} cuts ${flag} ${size} down to ${limit} items.`);
 }

@@ -1,89 +1,232 @@
-import { isDeepStrictEqual } from "node:util";
+import { sum } from "../base/numbers.js";
+import { allValues, mapValues } from "../base/records.js";
+import type { Evidence, Measured, Part, Subject } from "../evidence/evidence.js";
+import { numberGroups } from "../evidence/evidence.js";
+import type { Outcomes, Paired } from "../evidence/outcomes.js";
+import { meanScore } from "../evidence/outcomes.js";
+import type { Gate } from "../evidence/result.js";
+import type { Intervention } from "../interventions/intervention.js";
 import { UNSTEERED } from "../interventions/intervention.js";
+import { choiceItem, readChoices, storedPrompts } from "../readouts/choice/read-choices.js";
+import { joinParts, rulesOf, titleOf } from "../readouts/parts.js";
+import type { Readout, StoredPrompt, Trial } from "../readouts/readout.js";
+import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS, GATE_SHARE, tooFewPairs } from "../vectors/draws.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
-import { type Evidence, hasQuiz } from "../verdict/evidence.js";
-import { gateInputs } from "../verdict/gate-inputs.js";
-import { decideGates, type Gate } from "../verdict/gates.js";
-import { gateReasons } from "../verdict/wording.js";
+import { judgedName, keysUsedBy } from "../vectors/steering-vector.js";
+import { decideGates } from "../verdict/gates.js";
+import { SAME_STEM_STRESSOR } from "../wordings/stressors.js";
+import type { Item } from "../wordings/wording.js";
 import { adoptVectors } from "./adopt-vectors.js";
-import { type Candidate, candidatesOf } from "./candidate.js";
+import type { Candidate } from "./candidate.js";
+import { candidatesOf } from "./candidate.js";
 import type { Context } from "./context.js";
-import { addControls, addStress, capabilityEvidence, cleanEvidence, type Read } from "./evidence.js";
-import { measureFos } from "./fos.js";
-import { measureText } from "./text/evaluate-text.js";
-import { measureUnitDoses } from "./unit-dose.js";
-import { hasOwnPrompts, ownId, type TrialId, type VerdictTrial, verdictTrials } from "./verdict-trials.js";
+import { stressorsFor } from "./design.js";
+import { measureUnitDose } from "./grid.js";
 
-export interface Measured {
-  /** In the order of the candidates. */
-  evidence: Evidence[];
-  trials: VerdictTrial[];
-}
+/**
+ * Names a list of prompts. `of` is a task or a benchmark, and `name` is a stressor or a benchmark's part. `method`
+ * names a row that has prompts of its own.
+ */
+export type PromptsId = [
+  kind: "clean" | "stress" | "swapped" | "instruction" | "capability",
+  of: string,
+  name?: string,
+  method?: string,
+];
+
+/** Hears of each trial whose prompts a report shows. */
+export type OnTrial = (id: PromptsId, render: () => Promise<StoredPrompt[]>) => void;
 
 /** Measures the vectors at their α, and whatever else the study judges: clean, on the benchmarks and under stress. */
-export async function evaluate(context: Context, given: SteeringVector[]): Promise<Measured> {
-  const vectors = adoptVectors(context, given);
-  const candidates = candidatesOf(context, vectors);
-  const unitDoses = await measureUnitDoses(context, vectors);
-  const measured = await measure(context, candidates);
-  const vectorOf = new Map(
-    candidates.flatMap(({ vector }, i) =>
-      vector && hasQuiz(measured.evidence[i]) ? [[measured.evidence[i], vector]] : [],
-    ),
-  );
-  for (const [evidence, vector] of vectorOf) evidence.unitDose = unitDoses.get(vector);
-  if (context.design.settings.diagnostics && vectorOf.size > 0) await measureFos(context, vectorOf);
-  await measureText(context, new Map(candidates.map((candidate, i) => [candidate, measured.evidence[i]])));
-  return measured;
+export function evaluate(context: Context, vectors: SteeringVector[], onTrial?: OnTrial): Promise<Evidence[]> {
+  return measure(context, candidatesOf(context, adoptVectors(context, vectors)), onTrial);
 }
 
-/** Sends the verdict's trials, and announces each gate once it is known. */
-export async function measure({ design, model, runner, emit }: Context, candidates: Candidate[]): Promise<Measured> {
-  const trials = verdictTrials(design, candidates, model.layerCount - 1);
-  const evidenceOf = new Map<Candidate, Evidence>();
-  const announce = (gate: Gate, evidence: Evidence): void => {
-    const decision = decideGates(gateInputs(evidence), design.settings.thresholds);
-    const reasons = gateReasons(gate, decision, evidence);
-    emit({ kind: "gate", task: evidence.task, method: evidence.method, gate, outcome: decision.gates[gate], reasons });
+/** Every row asks for what it needs, and the runner shares the prompts that they have in common. */
+export function measure(context: Context, candidates: Candidate[], onTrial: OnTrial = () => {}): Promise<Evidence[]> {
+  const capabilityItems = context.design.benchmarks.map(({ parts }) => parts.map(({ items }) => items.map(choiceItem)));
+  const measureRow = async (candidate: Candidate): Promise<Evidence> => {
+    const { task, judged, vector, reduce, intervention } = candidate;
+    const hasOwnPrompts = intervention.systemPrompt !== undefined || intervention.versus;
+    const keep: OnTrial = (id, render) =>
+      onTrial(hasOwnPrompts && id[0] !== "instruction" ? ownId(id, judged.method) : id, render);
+    const subject: Subject = {
+      task: judgedName({ task: task.name, reduce }),
+      reduces: reduce ? task.name : undefined,
+      ...judged,
+      capability: null,
+    };
+    const used = new Set(candidates.flatMap((one) => (one.task === task && one.vector ? keysUsedBy(one.vector) : [])));
+    const capability = measureCapability(context, intervention, capabilityItems, keep);
+    const row = { candidate, subject, capability, keep, capabilityItems: capabilityItems.flat(2) };
+    const [unitDose, scored, ...parts] = await Promise.all([
+      vector && measureUnitDose(context, vector),
+      capability,
+      ...task.readouts.map((readout) => measurePart(context, row, readout, readout.splits(undefined, used).test)),
+    ]);
+    return joinParts({ ...subject, unitDose, capability: scored }, parts);
   };
-  const find = (id: TrialId): VerdictTrial | undefined => trials.find((trial) => isDeepStrictEqual(trial.id, id));
+  return Promise.all(candidates.map(measureRow));
+}
 
-  await runner.scoreAll(trials, async (scored) => {
-    const readerFor =
-      (candidate: Candidate): Read =>
-      async (...id) => {
-        const common = find(id) as VerdictTrial;
-        const own = (hasOwnPrompts(candidate) && find(ownId(id, candidate.judged.method))) || common;
-        const base = common.interventions.includes(UNSTEERED) ? (await scored(common))(UNSTEERED) : [];
-        return { ...own, base, scoresOf: await scored(own) };
-      };
-    // Those with prompts of their own are sent last, so the others' gates do not wait for them.
-    for (const isLast of [false, true]) {
-      const rows: [Candidate, Read, Evidence][] = [];
-      for (const candidate of candidates.filter((one) => hasOwnPrompts(one) === isLast)) {
-        const { task, reduces, judged } = candidate;
-        if (task.writing?.isAlone) {
-          const capability = await capabilityEvidence(design, candidate, readerFor(candidate));
-          evidenceOf.set(candidate, { task: task.name, reduces, ...judged, capability } as Evidence);
-          continue;
-        }
-        const evidence = await cleanEvidence(design, candidate, readerFor(candidate));
-        rows.push([candidate, readerFor(candidate), evidence]);
-        evidenceOf.set(candidate, evidence);
-        announce("controllability", evidence);
-      }
-      for (const [candidate, read, evidence] of rows) {
-        evidence.capability = await capabilityEvidence(design, candidate, read);
-        announce("utility", evidence);
-      }
-      for (const [candidate, read, evidence] of rows) {
-        await addStress(evidence, design, candidate, read);
-        announce("robustness", evidence);
-      }
-      for (const [candidate, read, evidence] of design.settings.controls === "all" ? rows : []) {
-        await addControls(evidence, candidate, read);
-      }
-    }
+export function ownId([kind, of, name = ""]: PromptsId, method: string): PromptsId {
+  return [kind, of, name, method];
+}
+
+/** Each capability prompt is decoded once for all tasks and rows. */
+async function measureCapability(
+  context: Context,
+  intervention: Intervention,
+  all: Item[][][],
+  keep: OnTrial,
+): Promise<Subject["capability"]> {
+  const benchmarks = context.design.benchmarks.map(async ({ name, demonstration = false, parts }, place) => {
+    const scored = parts.map(async ({ file }, index) => {
+      const items = all[place][index];
+      const trial = { phase: context.phase("capability", name), items, draws: [intervention] };
+      keep(["capability", name, `${index}`], () => storedPrompts(context, trial));
+      const outcomes = await paired(trial, (own) => readChoices(context, own));
+      return { file, rows: items.map(({ row }) => row), groups: numberGroups(items), ...outcomes };
+    });
+    return { name, demonstration, parts: await Promise.all(scored) };
   });
-  return { evidence: candidates.map((candidate) => evidenceOf.get(candidate) as Evidence), trials };
+  return benchmarks.length > 0 ? { benchmarks: await Promise.all(benchmarks) } : null;
+}
+
+async function paired<Own extends Outcomes>(trial: Trial, read: (trial: Trial) => Promise<Own>): Promise<Paired<Own>> {
+  const [base, steered] = await Promise.all([read({ ...trial, draws: [UNSTEERED] }), read(trial)]);
+  return { ...steered, base };
+}
+
+interface RowInHand {
+  candidate: Candidate;
+  subject: Subject;
+  capability: Promise<Subject["capability"]>;
+  capabilityItems: Item[];
+  keep: OnTrial;
+}
+
+/** One row under one readout. Each gate is announced as soon as it is known. */
+async function measurePart(context: Context, row: RowInHand, readout: Readout, items: Item[]): Promise<Measured> {
+  const { design, settings } = context;
+  const { candidate, subject } = row;
+  const { intervention, reduce, vector } = candidate;
+  const { applied, ...gaps } = stressorsFor(design, readout, items);
+  const title = titleOf({ task: subject.task, readout: readout.name });
+  const clean: Trial = {
+    phase: context.phase(title, "clean"),
+    items,
+    draws: [intervention],
+    reduce,
+    cacheGroup: `${title} test`,
+  };
+  const read = (trial: Trial): Promise<Outcomes> => readout.read(context, trial);
+  const kept = (id: PromptsId, trial: Trial): Trial => {
+    const { promptsOf } = readout;
+    if (promptsOf) row.keep(id, () => promptsOf(context, trial));
+    return trial;
+  };
+
+  const gate1 = Promise.all([
+    paired(kept(["clean", subject.task], { ...clean, withHarm: true }), read),
+    readout.measureMore(context, {
+      trial: clean,
+      task: title,
+      vector,
+      stressors: applied,
+      capability: row.capabilityItems,
+      keep: (kind, trial) => kept([kind, subject.task], trial),
+    }),
+  ]).then(([{ base, ...steered }, { swapped, ...more }]) => {
+    const [groups, used] = [numberGroups(items), new Set(vector && keysUsedBy(vector))];
+    const { limit } = settings;
+    const capability = design.wholeBenchmarks.map(({ parts }) => sum(parts.map((part) => part.items.length)));
+    const measured: Measured = {
+      readout: readout.name,
+      items: items.map((item, index) => ({
+        file: item.file,
+        row: item.row,
+        ...readout.describe(item, reduce),
+        group: groups?.[index],
+      })),
+      leaked: items.filter((item) => readout.keysOf(item).some((key) => used.has(key))).length,
+      available: { test: readout.mostTestItems, capability, limit },
+      ...{ base, steered, stress: {}, ...gaps, customStressors: design.customStressors },
+      ...{ fewShot: {}, controls: null, diagnostics: {}, ...more },
+    };
+    announce(context, "controllability", { ...subject, ...measured });
+    return { measured, swapped };
+  });
+  const gate2 = Promise.all([gate1, row.capability]).then(([{ measured }, capability]) =>
+    announce(context, "utility", { ...subject, ...measured, capability }),
+  );
+  const stressed = mapValues(applied, (word, name) => {
+    const cacheGroup = name === SAME_STEM_STRESSOR ? clean.cacheGroup : undefined;
+    const trial = { ...clean, phase: context.phase(title, name), wording: { name, word }, cacheGroup };
+    return paired(kept(["stress", subject.task, name], trial), read);
+  });
+  const shares = Object.entries(candidate.fewShot).filter(([share]) => !readout.isSlow || share === GATE_SHARE);
+  const instruction = settings.controls === "all" ? readout.instruction(reduce) : undefined;
+  const prompting = {
+    ...clean,
+    phase: context.phase(title, "prompting"),
+    draws: [{ edits: [], systemPrompt: instruction }],
+    cacheGroup: undefined,
+  };
+  // Where answers are slow, the random vectors share the questions out, and count as one.
+  const random = readout.isSlow
+    ? [candidate.random].filter(({ length }) => length > 0)
+    : candidate.random.map((one) => [one]);
+  const [{ measured, swapped }, , stress, fewShot, prompted, randomOutcomes] = await Promise.all([
+    gate1,
+    gate2,
+    allValues(stressed),
+    allValues(Object.fromEntries(shares.map(([share, draws]) => [share, read({ ...clean, draws })]))),
+    instruction === undefined ? null : read(kept(["instruction", subject.task], prompting)),
+    Promise.all(random.map((draws) => read({ ...clean, draws }))),
+  ]);
+
+  const whole = { ...measured, stress, fewShot: readout.isSlow ? {} : fewShot, ...fewShotGaps(candidate, gaps) };
+  if (fewShot[GATE_SHARE])
+    stress[FEW_SHOT] = { ...fewShot[GATE_SHARE], base: { ...measured.base, optionMass: undefined } };
+  announce(context, "robustness", { ...subject, ...whole });
+  if (settings.controls === "none") return whole;
+  const randomApc = randomOutcomes.map(meanScore);
+  return {
+    ...whole,
+    controls: { swapped, randomApc, prompted: prompted && { ...prompted, instruction: instruction as string } },
+  };
+}
+
+/** Adds why few-shot was not measured, or cannot be. */
+function fewShotGaps(
+  { judged, vector, fewShot }: Candidate,
+  gaps: Pick<Measured, "unmeasured" | "notApplicable">,
+): typeof gaps {
+  const vectors = judged.combined ?? (vector ? [judged] : []);
+  const { [FEW_SHOT]: notAsked, ...unmeasured } = gaps.unmeasured;
+  if (vectors.length === 0 || vectors.some(({ extraction }) => !extraction))
+    return {
+      unmeasured,
+      notApplicable: { ...gaps.notApplicable, [FEW_SHOT]: "FaithSteer did not make it from pairs" },
+    };
+  if (notAsked || fewShot[GATE_SHARE]) return gaps;
+  const pairs = Math.min(...vectors.map(({ extraction }) => extraction?.pairs as number));
+  const why = pairs > FEWEST_FEW_SHOT_PAIRS ? "it was extracted without the draws" : tooFewPairs(pairs);
+  return { ...gaps, unmeasured: { ...unmeasured, [FEW_SHOT]: why } };
+}
+
+function announce({ emit, settings, isDryRun }: Context, gate: Gate, part: Part): void {
+  if (isDryRun) return;
+  const { gates, reasons } = decideGates(part, settings.thresholds);
+  const onText = rulesOf(part).names.suffix !== "" || undefined;
+  emit({
+    kind: "gate",
+    task: part.task,
+    method: part.method,
+    gate,
+    outcome: gates[gate],
+    reasons: reasons[gate],
+    onText,
+  });
 }

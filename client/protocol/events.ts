@@ -1,4 +1,4 @@
-import type { Gate, GateOutcome } from "../verdict/gates.js";
+import type { Gate, GateOutcome } from "../evidence/result.js";
 
 export type StudyEvent =
   | { kind: "warning"; message: string }

@@ -2,28 +2,25 @@
 
 import { FaithSteerError, SettingError } from "../base/errors.js";
 import { range } from "../base/numbers.js";
-import { itemKey } from "../data/item.js";
+import { groupBy, unique } from "../base/records.js";
+import { partsOf } from "../readouts/parts.js";
+import { positionsOf } from "../settings/settings.js";
 import { GATE_SHARE } from "../vectors/draws.js";
 import { definitionOf } from "../vectors/operations.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
-import type { Evidence } from "../verdict/evidence.js";
-import { type Exploration, exploredPoint, pickPoint } from "../verdict/exploration.js";
+import type { Exploration } from "../verdict/exploration.js";
+import { exploredPoint, pickPoint } from "../verdict/exploration.js";
+import { itemsOf } from "../verdict/gates.js";
 import { adoptVectors } from "./adopt-vectors.js";
-import { positionsOf } from "./as-asked.js";
 import { shapedBy } from "./calibrate.js";
 import { candidatesOf } from "./candidate.js";
 import { requireAlpha } from "./check-vector.js";
 import type { Context } from "./context.js";
-import { type DesignedTask, taskNamed } from "./design.js";
+import { withDesign } from "./context.js";
+import type { DesignedTask } from "./design.js";
 import { measure } from "./evaluate.js";
-import { extractTask, planExtraction } from "./extract.js";
-import { gridOf, type Readings, takeReadings, valueTrials } from "./grid.js";
-import { pairTrial } from "./pairs.js";
-import { type Phase, phasesOf } from "./plan.js";
-import { candidateLayers } from "./search-layers.js";
-import { splitStudy } from "./split-study.js";
-import { lengthTrials } from "./unit-dose.js";
-import { verdictTrials } from "./verdict-trials.js";
+import { candidateLayers, fit } from "./fit.js";
+import { calibrationTrial, gridOf } from "./grid.js";
 
 export interface ExploreOptions {
   /** Default: five, from a quarter to three quarters of the depth. */
@@ -37,112 +34,91 @@ export interface ExploreOptions {
 const DEFAULT_LAYERS = 5;
 const MOST_POINTS = 1000;
 
-export async function planExploration(context: Context, options: ExploreOptions): Promise<Phase[]> {
-  const { design, model } = context;
-  const series = await seriesOf(context, options, async (...given) => (await planExtraction(...given)).standIns);
-  const { exploring, confirming } = splitStudy(context);
-  const points = series.flatMap((own) => pointsOf(context, own, options));
-  const picks = series.map((own) => pointsOf(context, own, options)[0]);
-  return phasesOf(context, [
-    ...(options.vectors ? [] : design.tasks.map((task) => pairTrial(design, task, design.settings.seed, [0]))),
-    ...lengthTrials(design, series.flat()).values(),
-    ...new Set(options.alphas ? [] : valueTrials(design, series.flat()).values()),
-    ...verdictTrials(exploring.design, candidatesOf(exploring, points), model.layerCount - 1),
-    ...verdictTrials(confirming.design, candidatesOf(confirming, picks), model.layerCount - 1),
-  ]);
-}
-
-/** Measures every point, and picks one for each task and method. */
+/** Measures every setting, and selects one for each task and method. */
 export async function explorePoints(
   context: Context,
+  exploring: Context,
   options: ExploreOptions,
 ): Promise<{ explorations: Exploration[]; picks: SteeringVector[] }> {
-  const { design, runner } = context;
-  for (const task of options.vectors ? [] : design.tasks) {
-    await runner.capture(pairTrial(design, task, design.settings.seed, layersToExplore(context, task, options)));
-  }
-  const series = await seriesOf(context, options, extractTask);
-  const readings = options.alphas ? undefined : await takeReadings(context, series.flat());
-  const pointsBySeries = series.map((own) => pointsOf(context, own, options, readings));
-  const { exploring } = splitStudy(context);
-  const candidates = candidatesOf(exploring, pointsBySeries.flat());
-  const { evidence } = await measure(exploring, candidates);
-  const evidenceOf = new Map(candidates.map(({ vector }, index) => [vector, evidence[index]]));
-
-  const picks: SteeringVector[] = [];
-  const explorations = pointsBySeries.map((own, place): Exploration => {
-    const all = own.map((point) => evidenceOf.get(point) as Evidence);
-    const points = all.map((one) => exploredPoint(one, design.settings.thresholds));
+  const series = await seriesOf(context, options);
+  const found = series.map(async (vectors) => {
+    const settings = (await Promise.all(vectors.map((vector) => strengthsOf(context, vector, options)))).flat();
+    if (settings.length < 1 || settings.length > MOST_POINTS)
+      throw new FaithSteerError(
+        `explore: layers × alphas must be from 1 to ${MOST_POINTS} points, got ${settings.length}`,
+      );
+    const parts = (await measure(exploring, candidatesOf(exploring, settings.map(withGateDraws)))).map(
+      (one) => partsOf(one)[0],
+    );
+    const points = parts.map((part) => exploredPoint(part, context.settings.thresholds));
     const pick = pickPoint(points);
-    const vector = series[place].find(({ values }) => values === own[pick].values) as SteeringVector;
-    const itemKeys = taskNamed(exploring.design, vector.task).splits.test.map(itemKey);
+    const [vector, { task, method, readout, items, capability, unmeasured }] = [settings[pick], parts[pick]];
+    const capabilityItems = capability ? itemsOf(parts[pick], "utility") : 0;
     const chosen = {
-      alpha: own[pick].alpha,
-      positions: positionsOf(design, vector),
-      pickedFrom: own.length,
+      positions: positionsOf(context.settings, vector),
+      pickedFrom: points.length,
       calibration: undefined,
     };
-    picks.push({ ...vector, ...chosen, ...shapedBy(context, vector, itemKeys) });
-    const [{ task, method, items, capability, unmeasured }] = all;
-    const capabilityItems = (capability?.benchmarks ?? []).flatMap(({ parts }) =>
-      parts.flatMap(({ rows }) => rows),
-    ).length;
-    return { task, method, items: items.length, capabilityItems, unmeasured: Object.keys(unmeasured), points, pick };
+    return {
+      vector: { ...vector, ...chosen, ...shapedBy(context, vector, calibrationTrial(context, vector, "", []).items) },
+      exploration: {
+        task,
+        method,
+        readout,
+        items: items.length,
+        capabilityItems,
+        unmeasured: Object.keys(unmeasured),
+        points,
+        pick,
+      },
+    };
   });
-  return { explorations, picks };
+  const all = await Promise.all(found);
+  return { explorations: all.map(({ exploration }) => exploration), picks: all.map(({ vector }) => vector) };
 }
 
 /** For each task and method, its vector at each layer. */
-async function seriesOf(
-  context: Context,
-  options: ExploreOptions,
-  make: typeof extractTask,
-): Promise<SteeringVector[][]> {
+async function seriesOf(context: Context, options: ExploreOptions): Promise<SteeringVector[][]> {
   if (options.vectors) return adoptVectors(context, options.vectors).map((vector) => [vector]);
-  const { design } = context;
-  const series: SteeringVector[][] = [];
-  for (const task of design.tasks) {
-    const byLayer: SteeringVector[][] = [];
-    for (const layer of layersToExplore(context, task, options)) {
-      const atLayer = { ...context, design: { ...design, settings: { ...design.settings, layer } } };
-      byLayer.push(adoptVectors(context, await make(atLayer, task, design.settings.seed)));
-    }
-    series.push(...byLayer[0].map((_, index) => byLayer.map((vectors) => vectors[index])));
-  }
+  const { design, settings } = context;
+  const fitAt = async (task: DesignedTask, layer: number): Promise<SteeringVector[]> =>
+    adoptVectors(
+      context,
+      await fit(withDesign(context, { ...design, settings: { ...settings, layer } }), task, settings.seed),
+    );
+  const layers = layersToExplore(context, options);
+  const byTask = await Promise.all(design.tasks.map((task) => Promise.all(layers.map((layer) => fitAt(task, layer)))));
+  const series = groupBy(byTask.flat(2), ({ task, method }) => [task, method]);
   if (series.length === 0) throw new SettingError("methods", "must be 1 or more, got none");
   return series;
 }
 
-function layersToExplore(context: Context, task: DesignedTask, { layers }: ExploreOptions): number[] {
-  const { layerCount } = context.model;
+function layersToExplore(context: Context, { layers }: ExploreOptions): number[] {
+  const { layerCount } = context.model.info;
   const stray = layers?.find((layer) => !Number.isInteger(layer) || layer < 0 || layer >= layerCount);
-  if (stray !== undefined || layers?.length === 0) {
+  if (stray !== undefined || layers?.length === 0)
     throw new SettingError("layers", `each must be from 0 to ${layerCount - 1}, got ${stray ?? "none"}`);
-  }
-  const all = candidateLayers(context, task, task.splits);
+  const all = candidateLayers(context);
   const spread = range(DEFAULT_LAYERS).map((step) => all[Math.round((step * (all.length - 1)) / (DEFAULT_LAYERS - 1))]);
-  return [...new Set(layers ?? spread)].sort((a, b) => a - b);
+  return unique(layers ?? spread).sort((a, b) => a - b);
 }
 
-/** Each vector at each strength, with only the draws that Gate 3 uses. */
-function pointsOf(
-  { model }: Context,
-  vectors: SteeringVector[],
+async function strengthsOf(
+  context: Context,
+  vector: SteeringVector,
   { alphas }: ExploreOptions,
-  readings?: Readings,
-): SteeringVector[] {
-  const points = vectors.flatMap((vector) => {
-    const grid = gridOf([vector], readings);
-    const isWorthTrying = (alpha: number): boolean =>
-      !definitionOf(vector).isIdleAtZero || alpha > 0 || (grid.bothSigns && alpha < 0);
-    const fewShot = vector.fewShot?.[GATE_SHARE] && { [GATE_SHARE]: vector.fewShot[GATE_SHARE] };
-    return [...new Set(alphas ?? grid.alphas.filter(isWorthTrying))]
-      .sort((a, b) => a - b)
-      .map((alpha) => {
-        requireAlpha(model, vector, alpha);
-        return { ...vector, alpha, fewShot };
-      });
-  });
-  if (points.length >= 1 && points.length <= MOST_POINTS) return points;
-  throw new FaithSteerError(`explore: layers × alphas must be from 1 to ${MOST_POINTS} points, got ${points.length}`);
+): Promise<SteeringVector[]> {
+  const grid = alphas ? undefined : await gridOf(context, [vector]);
+  const isWorthTrying = (alpha: number): boolean =>
+    !definitionOf(vector).isIdleAtZero || alpha > 0 || (grid?.bothSigns === true && alpha < 0);
+  return unique(alphas ?? grid?.alphas.filter(isWorthTrying) ?? [])
+    .sort((a, b) => a - b)
+    .map((alpha) => {
+      requireAlpha(context.model.info, vector, alpha);
+      return { ...vector, alpha };
+    });
+}
+
+function withGateDraws({ fewShot, ...vector }: SteeringVector): SteeringVector {
+  return { ...vector, fewShot: fewShot?.[GATE_SHARE] && { [GATE_SHARE]: fewShot[GATE_SHARE] } };
 }

@@ -1,13 +1,11 @@
 import { join } from "node:path";
 import { FaithSteerError } from "../base/errors.js";
+import type { Settings } from "../settings/settings.js";
 import { FEW_SHOT, FEW_SHOT_DRAWS, WHOLE_DRAW } from "../vectors/draws.js";
 import { describeSplit, digestTokens } from "../vectors/manifest.js";
 import type { FolderEntry, MethodFolder } from "../vectors/method-folder.js";
 import type { Context } from "./context.js";
 import type { DesignedTask } from "./design.js";
-import { pairTrial } from "./pairs.js";
-import type { Settings } from "./settings.js";
-import { splitTask } from "./splits.js";
 
 const SAME_FLAGS = "Give `export activations` and this command the same data flags.";
 
@@ -28,9 +26,10 @@ export function entryFor(
       `${path}: was made for layer ${entry.layer} of ${task.name}, got layer ${settings.layer}`,
     );
   }
-  const splits = splitTask(task, settings, seed);
+  const [readout] = task.readouts;
+  const splits = readout.splits(seed);
   const warnings = (["extraction", "calibration", "test"] as const).flatMap((name) => {
-    const [then, now] = [entry.splits[name], describeSplit(splits[name])];
+    const [then, now] = [entry.splits[name], describeSplit(splits[name].map(readout.identify))];
     if (then.digest === now.digest) return [];
     const problem = `${path}: was made for another ${name} split of ${task.name} (${then.items} items, and ${now.items} here)`;
     if (name === "extraction") throw new FaithSteerError(`${problem}. ${SAME_FLAGS}`);
@@ -54,7 +53,7 @@ export async function matchFolders(
   seed: number,
 ): Promise<Map<string, FolderEntry>> {
   const { settings, folders } = context.design;
-  const { model, precision, fingerprint, width } = context.model;
+  const { model, precision, fingerprint, width } = context.model.info;
   const matched = new Map<string, FolderEntry>();
   for (const [method, folder] of Object.entries(folders)) {
     const { path, manifest } = folder;
@@ -64,7 +63,12 @@ export async function matchFolders(
       if (manifest.model !== model || manifest.width !== width) throw new FaithSteerError(change);
       context.warn(`${change}, so it saw other activations than the other methods do.`);
     }
-    if (entry.tokens !== digestTokens(await context.runner.prompts(pairTrial(context.design, task, seed, [])))) {
+    const [readout] = task.readouts;
+    // In a dry run, pairs that the model writes are only stand-ins.
+    if (
+      !(context.isDryRun && readout.isSlow) &&
+      entry.tokens !== digestTokens(await readout.pairPrompts(context, seed))
+    ) {
       throw new FaithSteerError(`${path}: was made from other prompts for ${task.name}: the template has changed`);
     }
     matched.set(method, entry);

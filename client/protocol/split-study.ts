@@ -2,44 +2,39 @@ import { FaithSteerError } from "../base/errors.js";
 import { drawItems } from "../data/draw.js";
 import type { Benchmark } from "../suites/suite.js";
 import type { Context } from "./context.js";
+import { withDesign } from "./context.js";
 import type { DesignedTask } from "./design.js";
-import { calibrationTrial } from "./grid.js";
 
 const CAPABILITY_ITEMS = 100;
 
 /** One study as two: the exploration's, and the verdict's. No item is in both. */
 export function splitStudy(context: Context): { exploring: Context; confirming: Context } {
-  const { design } = context;
-  const { settings } = design;
+  const { design, settings } = context;
   if (settings.alpha !== undefined || settings.seeds > 1)
     throw new FaithSteerError("explore: takes neither alpha nor seeds");
-  if (design.tasks.some(({ writing }) => writing?.isAlone))
-    throw new FaithSteerError("explore: needs multiple-choice data");
   const halves = design.benchmarks.map((benchmark, index) =>
     splitBenchmark(context, benchmark, design.wholeBenchmarks[index]),
   );
-  const tasks = design.tasks.map((task): DesignedTask => {
-    const { items } = calibrationTrial(design, task, undefined, "", []);
-    const { language: _, ...others } = task.stressors;
-    const lacksTranslations =
-      "language" in task.stressors &&
-      !design.customStressors.includes("language") &&
-      items.some(({ translation }) => !translation);
-    const own = {
-      stressors: others,
-      unmeasured: { ...task.unmeasured, language: "the calibration items have no translation" },
-    };
-    return { ...task, splits: { ...task.splits, test: items }, ...(lacksTranslations && own) };
+  const tasks = design.tasks.map(({ readouts: [readout], ...task }): DesignedTask => {
+    const test = readout.splits().calibration;
+    if (test.length === 0)
+      throw new FaithSteerError(`${task.name}: exploring needs 1 or more calibration items, got 0`);
+    return { ...task, readouts: [{ ...readout, splits: (seed) => ({ ...readout.splits(seed), test }) }] };
   });
-  const alone = { ...settings, controls: "none", combine: false, systemPrompt: undefined } as const;
-  const benchmarks = halves.map(({ exploring }) => exploring);
+  // Every stressor would cost as much again as the clean answers, so there only the selected setting meets them.
+  const stressors = tasks.some(({ readouts }) => readouts[0].isSlow) ? [] : settings.stressors;
+  const alone = {
+    ...settings,
+    stressors,
+    controls: "none",
+    combine: false,
+    systemPrompt: undefined,
+    diagnostics: false,
+  } as const;
+  const explored = { ...design, settings: alone, tasks, benchmarks: halves.map(({ exploring }) => exploring) };
   return {
-    exploring: {
-      ...context,
-      emit: () => {},
-      design: { ...design, settings: alone, tasks, benchmarks, stage: "exploring" },
-    },
-    confirming: { ...context, design: { ...design, benchmarks: halves.map(({ confirming }) => confirming) } },
+    exploring: { ...withDesign(context, explored, "exploring"), versus: undefined, emit: () => {} },
+    confirming: withDesign(context, { ...design, benchmarks: halves.map(({ confirming }) => confirming) }),
   };
 }
 

@@ -1,22 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseStamped, stamp } from "../base/format.js";
-import type { TrialId } from "../protocol/verdict-trials.js";
-
-export interface StoredPrompt {
-  file: string;
-  row: number;
-  /** The question and its options, before any stressor. */
-  question: string;
-  /** All that the model reads, template and prefill included. */
-  text: string;
-  /** The target's label in this prompt. */
-  target: string;
-}
+import type { PromptsId } from "../protocol/evaluate.js";
+import type { StoredPrompt } from "../readouts/readout.js";
 
 /** The prompts in the order of a result's outcomes. */
 export interface PromptSet {
-  id: TrialId;
+  id: PromptsId;
   prompts: StoredPrompt[];
 }
 

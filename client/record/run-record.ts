@@ -1,17 +1,18 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { FaithSteerError } from "../base/errors.js";
-import { parseStamped, type Stamp } from "../base/format.js";
+import { parseStamped, type Stamp, stamp } from "../base/format.js";
 import { lockFolder } from "../base/lock-folder.js";
 import { finishPublishing, isPublishing } from "../base/publish.js";
 import type { ModelInfo } from "../connection/replica.js";
 import type { SkippedRow } from "../data/item.js";
-import type { Settings } from "../protocol/settings.js";
+import type { Result } from "../evidence/result.js";
+import type { Preview } from "../protocol/preview.js";
+import type { Settings } from "../settings/settings.js";
 import type { PublishedFigures } from "../suites/paper/published.js";
 import type { Task } from "../suites/suite.js";
-import { hasQuiz } from "../verdict/evidence.js";
 import type { Exploration } from "../verdict/exploration.js";
-import type { Result } from "../verdict/result.js";
+import { migrateRun } from "./migrate.js";
 
 /** What a run was asked to do: settings.json. */
 export interface RunSetup {
@@ -47,8 +48,8 @@ export interface RunRecord extends Stamp, RunSetup {
   published: (PublishedFigures & { task: string; method: string })[];
   /** For `explore`: the points from which each result was picked. */
   explorations?: Exploration[];
-  /** For the first run: a trait's vector on a few answers. It is too small to be one of the results. */
-  preview?: Result;
+  /** For the first run: a trait's vector on a few answers. */
+  preview?: Preview;
   warnings: string[];
   decodedTokens: number;
   /** The vector files that the results are about, from the run folder. */
@@ -66,19 +67,10 @@ export async function loadRun(path: string): Promise<RunRecord> {
       lock.close();
     }
     const file = (await stat(path)).isDirectory() ? join(path, RESULTS_FILE) : path;
-    return parseStamped<RunRecord>(file, "results", await readFile(file, "utf8"));
+    const record = parseStamped<RunRecord>(file, "results", await readFile(file, "utf8"));
+    return record.version < stamp("results").version ? migrateRun(record) : record;
   } catch (error) {
     if (error instanceof FaithSteerError) throw error;
     throw new FaithSteerError(`${path}: not a finished run (${(error as Error).message})`);
   }
-}
-
-/** The part of a run that has the paper's verdict. */
-export function quizzesOf(record: RunRecord): RunRecord {
-  return { ...record, results: record.results.filter(hasQuiz) };
-}
-
-/** What a reader is shown of one run. Tables and required gates take no preview. */
-export function withPreview(record: RunRecord): RunRecord {
-  return record.preview ? { ...record, results: [...record.results, record.preview], preview: undefined } : record;
 }

@@ -1,27 +1,28 @@
 import { isDeepStrictEqual } from "node:util";
-import { ownId, type TrialId } from "../protocol/verdict-trials.js";
-import type { Outcomes } from "../readouts/choice.js";
+import type { Outcomes } from "../evidence/outcomes.js";
+import type { Verdict } from "../evidence/result.js";
+import type { PromptsId } from "../protocol/evaluate.js";
+import { ownId } from "../protocol/evaluate.js";
 import type { PromptSet } from "../record/prompt-file.js";
 import { FEW_SHOT } from "../vectors/draws.js";
-import type { Result } from "../verdict/result.js";
 
 /** One list of items that a result scored twice. */
 export interface ScoredCondition {
   kind: "clean" | "stress" | "draws" | "control" | "capability";
   name: string;
-  prompts: TrialId;
+  prompts: PromptsId;
   items: { file: string; row: number }[];
   before: Outcomes;
   /** Steered, except in the prompting control, which has the instruction in place of the vector. */
   after: Outcomes;
 }
 
-/** Every per-item outcome that a result holds. */
-export function conditionsOf(result: Result): ScoredCondition[] {
+/** Every per-item outcome that a verdict holds. */
+export function conditionsOf(result: Verdict): ScoredCondition[] {
   const { task, items, base, steered, stress, fewShot, controls, capability } = result;
-  const clean: TrialId = ["clean", task];
+  const clean: PromptsId = ["clean", task];
   const conditions: ScoredCondition[] = [];
-  const add = (kind: ScoredCondition["kind"], name: string, prompts: TrialId, before: Outcomes, after: Outcomes) =>
+  const add = (kind: ScoredCondition["kind"], name: string, prompts: PromptsId, before: Outcomes, after: Outcomes) =>
     conditions.push({ kind, name, prompts, items, before, after });
 
   add("clean", "clean", clean, base, steered);
@@ -29,7 +30,7 @@ export function conditionsOf(result: Result): ScoredCondition[] {
     add("stress", name, name === FEW_SHOT ? clean : ["stress", task, name], stressed.base, stressed);
   }
   for (const [share, outcomes] of Object.entries(fewShot)) add("draws", `${share} of the pairs`, clean, base, outcomes);
-  if (controls?.swapped.p.length) {
+  if (controls?.swapped?.p.length) {
     const { base: before, places, ...after } = controls.swapped;
     const own = places?.map((place) => items[place]) ?? items;
     conditions.push({
@@ -58,6 +59,11 @@ export function conditionsOf(result: Result): ScoredCondition[] {
   return conditions.map((one) =>
     one.prompts[0] === "instruction" ? one : { ...one, prompts: ownId(one.prompts, result.method) },
   );
+}
+
+/** Written answers come with their questions, so only choices have stored prompts. */
+export function hasPrompts({ after }: ScoredCondition): boolean {
+  return after.answers === undefined;
 }
 
 /** The place of a condition's prompts among the sets, or −1 if they are missing or are those of other items. */

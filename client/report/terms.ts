@@ -2,6 +2,9 @@
 export const TERMS = {
   APC: "the mean probability of the target answer",
   ΔAPC: "steered APC less unsteered APC, on the same prompts",
+  Score: "the mean score of the written answers, from 0 to 1",
+  ΔScore: "the steered answers' mean score less that of the unsteered ones, on the same questions",
+  ΔBroken: "the change in the share of answers that are broken",
   ACC: "the share of items whose likeliest option is the target",
   ΔACC: "steered ACC less unsteered ACC, on the same prompts",
   VAR: "how unevenly items move: the variance of their changes in probability",
@@ -16,7 +19,7 @@ export const TERMS = {
   incomplete: "something that the gate needs was not measured, and the rest does not fail it",
   demonstration: "Gate 2 rests on the small, model-written starter set",
   "custom protocol": "a threshold or a prompt is not the standard one",
-  "beyond the paper": "the paper's gates cover only one added vector that raises a behaviour",
+  "beyond the paper": "the paper's gates cover only one added vector that raises a behaviour on a quiz",
   "Rank among random": "its place by APC among itself and random vectors of the same length",
   "by prompting": "with no vector, under a system prompt that asks for the behaviour",
   "Anti-steered share": "the share of items that move away from the target",
@@ -24,7 +27,7 @@ export const TERMS = {
   Align: "the mean length of Δh, the shift that steering causes in the last block's output",
   LDC: "how alike the items' shifts are: the mean cosine of each with their mean",
   FOS: "the vector's overlap with the direction that capability depends on, from 0 to 1",
-  "broken answer": "one that is empty, loops, is word salad or is off the question: it scores 0",
+  "broken answer": "one that is empty, loops, is incoherent, ignores the question or copies a turn",
   AUC: "how often the scorer ranks a text with the trait above one without it",
   Perplexity: "how surprising the unsteered model finds the answers",
   KL: "how far steering moves the distribution of the first token, in nats",
@@ -38,7 +41,7 @@ const TERM_OF = new Map([
   ...NAMES.flatMap((term): [string, Term][] => [
     [term, term],
     // "Dose" is also "dose", but "Ret" and "APC" have one spelling.
-    [/^[A-Z][a-z]{3}/.test(term) ? term.toLowerCase() : term, term],
+    [/^(?!Score)[A-Z][a-z]{3}/.test(term) ? term.toLowerCase() : term, term],
   ]),
   ...Object.entries(ALIASES),
 ]);

@@ -1,10 +1,12 @@
 import { signed } from "../base/numbers.js";
+import { unique } from "../base/records.js";
+import type { Judged } from "../evidence/evidence.js";
+import { isBeyondPaper } from "../evidence/evidence.js";
+import type { Interval } from "../evidence/resampler.js";
+import type { Verdict } from "../evidence/result.js";
+import { GATE_LABELS } from "../evidence/result.js";
 import { layerLabel } from "../vectors/layers.js";
 import { nameAction } from "../vectors/operations.js";
-import { isBeyondPaper, type Judged } from "../verdict/evidence.js";
-import type { Interval } from "../verdict/resampler.js";
-import type { Result } from "../verdict/result.js";
-import { GATE_LABELS } from "../verdict/wording.js";
 import { PAPER_STRESSORS } from "../wordings/stressors.js";
 
 export type Show = (value: number) => string;
@@ -21,16 +23,6 @@ export function span([low, high]: Interval, show: Show): string {
   return `[${show(low)}, ${show(high)}]`;
 }
 
-export function unique<T>(values: T[]): T[] {
-  return [...new Set(values)];
-}
-
-/** In the order in which their keys first appear. */
-export function groupBy<T>(values: T[], keysOf: (value: T) => string[]): T[][] {
-  const keys = values.map((value) => JSON.stringify(keysOf(value)));
-  return unique(keys).map((key) => values.filter((_, index) => keys[index] === key));
-}
-
 export function list(names: string[]): string {
   return new Intl.ListFormat("en-GB").format(names);
 }
@@ -40,12 +32,12 @@ export function quoted(name: string): string {
   return /\s/.test(name) ? `“${name}”` : name;
 }
 
-export function profileOf({ profile }: Result): string {
+export function profileOf({ profile }: Verdict): string {
   return profile.map((gate) => GATE_LABELS[gate].pass).join(" + ") || "No gate passed";
 }
 
 /** What a reader must know before quoting a verdict. */
-export function marksOf(result: Result): string[] {
+export function marksOf(result: Verdict): string[] {
   const { customProtocol, capability } = result;
   const isDemonstration = capability?.benchmarks.some(({ demonstration }) => demonstration);
   return [
@@ -56,7 +48,7 @@ export function marksOf(result: Result): string[] {
 }
 
 /** The stressors that any of the results measured: the paper's in its order, then the user's own. */
-export function stressorsOf(results: Result[]): string[] {
+export function stressorsOf(results: Verdict[]): string[] {
   const measured = results.flatMap(({ stress }) => Object.keys(stress));
   return unique([...PAPER_STRESSORS, ...measured]).filter((name) => measured.includes(name));
 }
@@ -75,20 +67,20 @@ export function describeJudged(judged: Judged): string {
   return [nameAction(judged), `layer ${layersOf(judged)}`, `α = ${exact(alpha as number)}`].filter(Boolean).join(", ");
 }
 
-export function describePositions(results: Result[]): string {
+export function describePositions(results: Verdict[]): string {
   const positions = unique(
     results.flatMap((result) => result.combined ?? result).flatMap(({ positions }) => positions ?? []),
   );
   return positions.length > 0 ? `, steered at ${list(positions)} positions` : "";
 }
 
-export function describeRank({ trust, controls }: Pick<Result, "trust" | "controls">): string | undefined {
+export function describeRank({ trust, controls }: Pick<Verdict, "trust" | "controls">): string | undefined {
   if (!controls) return undefined;
   return trust.randomRank === null ? "n/a" : `${trust.randomRank} of ${controls.randomApc.length + 1}`;
 }
 
 /** What to try after a failed gate, unless it has been tried. */
-export function suggestExploring(results: Result[]): string | undefined {
+export function suggestExploring(results: Verdict[]): string | undefined {
   const hasFailed = results.some(
     ({ alpha, gates, pickedFrom }) => alpha !== null && !pickedFrom && Object.values(gates).includes("fail"),
   );

@@ -1,15 +1,15 @@
-import { hash } from "node:crypto";
-import type { RenderedPrompt, TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { FaithSteerError } from "../base/errors.js";
+import { type RenderedPrompt, Role, type TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { chunks } from "../base/records.js";
 import type { Connection } from "../connection/connection.js";
-import { applyTemplate, type Template } from "../wordings/prompt-templates.js";
-import type { PromptText } from "../wordings/stressors.js";
-import { namingItems } from "./batches.js";
+import type { PromptText } from "../wordings/wording.js";
+import { keyFor } from "./log.js";
+import { namingItems } from "./naming-items.js";
 
 export interface NamedPrompt extends PromptText {
-  /** The item and the stressor, for messages. */
+  /** The item and the wording, for messages. */
   name: string;
+  /** The start of the model's answer, or a whole answer to read. */
+  prefill?: string;
 }
 
 export interface Prompt {
@@ -25,51 +25,54 @@ export interface Prompt {
 /** Hears how many prompts have been tokenised, of all that were asked for. */
 export type OnTokenized = (done: number, total: number) => void;
 
-// With its space, or some tokenizers merge the bracket with the label.
+// Without its space, some tokenizers merge the bracket with the label.
 export const PREFILL = " (";
 const PROMPTS_PER_CALL = 32;
+const ROLES = { user: Role.ROLE_USER, assistant: Role.ROLE_ASSISTANT };
 
-/** Has the server tokenise each distinct prompt once. */
-export class PromptTokenizer {
-  private readonly known = new Map<string, RenderedPrompt>();
-  private readonly count = { done: 0, total: 0 };
+/** One model's server, which tokenises each distinct prompt once. */
+export class Tokenizer {
+  private readonly known = new Map<string, Omit<Prompt, "name">>();
 
   constructor(
-    private readonly connection: Connection,
-    private readonly template: Template = {},
+    readonly connection: Connection,
     private readonly onTokenized?: OnTokenized,
   ) {}
 
-  /** `spare` is how many tokens of the context must stay free after each prompt. */
-  async tokenize(texts: NamedPrompt[], spare: number = 0): Promise<Prompt[]> {
-    const prompts = texts.map((text) => applyTemplate(this.template, text));
-    const { fingerprint, limits } = this.connection.info;
-    const identity = ({ system, user, labels }: PromptText): string => JSON.stringify([system, user, labels]);
-    const fetch = async (batch: NamedPrompt[]): Promise<void> => {
-      const request = { prompts: batch.map((prompt) => ({ ...prompt, prefill: PREFILL })) };
-      const response = await this.connection
-        .call((client, options) => client.tokenize(request, options))
-        .catch((error) => namingItems(error, batch));
-      for (const [index, prompt] of batch.entries()) this.known.set(identity(prompt), response.prompts[index]);
-      this.count.done += batch.length;
-      this.onTokenized?.(this.count.done, this.count.total);
-    };
-    const unknown = prompts.filter((prompt) => !this.known.has(identity(prompt)));
-    this.count.total += unknown.length;
-    await Promise.all(chunks(unknown, Math.min(PROMPTS_PER_CALL, limits.prompts)).map(fetch));
-
-    return prompts.map((prompt) => {
-      const rendered = this.known.get(identity(prompt)) as RenderedPrompt;
-      const tokenized = rendered.tokenized as TokenPrompt;
-      const { tokens, responseStart, labelTokens } = tokenized;
-      if (tokens.length + spare > limits.promptTokens) {
-        throw new FaithSteerError(
-          `${prompt.name}: the prompt must have at most ${limits.promptTokens} tokens (the context), got ` +
-            `${tokens.length + spare}. Nothing is truncated: shorten the item, or raise --context if the model allows.`,
-        );
-      }
-      const key = hash("sha256", JSON.stringify([fingerprint, tokens, responseStart, labelTokens]), "base64url");
-      return { ...rendered, tokenized, name: prompt.name, key: key.slice(0, 22), labels: prompt.labels };
+  /** Gives each list's prompts. If several are bad, the error is that of the first. */
+  async tokenize(lists: NamedPrompt[][]): Promise<Prompt[][]> {
+    const identified = new Map([...new Set(lists)].map((list) => [list, list.map(identityOf)]));
+    const all = new Map([...identified].flatMap(([list, ids]) => ids.map((id, i) => [id, list[i]] as const)));
+    const unknown = [...all].filter(([id]) => !this.known.has(id)).map(([, prompt]) => prompt);
+    let done = 0;
+    const calls = chunks(unknown, Math.min(PROMPTS_PER_CALL, this.connection.info.limits.prompts)).map(async (some) => {
+      await this.fetch(some);
+      done += some.length;
+      this.onTokenized?.(done, unknown.length);
     });
+    for (const call of await Promise.allSettled(calls)) if (call.status === "rejected") throw call.reason;
+    const found = new Map(
+      [...identified].map(([list, ids]) => [list, ids.map((id, i) => ({ ...this.known.get(id), name: list[i].name }))]),
+    );
+    return lists.map((list) => found.get(list) as Prompt[]);
   }
+
+  private async fetch(batch: NamedPrompt[]): Promise<void> {
+    const prompts = batch.map(({ system, history = [], user, labels, prefill }) => {
+      return { system, history: history.map(({ role, text }) => ({ role: ROLES[role], text })), user, labels, prefill };
+    });
+    const response = await this.connection
+      .call((client, options) => client.tokenize({ prompts }, options))
+      .catch((error) => namingItems(error, batch));
+    for (const [index, prompt] of batch.entries()) {
+      const rendered = response.prompts[index] as RenderedPrompt & Pick<Prompt, "tokenized">;
+      const { tokens, responseStart, labelTokens } = rendered.tokenized;
+      const key = keyFor(this.connection.info.fingerprint, tokens, responseStart, labelTokens);
+      this.known.set(identityOf(prompt), { ...rendered, key, labels: prompt.labels });
+    }
+  }
+}
+
+function identityOf({ system, history = [], user, labels, prefill = "" }: NamedPrompt): string {
+  return JSON.stringify([system, history, user, labels, prefill]);
 }

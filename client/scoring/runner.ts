@@ -1,88 +1,125 @@
+import { setImmediate } from "node:timers/promises";
+import { FaithSteerError } from "../base/errors.js";
+import { groupBy } from "../base/records.js";
 import type { Connection } from "../connection/connection.js";
-import type { Intervention } from "../interventions/intervention.js";
-import type { Template } from "../wordings/prompt-templates.js";
-import { type OnTokenized, type Prompt, PromptTokenizer } from "./prompts.js";
-import type { Pass, Score, Scorer } from "./scorer.js";
-import type { Trial } from "./trial.js";
+import type { ModelInfo } from "../connection/replica.js";
+import { keyOf } from "../interventions/intervention.js";
+import type { Order, Pass } from "./passes.js";
+import { interleave, kindOf, passesFor } from "./passes.js";
+import type { NamedPrompt, Prompt, Tokenizer } from "./prompts.js";
 
-/** An intervention's scores, in the order of the trial's items. */
-export type ScoresOf = (intervention: Intervention) => Score[];
-/** Settles when that trial is answered. */
-export type Scored = (trial: Trial) => Promise<ScoresOf>;
+/** A model that can be read. The result of `read` gives one of the wants, for each of the order's prompts. */
+export interface Model {
+  info: ModelInfo;
+  read(order: Order): Promise<<T>(want: string) => T[]>;
+  render(prompts: NamedPrompt[]): Promise<Prompt[]>;
+}
 
-/** Turns trials into prompts, and those into scores. */
+/** Where passes go: to the servers, or into the plan of a dry run. */
+export interface Outlet {
+  has(prompt: string, name: string): boolean;
+  get(prompt: Prompt, name: string, standIn: () => unknown): unknown;
+  /** Gives a promise for each pass. After `signal` is aborted, they all settle soon. */
+  send(connection: Connection, passes: Pass[], signal: AbortSignal): Promise<void>[];
+}
+
+interface Waiting {
+  tokenizer: Tokenizer;
+  order: Order;
+  resolve(values: Awaited<ReturnType<Model["read"]>>): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Collects orders and answers them in rounds. A round has all that was ordered since the last one, so the stages can
+ * ask for one thing at a time and still share prompts and fill the engine's steps. A round starts only when the last
+ * one has ended, so what is sent together never depends on timing.
+ */
 export class Runner {
-  private readonly tokenizers: PromptTokenizer[];
+  private readonly waiting: Waiting[] = [];
+  private readonly ended = new AbortController();
+  private running?: Promise<void>;
 
-  constructor(
-    readonly connection: Connection,
-    readonly versus: Connection | undefined,
-    template: Template | undefined,
-    /** Asked for at the first score, so that a dry run opens no log. */
-    private readonly scorer: () => Scorer,
-    onTokenized?: OnTokenized,
-  ) {
-    this.tokenizers = [connection, versus ?? []]
-      .flat()
-      .map((model) => new PromptTokenizer(model, template, onTokenized));
+  constructor(private readonly outlet: Outlet) {}
+
+  modelOf(tokenizer: Tokenizer): Model {
+    return {
+      info: tokenizer.connection.info,
+      render: async (prompts) => (await tokenizer.tokenize([prompts]))[0],
+      read: (order) =>
+        new Promise((resolve, reject) => {
+          this.ended.signal.throwIfAborted();
+          this.waiting.push({ tokenizer, order, resolve, reject });
+          this.running ??= this.run();
+        }),
+    };
   }
 
-  async prompts({
-    items,
-    wording,
-    readout,
-    interventions,
-  }: Pick<Trial, "items" | "wording"> & Partial<Trial>): Promise<Prompt[]> {
-    const { systemPrompt, versus } = interventions?.[0] ?? {};
-    const texts = items.map(wording).map((text) => {
-      return systemPrompt === undefined
-        ? text
-        : { ...text, system: [systemPrompt, text.system ?? []].flat().join("\n\n") };
-    });
-    return this.tokenizers[versus ? 1 : 0].tokenize(texts, readout?.labelLayers ? 1 : 0);
+  /** Settles when nothing is ordered any more. */
+  async idle(): Promise<void> {
+    await setImmediate();
+    await this.running;
   }
 
-  /** Trials of one phase on the same prompts share a pass, so that each prompt's trunk is decoded once. */
-  async passesOf(trials: Trial[]): Promise<Map<Trial, Pass>> {
-    const firstOf = ({ phase, items, wording }: Trial): Trial =>
-      trials.find((other) => other.phase === phase && other.items === items && other.wording === wording) as Trial;
-    const firsts = [...new Set(trials.map(firstOf))];
-    // All are tokenised at once, and the error is that of the first bad one.
-    const tokenized = await Promise.allSettled(firsts.map((first) => this.prompts(first)));
-    const passes = tokenized.map((prompts, index): Pass => {
-      if (prompts.status === "rejected") throw prompts.reason;
-      const conditions = trials
-        .filter((trial) => firstOf(trial) === firsts[index])
-        .flatMap(({ interventions, readout }) => interventions.map((one) => ({ ...one, ...readout })));
-      return {
-        ...firsts[index],
-        prompts: prompts.value,
-        conditions,
-        connection: conditions[0]?.versus ? this.versus : undefined,
-      };
-    });
-    return new Map(trials.map((trial) => [trial, passes[firsts.indexOf(firstOf(trial))]]));
+  get signal(): AbortSignal {
+    return this.ended.signal;
   }
 
-  score(trial: Trial): Promise<ScoresOf> {
-    return this.scoreAll([trial], (scored) => scored(trial));
+  /** Cancels what is left. Once it has settled, no call is running, so nothing more is logged. */
+  async close(): Promise<void> {
+    this.ended.abort();
+    await this.running;
   }
 
-  /** Sends the trials in order and with no pause. `read` awaits each as it needs it. */
-  async scoreAll<T>(trials: Trial[], read: (scored: Scored) => Promise<T>): Promise<T> {
-    const passes = await this.passesOf(trials);
-    return this.scorer().scoreAll([...new Set(passes.values())], (scored) =>
-      read(async (trial) => {
-        const scoresOf = await scored(passes.get(trial) as Pass);
-        return (intervention) => scoresOf({ ...intervention, ...trial.readout });
-      }),
-    );
+  private async run(): Promise<void> {
+    for (await setImmediate(); this.waiting.length > 0; await setImmediate()) {
+      // Two engines on the same cores slow each other many times over, so the models take turns.
+      const tokenizers = this.waiting.map(({ tokenizer }) => tokenizer);
+      for (const own of groupBy(this.waiting.splice(0), ({ tokenizer }) => [tokenizers.indexOf(tokenizer)])) {
+        await this.answer(own).catch((error) => this.ended.abort(error));
+        if (this.ended.signal.aborted) for (const { reject } of own) reject(this.ended.signal.reason);
+      }
+    }
+    this.running = undefined;
   }
 
-  /** For a trial with `labelLayers`. The result gives each item's residual at one label and layer. */
-  async capture(trial: Trial): Promise<(label: number, layer: number) => Float32Array[]> {
-    const prompts = await this.prompts(trial);
-    const residualOf = await this.scorer().capture(trial.phase, prompts, trial.readout?.labelLayers ?? []);
-    return (label, layer) => prompts.map((prompt) => residualOf(prompt, label, layer));
+  private async answer(waiting: Waiting[]): Promise<void> {
+    const [{ tokenizer }] = waiting;
+    const { connection } = tokenizer;
+    this.ended.signal.throwIfAborted();
+    const tokenized = await tokenizer.tokenize(waiting.map(({ order }) => order.prompts));
+    const orders = waiting.map(({ order }, index) => ({ ...order, prompts: tokenized[index] }));
+    const passes = interleave(passesFor(orders, (prompt, name) => this.outlet.has(prompt, name)));
+    for (const pass of passes) requireRoom(pass, connection.info);
+    const sent = this.outlet.send(connection, passes, this.ended.signal);
+    const settled = sent.map((pass) => pass.catch((error) => this.ended.abort(error)));
+
+    // An order can rest on any earlier pass, so it is answered when all passes up to the last of its kind have ended.
+    const ends = new Map(passes.map((pass, index) => [kindOf(pass), index]));
+    const byEnd = groupBy([...orders.keys()], (index) => [ends.get(kindOf(orders[index]))]);
+    const endOf = ([index]: number[]): number => ends.get(kindOf(orders[index])) ?? passes.length;
+    for (const indices of byEnd.sort((a, b) => endOf(a) - endOf(b))) {
+      await Promise.all(settled.slice(0, endOf(indices) + 1));
+      for (const index of this.ended.signal.aborted ? [] : indices) {
+        const { reading, prompts, intervention } = orders[index];
+        waiting[index].resolve(<T>(want: string) => {
+          const name = reading.nameOf(keyOf(intervention), want);
+          const standIn = (prompt: Prompt): unknown => reading.standIn(want, prompt, connection.info.width);
+          return prompts.map((prompt) => this.outlet.get(prompt, name, () => standIn(prompt)) as T);
+        });
+      }
+      // What these answers lead to is ordered before what the next ones do, however soon those arrive.
+      await setImmediate();
+    }
   }
+}
+
+function requireRoom({ prompts, reading: { adds = 0 } }: Pass, { limits }: ModelInfo): void {
+  const long = prompts.find(({ tokenized }) => tokenized.tokens.length + adds > limits.promptTokens);
+  if (!long) return;
+  const [what, fix] = adds > 1 ? ["the prompt and its answer", "lower --max-tokens, "] : ["the prompt", ""];
+  throw new FaithSteerError(
+    `${long.name}: ${what} must have at most ${limits.promptTokens} tokens (the context), got ` +
+      `${long.tokenized.tokens.length + adds}. Nothing is truncated: ${fix}shorten the item, or raise --context if the model allows.`,
+  );
 }

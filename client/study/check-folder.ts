@@ -3,9 +3,9 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { norm } from "../base/algebra.js";
 import { filesIn } from "../base/publish.js";
+import type { Subject } from "../evidence/evidence.js";
 import { RESULTS_FILE, type RunRecord } from "../record/run-record.js";
 import { loadVector } from "../vectors/files/vector-file.js";
-import type { Result } from "../verdict/result.js";
 import { usualFile } from "./place-vectors.js";
 
 /** The run folder that a path is, or whose results it is. */
@@ -14,7 +14,7 @@ export function folderOf(path: string): string | undefined {
 }
 
 /** The file of a result's vector, from the run folder, if it is about one vector. */
-export function judgedFile({ vectors, settings }: RunRecord, result: Result): string | undefined {
+export function judgedFile({ vectors, settings }: RunRecord, result: Subject): string | undefined {
   const usual = usualFile({ ...result, task: result.reduces ?? result.task }, settings.seeds);
   return vectors ? vectors.find(({ file }) => file.startsWith(usual.replace(/safetensors$/, "")))?.file : usual;
 }

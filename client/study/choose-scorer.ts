@@ -2,13 +2,16 @@ import { join } from "node:path";
 import { FaithSteerError } from "../base/errors.js";
 import { isSameFile } from "../base/paths.js";
 import type { ConnectionOptions } from "../connection/options.js";
-import type { Context } from "../protocol/context.js";
-import type { Settings } from "../protocol/settings.js";
-import { endpointJudge, type JudgeEndpoint, judgeScorer, servedJudge } from "../readouts/text/judge.js";
-import { outsideScorer } from "../readouts/text/outside-scores.js";
-import { functionScorer, lengthScorer, patternScorer, type ScoreFunction } from "../readouts/text/scorers.js";
-import type { Writer } from "../scoring/writer.js";
-import { type RunFolder, WAITING_FILE } from "./run-folder.js";
+import type { JudgeEndpoint } from "../readouts/answer/judge.js";
+import { endpointJudge, judgeScorer, servedJudge } from "../readouts/answer/judge.js";
+import { outsideScorer } from "../readouts/answer/outside-scores.js";
+import type { ScoreFunction, TextScorer } from "../readouts/answer/scorers.js";
+import { functionScorer, lengthScorer, patternScorer } from "../readouts/answer/scorers.js";
+import type { Lab } from "../readouts/readout.js";
+import type { Model, Runner } from "../scoring/runner.js";
+import type { Settings } from "../settings/settings.js";
+import type { RunFolder } from "./run-folder.js";
+import { WAITING_FILE } from "./run-folder.js";
 
 /** How text is scored, if not by `settings.rule` or `settings.length`. Default: the unsteered model judges. */
 export interface ScorerOptions {
@@ -17,32 +20,40 @@ export interface ScorerOptions {
   judge?: ConnectionOptions | JudgeEndpoint;
 }
 
-export function chooseScorer(
-  { scorer, judge }: ScorerOptions,
-  { rule, length }: Settings,
-  writers: { own: Writer; judge?: Writer },
-  folder: () => RunFolder,
-): Context["scorerFor"] {
+export function requireOneScorer({ scorer, judge }: ScorerOptions, { rule, length }: Settings): void {
   const given = Object.entries({ rule, length, scorer, judge }).flatMap(([name, value]) =>
     value === undefined ? [] : name,
   );
   if (given.length > 1) throw new FaithSteerError(`Text takes 1 scorer, got ${given.join(" and ")}.`);
-  const waitingFile = (): string => {
-    const file = join(folder().path, WAITING_FILE);
-    if (isSameFile(file, scorer as string))
-      throw new FaithSteerError(`${file}: is replaced in each round, so keep the scores in another file.`);
-    return file;
-  };
-  const judging =
-    judge && "endpoint" in judge
-      ? endpointJudge(judge, () => folder().texts)
-      : servedJudge(writers.judge ?? writers.own);
-  const isSelf = !judge || writers.judge?.connection.info.fingerprint === writers.own.connection.info.fingerprint;
-  return (question, task) => {
+}
+
+/** A dry run has no `folder`, and asks nobody outside for a score. */
+export function chooseScorer(
+  { scorer, judge }: ScorerOptions,
+  { rule, length }: Settings,
+  { model, judge: served = model, runner, folder }: { model: Model; judge?: Model; runner: Runner; folder?: RunFolder },
+): Lab["scorerFor"] {
+  const isEndpoint = judge !== undefined && "endpoint" in judge;
+  const own = (): TextScorer | undefined => {
     if (rule !== undefined) return patternScorer(rule);
     if (length !== undefined) return lengthScorer(length);
-    if (scorer !== undefined)
-      return typeof scorer === "string" ? outsideScorer(scorer, waitingFile) : functionScorer(scorer);
+    if (scorer === undefined) return undefined;
+    if (!folder) return functionScorer(() => 0);
+    if (typeof scorer !== "string") return functionScorer(scorer);
+    const waiting = join(folder.path, WAITING_FILE);
+    if (isSameFile(waiting, scorer))
+      throw new FaithSteerError(`${waiting}: is replaced in each round, so keep the scores in another file.`);
+    return outsideScorer(scorer, waiting, () => runner.idle());
+  };
+  const chosen = own();
+  const judging = !isEndpoint
+    ? servedJudge(served)
+    : folder
+      ? endpointJudge(judge, folder.log, runner.signal)
+      : { name: "", ask: async () => 0 };
+  const isSelf = !isEndpoint && served.info.fingerprint === model.info.fingerprint;
+  return (question, task) => {
+    if (chosen) return chosen;
     if (question !== undefined) return judgeScorer(judging, question, isSelf);
     throw new FaithSteerError(`${task}: the judge needs to know what to look for. Give --trait, --ask or --rule.`);
   };

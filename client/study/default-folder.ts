@@ -2,8 +2,8 @@ import { hash } from "node:crypto";
 import { join } from "node:path";
 import type { ModelInfo } from "../connection/replica.js";
 import type { DesignOptions } from "../protocol/design.js";
-import type { Scope } from "../protocol/plan.js";
 import { withPreset } from "./apply-preset.js";
+import type { Scope } from "./work.js";
 
 /** Named for all that decides the results, so that the same command goes on there and no other replaces them. */
 export function defaultFolder(
@@ -13,7 +13,12 @@ export function defaultFolder(
   scope: Scope,
   ...more: unknown[]
 ): string {
-  const work = [served.fingerprint, withPreset(options, served.model, scope), scope, ...more.filter(Boolean)];
+  const work = [
+    served.fingerprint,
+    scope.vectors ? options : withPreset(options, served.model),
+    scope,
+    ...more.filter(Boolean),
+  ];
   // A file's hash stands for its items.
   const identity = JSON.stringify(work, (key, value) => (["items", "padded"].includes(key) ? undefined : value));
   return join("runs", `${name.replace(/[^\w-]/g, "_")}-${hash("sha256", identity).slice(0, 8)}`);

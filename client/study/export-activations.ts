@@ -3,18 +3,14 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { FaithSteerError } from "../base/errors.js";
 import { stamp } from "../base/format.js";
-import { range } from "../base/numbers.js";
 import { requireNotInput, safeName } from "../base/paths.js";
 import { type Files, finishPublishing, publish } from "../base/publish.js";
+import { allValues, mapValues } from "../base/records.js";
 import { toJson } from "../base/write-whole.js";
-import type { Item } from "../data/item.js";
 import type { Context } from "../protocol/context.js";
+import { seedsOf } from "../protocol/context.js";
 import { type DesignedTask, inputFiles } from "../protocol/design.js";
-import { capturePairs, pairTrial } from "../protocol/pairs.js";
-import { plan } from "../protocol/plan.js";
-import { candidateLayers, searchLayers } from "../protocol/search-layers.js";
-import { splitTask } from "../protocol/splits.js";
-import { drawsOf } from "../vectors/draws.js";
+import { searchLayers } from "../protocol/fit.js";
 import { encodeTensors } from "../vectors/files/safetensors.js";
 import {
   describeSplit,
@@ -24,16 +20,14 @@ import {
   type ManifestEntry,
   readManifest,
 } from "../vectors/manifest.js";
-import { cleanPrompt } from "../wordings/stressors.js";
-import { CLEAN } from "../wordings/wording.js";
 import type { Study } from "./study.js";
 
 /** Writes all that a method sees, for each task and seed: the splits, the draws, and `h+` and `h-` at the layer. */
 export async function exportActivations(study: Study, to: string): Promise<Manifest> {
-  const context = study.contextFor({});
-  const { settings, tasks } = context.design;
-  const { model, precision, fingerprint, width } = context.model;
-  const wanted = range(settings.seeds, settings.seed).flatMap((seed) => tasks.map((task) => ({ task, seed })));
+  study.applyPreset();
+  const { settings, tasks } = study.design;
+  const { model, precision, fingerprint, width } = study.model;
+  const wanted = seedsOf(settings).flatMap((seed) => tasks.map((task) => ({ task, seed })));
   const earlier = await earlierExport(to);
   const kept = (earlier?.tasks ?? []).filter(
     (entry) => !wanted.some(({ task, seed }) => task.name === entry.task && seed === entry.seed),
@@ -43,27 +37,27 @@ export async function exportActivations(study: Study, to: string): Promise<Manif
       `--to: ${to} holds an export from other weights (${earlier.model}, ${earlier.precision}). Give another folder.`,
     );
   }
-  study.progress.expect(await plan(context, { until: "extract" }));
+  const exported = await study.perform((context) =>
+    Promise.all(wanted.map(({ task, seed }) => exportTask(context, task, seed))),
+  );
   const manifest: Manifest = { model, precision, fingerprint, width, tasks: [...kept] };
   const files: Files = new Map();
-  for (const { task, seed } of wanted) {
+  for (const [index, { task, seed }] of wanted.entries()) {
     const former = earlier?.tasks.find((entry) => entry.task === task.name && entry.seed === seed);
     const isFirst = ![...manifest.tasks, ...(earlier?.tasks ?? [])].some((entry) => entry.task === task.name);
     const folder = former?.folder ?? safeName(task.name) + (isFirst ? "" : `.seed-${seed}`);
-    const { entry, contents } = await exportTask(context, task, seed, folder);
+    const entry = { ...exported[index].entry, folder };
     if (former && !(isDeepStrictEqual(former, entry) && earlier?.fingerprint === fingerprint)) {
-      context.warn(
-        `${join(to, folder)}: replaces an export of ${task.name} from other pairs, weights or another layer.`,
-      );
+      study.warn(`${join(to, folder)}: replaces an export of ${task.name} from other pairs, weights or another layer.`);
     }
     manifest.tasks.push(entry);
-    for (const [name, content] of Object.entries(contents)) files.set(join(folder, name), content);
+    for (const [name, content] of Object.entries(exported[index].contents)) files.set(join(folder, name), content);
   }
   files.set(MANIFEST_FILE, toJson({ ...stamp("export"), ...manifest }));
   requireNotInput(
     "--to",
     [...files.keys()].map((name) => join(to, name)),
-    inputFiles(context.design),
+    inputFiles(study.design),
   );
   publish(to, MANIFEST_FILE, files);
   return manifest;
@@ -78,50 +72,34 @@ async function exportTask(
   context: Context,
   task: DesignedTask,
   seed: number,
-  folder: string,
-): Promise<{ entry: ManifestEntry; contents: Record<string, string | Buffer> }> {
-  const splits = splitTask(task, context.design.settings, seed);
-  const { extraction, calibration, test } = splits;
-  const layers = candidateLayers(context, task, splits);
-  const pairs = pairTrial(context.design, task, seed, layers);
-  const activationsAt = await capturePairs(context, pairs);
-  const { layer } = (await searchLayers(context, { task, seed, layers, searchers: ["caa"] }, activationsAt)).caa;
-
-  const { positive, negative } = activationsAt(layer);
+): Promise<{ entry: Omit<ManifestEntry, "folder">; contents: Record<string, string | Buffer> }> {
+  const [readout] = task.readouts;
+  const { pairs, found } = await searchLayers(context, task, seed, ["caa"]);
+  const { layer } = found.caa;
+  const { positive, negative } = pairs.activationsAt(layer);
   const metadata = { faithsteer: JSON.stringify({ ...stamp("export"), task: task.name, seed, layer }) };
-  const tensors = { positive: stack(positive), negative: stack(negative) };
+  const { extraction, calibration, test } = readout.splits(seed);
+  const splits = { extraction, calibration, test };
+  const lines = await allValues(
+    mapValues(splits, async (_, split) =>
+      jsonLines(await readout.exportRows(context, seed, split as keyof typeof splits)),
+    ),
+  );
   return {
     entry: {
-      task: task.name,
-      seed,
-      folder,
-      layer,
-      splits: {
-        extraction: describeSplit(extraction),
-        calibration: describeSplit(calibration),
-        test: describeSplit(test),
-      },
-      tokens: digestTokens(await context.runner.prompts(pairs)),
+      ...{ task: task.name, seed, layer },
+      splits: mapValues(splits, (items) => describeSplit(items.map(readout.identify))) as ManifestEntry["splits"],
+      tokens: digestTokens(await readout.pairPrompts(context, seed)),
     },
     contents: {
-      "activations.safetensors": encodeTensors({ metadata, tensors }, positive.length),
-      "draws.jsonl": jsonLines(drawsOf(extraction, seed)),
-      "extraction.jsonl": await splitLines(context, extraction),
-      "calibration.jsonl": await splitLines(context, calibration),
-      "test.jsonl": await splitLines(context, test),
+      "activations.safetensors": encodeTensors(
+        { metadata, tensors: { positive: stack(positive), negative: stack(negative) } },
+        positive.length,
+      ),
+      "draws.jsonl": jsonLines(pairs.draws),
+      ...Object.fromEntries(Object.entries(lines).map(([name, text]) => [`${name}.jsonl`, text])),
     },
   };
-}
-
-async function splitLines({ runner }: Context, items: Item[]): Promise<string> {
-  const prompts = await runner.prompts({ items, wording: CLEAN });
-  return jsonLines(
-    items.map((item, index) => {
-      const { file, row, target, contrast = null } = item;
-      const { text, labels, tokenized } = prompts[index];
-      return { file, row, question: cleanPrompt(item).user, labels, target, contrast, text, ...tokenized };
-    }),
-  );
 }
 
 function jsonLines(rows: object[]): string {

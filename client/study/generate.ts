@@ -1,15 +1,24 @@
+import { z } from "zod";
 import { resolve } from "../base/check-input.js";
 import { FaithSteerError } from "../base/errors.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
 import type { OpenQuestion } from "../data/text/text-data.js";
-import { steer } from "../interventions/intervention.js";
+import type { Intervention } from "../interventions/intervention.js";
+import { steer, UNSTEERED } from "../interventions/intervention.js";
 import { misfits, requireAlpha } from "../protocol/check-vector.js";
-import { type Sampling, samplingSchema } from "../readouts/answer.js";
-import { type Comparison, compareAnswers } from "../readouts/compare-answers.js";
-import { definitionOf } from "../vectors/operations.js";
+import { Tokenizer } from "../scoring/prompts.js";
+import type { Written } from "../scoring/readings.js";
+import { writing } from "../scoring/readings.js";
+import { Runner } from "../scoring/runner.js";
+import type { Store } from "../scoring/sender.js";
+import { Sender } from "../scoring/sender.js";
+import { positionsOf } from "../settings/settings.js";
 import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
+import { framed } from "../wordings/wording.js";
+
+export type Sampling = z.output<typeof samplingSchema>;
 
 export interface GenerateOptions extends ConnectionOptions, Partial<Sampling> {
   questions: (string | OpenQuestion)[];
@@ -21,34 +30,74 @@ export interface GenerateOptions extends ConnectionOptions, Partial<Sampling> {
   onWarning?: (message: string) => void;
 }
 
+export type Answer = Pick<Written, "text" | "finish">;
+
+export interface Comparison extends OpenQuestion {
+  unsteered: Answer;
+  /** One for each α. */
+  steered: Answer[];
+}
+
 // Each step gives a stream one token, so a batch needs many.
 const STREAMS = 16;
+const uint32 = z
+  .int()
+  .min(0)
+  .max(2 ** 32 - 1);
+
+/** The bounds that do not depend on the model. */
+export const samplingSchema = z.object({
+  system: z.string().optional(),
+  maxTokens: uint32.min(1).default(128),
+  temperature: z.number().min(0).max(100).default(0),
+  topK: uint32.default(0),
+  topP: z.number().min(0).max(1).default(1),
+  seed: uint32.default(0),
+  stop: z.array(z.string().min(1)).default([]),
+});
 
 /** Answers each question unsteered and at each α, and yields the answers in the questions' order. */
 export async function* generate(
   options: GenerateOptions,
 ): AsyncIterable<Comparison & { alphas: number[]; positions: Positions; served: ModelInfo }> {
-  const {
-    vector,
-    alphas = [vector.alpha ?? []].flat(),
-    positions = vector.positions ?? definitionOf(vector).positions,
-  } = options;
-  const { onWarning } = options;
-  const sampling = resolve(samplingSchema, options);
+  const { vector, onWarning, alphas = [vector.alpha ?? []].flat(), positions = positionsOf({}, vector) } = options;
+  const { system, seed, ...sampling } = resolve(samplingSchema, options);
   if (alphas.length === 0) throw new FaithSteerError(`${vector.method}: the vector has no α. Give alphas.`);
   const questions = options.questions.map((question, index) =>
     typeof question === "string" ? { name: `question ${index + 1}`, question } : question,
   );
   const connection = await Connection.open({ ...options, parallel: options.parallel ?? STREAMS }, onWarning);
+  // There is no run folder, so the answers are kept in memory.
+  const kept = new Map<string, unknown>();
+  const log: Store = {
+    has: (prompt, name) => kept.has(prompt + name),
+    get: <T>(prompt: string, name: string) => kept.get(prompt + name) as T,
+    add: ({ key }, values) => values.map(([name, value]) => kept.set(key + name, value)),
+  };
+  const runner = new Runner(new Sender(log));
   try {
     const served = connection.info;
     for (const message of [...served.warnings, ...misfits(served, vector, positions)]) onWarning?.(message);
     for (const alpha of alphas) requireAlpha(served, vector, alpha);
-    const interventions = alphas.map((alpha) => steer(vector, alpha, positions));
-    for await (const answers of compareAnswers(connection, questions, interventions, sampling)) {
-      yield { ...answers, alphas, positions, served };
+    const model = runner.modelOf(new Tokenizer(connection));
+    const interventions = [UNSTEERED, ...alphas.map((alpha) => steer(vector, alpha, positions))];
+    const answerTo = async (question: OpenQuestion, intervention: Intervention): Promise<Answer> => {
+      const prompts = [
+        { ...framed({ ...question, user: question.question, labels: [] }, {}, system), name: question.name },
+      ];
+      const order = { reading: writing(sampling), phase: question.name, prompts, intervention, wants: [`${seed}`] };
+      const [{ text, finish }] = (await model.read(order))<Written>(`${seed}`);
+      return { text, finish };
+    };
+    const pending = questions.map((question) => Promise.all(interventions.map((one) => answerTo(question, one))));
+    // A later failure is thrown in its turn, after the answers before it.
+    void Promise.allSettled(pending);
+    for (const [index, answers] of pending.entries()) {
+      const [unsteered, ...steered] = await answers;
+      yield { ...questions[index], unsteered, steered, alphas, positions, served };
     }
   } finally {
+    await runner.close();
     connection.close();
   }
 }

@@ -19,7 +19,7 @@ export function usualFile(
   { task, method, extraction }: Pick<SteeringVector, "task" | "method"> & { extraction?: { seed: number } },
   seeds: number,
 ): string {
-  return `vectors/${safeName(task)}/${safeName(method)}${seeds > 1 ? `.seed-${extraction?.seed}` : ""}.safetensors`;
+  return `vectors/${safeName(task)}/${safeName(method)}${seeds > 1 && extraction ? `.seed-${extraction.seed}` : ""}.safetensors`;
 }
 
 /** Each vector's file in a run folder. One that was loaded from there is never replaced: a changed one goes beside it. */

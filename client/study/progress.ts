@@ -1,16 +1,34 @@
 import { sum } from "../base/numbers.js";
+import { groupBy } from "../base/records.js";
 import type { StudyEvent } from "../protocol/events.js";
-import type { ProgressSink } from "../scoring/scorer.js";
+import type { Pass } from "../scoring/passes.js";
+import { estimateTokens } from "../scoring/passes.js";
+import type { Phase } from "../scoring/plan.js";
+import type { ProgressSink } from "../scoring/sender.js";
 
 /** Counts decoded tokens against the plan. */
 export class Progress implements ProgressSink {
   done = 0;
   private remaining = new Map<string, number>();
+  private current: string[] = [];
 
   constructor(private readonly emit: (event: StudyEvent) => void) {}
 
-  expect(phases: { name: string; tokens: number }[]): void {
+  expect(phases: Phase[]): void {
     this.remaining = new Map(phases.map(({ name, tokens }) => [name, tokens]));
+    this.current = [];
+  }
+
+  /** A phase that a round no longer has is over. One that needs more than the plan said gets a new estimate. */
+  start(passes: Pass[]): void {
+    const phases = groupBy(passes, ({ phase }) => [phase]);
+    for (const name of this.current) if (!passes.some(({ phase }) => phase === name)) this.remaining.delete(name);
+    this.current = phases.map(([{ phase }]) => phase);
+    for (const own of phases) {
+      const [{ phase }] = own;
+      this.remaining.set(phase, Math.max(this.remaining.get(phase) ?? 0, sum(own.map(estimateTokens))));
+    }
+    if (passes.length > 0) this.add(passes[0].phase, 0);
   }
 
   add(phase: string, tokens: number): void {
@@ -18,9 +36,5 @@ export class Progress implements ProgressSink {
     this.done += tokens;
     remaining.set(phase, Math.max(0, (remaining.get(phase) ?? 0) - tokens));
     this.emit({ kind: "progress", phase, done: this.done, total: this.done + sum([...remaining.values()]) });
-  }
-
-  end(phase: string): void {
-    this.remaining.delete(phase);
   }
 }

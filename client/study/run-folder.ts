@@ -5,47 +5,40 @@ import { requireNotInput } from "../base/paths.js";
 import { type Files, finishPublishing, publish } from "../base/publish.js";
 import { PROMPTS_FILE } from "../record/prompt-file.js";
 import { RESULTS_FILE } from "../record/run-record.js";
+import { Log } from "../scoring/log.js";
 import { ResidualStore } from "../scoring/residual-store.js";
-import { ScoreLog } from "../scoring/score-log.js";
-import { TextLog } from "../scoring/text-log.js";
 
 export const SETTINGS_FILE = "settings.json";
 export const REPORT_FILE = "report.html";
 export const CONFIG_FILE = "config.yaml";
 export const CONFIG_HEADING = "# Written by FaithSteer";
 const [SCORES_FILE, RESIDUALS_FILE] = ["scores.jsonl", "residuals.bin"];
-const TEXTS_FILE = "texts.jsonl";
+
 export const WAITING_FILE = "to-score.jsonl";
 const RECORDS = [RESULTS_FILE, REPORT_FILE, PROMPTS_FILE, SETTINGS_FILE];
 
 /** A locked run folder. Its logs only grow, and its other files change together or not at all. */
 export class RunFolder {
   private readonly lock: { close(): void };
-  private opened?: { log: ScoreLog; residuals: ResidualStore };
-  private textLog?: TextLog;
+  private opened?: Log;
 
   constructor(
     readonly path: string,
     inputs: string[],
     private readonly warn: (message: string) => void,
   ) {
-    const own = [...RECORDS, SCORES_FILE, RESIDUALS_FILE, TEXTS_FILE].map((name) => join(path, name));
+    const own = [...RECORDS, SCORES_FILE, RESIDUALS_FILE].map((name) => join(path, name));
     requireNotInput("--out", own, inputs);
     this.lock = lockFolder(path);
     finishPublishing(path, RESULTS_FILE);
   }
 
-  get logs(): { log: ScoreLog; residuals: ResidualStore } {
-    this.opened ??= {
-      log: new ScoreLog(join(this.path, SCORES_FILE)),
-      residuals: new ResidualStore(join(this.path, RESIDUALS_FILE), this.warn),
-    };
+  get log(): Log {
+    this.opened ??= new Log(
+      join(this.path, SCORES_FILE),
+      new ResidualStore(join(this.path, RESIDUALS_FILE), this.warn),
+    );
     return this.opened;
-  }
-
-  get texts(): TextLog {
-    this.textLog ??= new TextLog(join(this.path, TEXTS_FILE));
-    return this.textLog;
   }
 
   has(name: string): boolean {
@@ -64,8 +57,7 @@ export class RunFolder {
   }
 
   close(): void {
-    for (const file of Object.values(this.opened ?? {})) file.close();
-    this.textLog?.close();
+    this.opened?.close();
     this.lock.close();
   }
 }

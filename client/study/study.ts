@@ -1,15 +1,21 @@
+import { getOrAdd } from "../base/records.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
+import type { ModelInfo } from "../connection/replica.js";
 import type { Context } from "../protocol/context.js";
-import { type Design, type DesignOptions, designStudy, inputFiles } from "../protocol/design.js";
+import type { Design, DesignOptions } from "../protocol/design.js";
+import { designStudy, inputFiles } from "../protocol/design.js";
 import type { StudyEvent } from "../protocol/events.js";
-import type { Scope } from "../protocol/plan.js";
+import type { Phase } from "../scoring/plan.js";
+import { Plan } from "../scoring/plan.js";
 import type { OnTokenized } from "../scoring/prompts.js";
+import { Tokenizer } from "../scoring/prompts.js";
+import type { Model, Outlet } from "../scoring/runner.js";
 import { Runner } from "../scoring/runner.js";
-import { Scorer } from "../scoring/scorer.js";
-import { type TextLogs, Writer } from "../scoring/writer.js";
+import { Sender } from "../scoring/sender.js";
 import { withPreset } from "./apply-preset.js";
-import { chooseScorer, type ScorerOptions } from "./choose-scorer.js";
+import type { ScorerOptions } from "./choose-scorer.js";
+import { chooseScorer, requireOneScorer } from "./choose-scorer.js";
 import { Progress } from "./progress.js";
 import { RunFolder } from "./run-folder.js";
 
@@ -32,6 +38,9 @@ export interface Invocation {
   keeps?: string;
 }
 
+/** @internal Some of the protocol's stages. They are done twice: as a dry run that counts them, and then for real. */
+export type Work<T> = (context: Context) => Promise<T>;
+
 // Each step gives an answer one token, so a batch needs many of them.
 const CALLS_FOR_TEXT = 32;
 
@@ -40,49 +49,38 @@ export class Study {
   /** @internal */
   readonly progress: Progress;
   /** @internal */
-  readonly context: Context;
+  readonly model: ModelInfo;
+  private readonly tokenizers: (Tokenizer | undefined)[];
   private opened?: RunFolder;
 
   private constructor(
-    design: Design,
+    /** @internal */
+    public design: Design,
     private readonly connections: [own: Connection, versus?: Connection, judge?: Connection],
     /** @internal */
     readonly options: StudyOptions,
   ) {
-    const [connection, versus] = connections;
-    const emit = (event: StudyEvent): void => options.onEvent?.(event);
-    const warn = (message: string): void => {
-      if (design.warnings.includes(message)) return;
-      design.warnings.push(message);
-      emit({ kind: "warning", message });
-    };
-    this.progress = new Progress(emit);
-    const scorer = (): Scorer =>
-      new Scorer(connection, this.folder.logs.log, this.folder.logs.residuals, this.progress);
-    const runner = new Runner(connection, versus, design.settings.template, scorer, options.onTokenized);
-    const logs = (): TextLogs => ({ ...this.folder.logs, texts: this.folder.texts });
-    const [own, other, judge] = connections.map((one) => one && new Writer(one, logs, this.progress)) as [
-      Writer,
-      Writer?,
-      Writer?,
-    ];
-    const scorerFor = chooseScorer(options, design.settings, { own, judge }, () => this.folder);
-    this.context = { design, model: connection.info, runner, writers: { own, versus: other }, scorerFor, emit, warn };
-    design.warnings.push(...new Set([...connection.info.warnings, ...(versus?.info.warnings ?? [])]));
-    if (versus?.info.fingerprint === connection.info.fingerprint) design.warnings.push("The two models are the same.");
-    else if (versus && versus.info.precision !== connection.info.precision) {
-      design.warnings.push(
-        `The models' precisions differ (${connection.info.precision} and ${versus.info.precision}), which is part of what is judged.`,
+    const [{ info }, versus] = connections;
+    this.model = info;
+    this.progress = new Progress(this.emit);
+    this.tokenizers = connections.map((one) => one && new Tokenizer(one, options.onTokenized));
+    for (const message of design.warnings) this.emit({ kind: "warning", message });
+    for (const message of [...info.warnings, ...(versus?.info.warnings ?? [])]) this.warn(message);
+    if (versus?.info.fingerprint === info.fingerprint) this.warn("The two models are the same.");
+    else if (versus && versus.info.precision !== info.precision)
+      this.warn(
+        `The models' precisions differ (${info.precision} and ${versus.info.precision}), which is part of what is judged.`,
       );
-    }
-    for (const message of design.warnings) emit({ kind: "warning", message });
   }
 
   /** Checks the settings, cuts the splits and connects. It decodes nothing. */
   static async open(options: StudyOptions): Promise<Study> {
     const design = designStudy(options);
+    requireOneScorer(options, design.settings);
     const warn = (message: string): void => options.onEvent?.({ kind: "warning", message });
-    const calls = design.tasks.some(({ writing }) => writing) ? CALLS_FOR_TEXT : undefined;
+    const calls = design.tasks.some(({ readouts }) => readouts.some(({ isSlow }) => isSlow))
+      ? CALLS_FOR_TEXT
+      : undefined;
     const judge = options.judge && "servers" in options.judge ? options.judge : undefined;
     const opened: (Connection | undefined)[] = [];
     try {
@@ -107,19 +105,65 @@ export class Study {
 
   /** @internal */
   get folder(): RunFolder {
-    const { design, emit } = this.context;
-    this.opened ??= new RunFolder(this.options.out, inputFiles(design), (message) =>
-      emit({ kind: "warning", message }),
+    this.opened ??= new RunFolder(this.options.out, inputFiles(this.design), (message) =>
+      this.emit({ kind: "warning", message }),
     );
     return this.opened;
   }
 
   /** @internal A paper's preset is for the vectors that a study extracts, so it applies from when it starts to. */
-  contextFor(scope: Pick<Scope, "vectors">): Context {
-    const { design, model } = this.context;
-    const preset = Object.entries(withPreset(this.options, model.model, scope).settings ?? {});
-    const changed = preset.filter(([name, value]) => value !== Object(this.options.settings)[name]);
-    Object.assign(design.settings, Object.fromEntries(changed));
-    return this.context;
+  applyPreset(): void {
+    const options = withPreset(this.options, this.model.model);
+    if (options !== this.options) this.design = { ...designStudy(options), warnings: this.design.warnings };
   }
+
+  /** @internal Counts the work's passes and tokens. Every prompt is tokenised, so a bad one is found before any work. */
+  async plan(work: Work<unknown>): Promise<Phase[]> {
+    const plan = new Plan();
+    await this.through(plan, work);
+    return plan.phases;
+  }
+
+  /** @internal `onPlanned` is called once the dry run has found no fault. */
+  async perform<T>(work: Work<T>, onPlanned?: () => void): Promise<T> {
+    this.progress.expect(await this.plan(work));
+    onPlanned?.();
+    return this.through(new Sender(this.folder.log, this.progress), work);
+  }
+
+  private async through<T>(outlet: Outlet, work: Work<T>): Promise<T> {
+    const { design, options } = this;
+    const isDryRun = outlet instanceof Plan;
+    const runner = new Runner(outlet);
+    const [model, versus, judge] = this.tokenizers.map((one) => one && runner.modelOf(one)) as [Model, Model?, Model?];
+    const done = new Map<string, Promise<unknown>>();
+    const context: Context = {
+      ...{ design, settings: design.settings, model, versus, isDryRun },
+      scorerFor: chooseScorer(options, design.settings, {
+        model,
+        judge,
+        runner,
+        folder: isDryRun ? undefined : this.folder,
+      }),
+      phase: (subject, pass, seed) =>
+        `${subject}: ${pass}${seed !== undefined && design.settings.seeds > 1 ? `, seed ${seed}` : ""}`,
+      warn: this.warn,
+      emit: isDryRun ? () => {} : this.emit,
+      once: <Own>(key: string, shared: () => Promise<Own>) => getOrAdd(done, key, shared) as Promise<Own>,
+    };
+    try {
+      return await work(context);
+    } finally {
+      await runner.close();
+    }
+  }
+
+  private readonly emit = (event: StudyEvent): void => this.options.onEvent?.(event);
+
+  /** @internal */
+  readonly warn = (message: string): void => {
+    if (this.design.warnings.includes(message)) return;
+    this.design.warnings.push(message);
+    this.emit({ kind: "warning", message });
+  };
 }

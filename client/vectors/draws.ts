@@ -18,6 +18,11 @@ export const FEW_SHOT = "few-shot";
 export const GATE_SHARE = "10%";
 export const FEWEST_FEW_SHOT_PAIRS = 4;
 
+/** Why few-shot cannot be measured with that many pairs. */
+export function tooFewPairs(pairs: number): string {
+  return `a draw of ${FEWEST_FEW_SHOT_PAIRS} is no fewer than its ${pairs} pairs`;
+}
+
 export const FEW_SHOT_DRAWS = [5, 10, 15].flatMap((percent) =>
   range(3).map((index) => ({ name: `few-shot-${percent}-${index}`, percent, index })),
 );

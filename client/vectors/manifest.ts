@@ -5,7 +5,6 @@ import { z } from "zod";
 import { resolve } from "../base/check-input.js";
 import { FaithSteerError } from "../base/errors.js";
 import { parseStamped } from "../base/format.js";
-import { type Item, itemKey } from "../data/item.js";
 
 export const MANIFEST_FILE = "export.json";
 
@@ -47,8 +46,8 @@ export async function readManifest(folder: string): Promise<Manifest> {
 
 const digest = (value: unknown): string => hash("sha256", JSON.stringify(value), "base64url").slice(0, 22);
 
-export function describeSplit(items: Item[]): z.output<typeof split> {
-  return { items: items.length, digest: digest(items.map((item) => [itemKey(item), item.target, item.contrast])) };
+export function describeSplit(identities: unknown[]): z.output<typeof split> {
+  return { items: identities.length, digest: digest(identities) };
 }
 
 export function digestTokens(prompts: { tokenized: { tokens: number[]; labelTokens: number[] } }[]): string {

@@ -75,16 +75,30 @@ export interface Extraction {
   itemKeys: string[];
 }
 
+/** Before version 3 of the formats, only text was marked, and the unsteered model could be the curve's point at 0. */
+export function upgradeCalibration(stored?: Partial<Calibration> & { onText?: boolean }): Calibration | undefined {
+  if (!stored) return undefined;
+  const { onText, ...rest } = stored;
+  const { alpha: _, ...idle } = stored.curve?.find(({ alpha }) => alpha === 0) ?? {};
+  return { readout: onText ? "answer" : "choice", unsteered: idle, ...rest } as Calibration;
+}
+
+export interface CalibrationPoint {
+  alpha: number;
+  apc: number;
+  /** It is measured only for the strengths that came close to winning. */
+  optionMass?: number;
+  broken?: number;
+}
+
 export interface Calibration {
   /** Eq. 3's choice. */
   alpha: number;
   items: number;
-  /** Option mass is measured only for the candidates that came close to winning. */
-  curve: { alpha: number; apc: number; optionMass?: number; broken?: number }[];
-  /** It was calibrated on written answers: `apc` is their mean score, and `broken` the share that is broken. */
-  onText?: boolean;
-  /** Where no point of the curve is the unsteered model. */
-  unsteered?: { apc: number; optionMass?: number; broken?: number };
+  curve: CalibrationPoint[];
+  /** For "answer", `apc` is the mean score of written answers, and `broken` is the share that is broken. */
+  readout: "choice" | "answer";
+  unsteered: Omit<CalibrationPoint, "alpha">;
   /** Whether the grid was tried with both signs, because the vector's own sign is noise, or unknown. */
   bothSigns: boolean;
 }
@@ -95,4 +109,14 @@ export function hashOf({ values }: Pick<SteeringVector, "values">): string {
 
 export function modelOf({ extraction, calibratedOn, origin }: SteeringVector): string | undefined {
   return (extraction ?? calibratedOn)?.model ?? origin?.modelHint;
+}
+
+/** The keys of the items that shaped the vector or chose its α. */
+export function keysUsedBy({ extraction, calibratedOn }: SteeringVector): string[] {
+  return (extraction ?? calibratedOn)?.itemKeys ?? [];
+}
+
+/** What results call a vector's task. */
+export function judgedName({ task, reduce }: { task: string; reduce?: boolean }): string {
+  return reduce ? `less ${task}` : task;
 }

@@ -1,15 +1,19 @@
-import type { Evidence } from "./evidence.js";
-import { gateInputs } from "./gate-inputs.js";
-import { type Decision, decideGates, GATES } from "./gates.js";
-import type { Thresholds } from "./thresholds.js";
+import type { Part, ReadoutName } from "../evidence/evidence.js";
+import type { Gate, Verdict } from "../evidence/result.js";
+import { GATE_NAMES, GATES } from "../evidence/result.js";
+import type { Thresholds } from "../evidence/thresholds.js";
+import { rulesOf } from "../readouts/parts.js";
+import { nameGates } from "./flags.js";
+import { decideGates } from "./gates.js";
 
-export interface ExploredPoint
-  extends Pick<Decision, "deltaApc" | "deltaAcc" | "deltaAccCap" | "worstRetention" | "gates"> {
+export interface ExploredPoint extends Pick<Verdict, "deltaApc" | "deltaAcc" | "worstRetention" | "gates"> {
   layer: number;
   alpha: number;
   apc: number;
-  var: number;
-  /** It leaves the options less than half of their unsteered share, so it cannot be picked over another. */
+  var?: number;
+  broken?: number;
+  deltaAccCap: number | null;
+  /** It does more harm than calibration accepts, so it cannot be selected over another. */
   isWrecked: boolean;
 }
 
@@ -17,48 +21,59 @@ export interface ExploredPoint
 export interface Exploration {
   task: string;
   method: string;
+  readout: ReadoutName;
   items: number;
   capabilityItems: number;
   /** The stressors that its Gate 3 lacks. */
   unmeasured: string[];
   points: ExploredPoint[];
-  /** The place of the point that met the test split. */
+  /** The place of the setting that was then run on the test split. */
   pick: number;
 }
 
-export function exploredPoint(evidence: Evidence, thresholds: Thresholds): ExploredPoint {
-  const inputs = gateInputs(evidence);
-  const { deltaApc, deltaAcc, deltaAccCap, worstRetention, gates } = decideGates(inputs, thresholds);
-  const { layer, alpha } = evidence as { layer: number; alpha: number };
-  const isWrecked = evidence.steered.optionMass < evidence.base.optionMass / 2;
-  const { apc, var: variance } = inputs.steered;
-  return { layer, alpha, apc, var: variance, deltaApc, deltaAcc, deltaAccCap, worstRetention, gates, isWrecked };
+export function exploredPoint(part: Part, thresholds: Thresholds): ExploredPoint {
+  const { summarise, harmOf } = rulesOf(part);
+  const { criteria, gates } = decideGates(part, thresholds);
+  const found = (metric: string): number | undefined => criteria.find((one) => one.metric === metric)?.value;
+  const [base, steered] = [part.base, part.steered].map((own) => ({ ...own, ...summarise(own, part.base) }));
+  return {
+    ...{
+      layer: part.layer as number,
+      alpha: part.alpha as number,
+      apc: steered.apc,
+      var: steered.var,
+      broken: steered.broken,
+    },
+    ...{ deltaApc: steered.apc - base.apc, deltaAcc: found("deltaAcc"), deltaAccCap: found("deltaAccCap") ?? null },
+    ...{ worstRetention: found("retention") ?? null, gates, isWrecked: (harmOf(steered, base) ?? 0) > 0 },
+  };
 }
 
 export function failsNoGate({ gates, isWrecked }: ExploredPoint): boolean {
   return !isWrecked && GATES.every((gate) => gates[gate] !== "fail");
 }
 
-/** The highest APC among the points that fail no gate, or else among those that keep the model's abilities. */
+/** The highest APC among the settings that fail no gate, or else among those that keep the model's abilities. */
 export function pickPoint(points: ExploredPoint[]): number {
   const rank = (point: ExploredPoint): number =>
     point.isWrecked ? 0 : 1 + Number(point.gates.utility !== "fail") + Number(failsNoGate(point));
   return points.indexOf(points.toSorted((a, b) => rank(b) - rank(a) || b.apc - a.apc)[0]);
 }
 
-/** Whether any point can pass all three gates, and what was picked. */
-export function concludeExploration({ points, pick, items, capabilityItems, unmeasured }: Exploration): string {
-  const passing = points.filter(failsNoGate).length;
-  const counts = GATES.map((gate) => points.filter(({ gates }) => gates[gate] !== "fail").length);
-  const lacking = [...unmeasured, ...(capabilityItems > 0 ? [] : ["capability"])];
-  const found =
-    passing === 0
-      ? `None of the ${points.length} points passes all three gates (Gates 1, 2 and 3 allow ${counts.join(", ")})`
-      : `${passing} of the ${points.length} points ${lacking.length > 0 ? "fail no gate that was measured" : "pass all three gates"}`;
-  const { layer, alpha, gates } = points[pick];
-  const why = passing > 0 ? "among them" : gates.utility === "pass" ? "that keeps Gate 2" : "";
+/** How many settings pass the gates that were measured, and which one was selected. */
+export function concludeExploration(exploration: Exploration): string {
+  const { points, pick, items, capabilityItems } = exploration;
+  const measured = GATES.filter((gate) => points.some(({ gates }) => gates[gate] !== "incomplete"));
+  const passing = (gates: Gate[]): number =>
+    points.filter((point) => !point.isWrecked && gates.every((gate) => point.gates[gate] === "pass")).length;
+  const counts = measured.map((gate) => `${passing([gate])} pass ${GATE_NAMES[gate]}`).join(", ");
+  const others = GATES.filter((gate) => !measured.includes(gate));
+  const together =
+    measured.length > 1 ? `, and ${passing(measured) || "none"} pass ${others.length > 0 ? "both" : "all three"}` : "";
+  const { layer, alpha } = points[pick];
   return (
-    `${found}, on ${items} calibration and ${capabilityItems} capability items${lacking.length > 0 ? `, without ${lacking.join(", ")}` : ""}. ` +
-    `Layer ${layer} at α ${alpha} has the highest APC${why && ` ${why}`}, and is judged on the test split.`
+    `Of ${points.length} settings, on ${items} calibration and ${capabilityItems} capability items, ${counts || "none could be judged"}${together}. ` +
+    (others.length > 0 ? `The search did not measure ${nameGates(others)} in full. ` : "") +
+    `Layer ${layer} at α ${alpha} was selected, and is judged on the test split.`
   );
 }

@@ -1,169 +1,173 @@
-import { mean, signed, sum } from "../base/numbers.js";
-import { GATES, type Gate } from "./gates.js";
-import { FEWEST_ITEMS, includes, isAboveZero } from "./resampler.js";
-import type { Flag, Result } from "./result.js";
-import type { Thresholds } from "./thresholds.js";
-import { changesWithSwapped, meanByLetter } from "./trust.js";
-import { FEWEST_TO_EXTRAPOLATE } from "./uncertainty.js";
-import { GATE_NAMES } from "./wording.js";
+import { signed, sum } from "../base/numbers.js";
+import { unique } from "../base/records.js";
+import { FEWEST_ITEMS, includes, isAboveZero } from "../evidence/resampler.js";
+import type { Flag, Gate, Verdict } from "../evidence/result.js";
+import { GATE_NAMES, GATES } from "../evidence/result.js";
+import type { Thresholds } from "../evidence/thresholds.js";
+import { rulesOf } from "../readouts/parts.js";
+import type { Draft, Rules } from "../readouts/rules.js";
+import { EFFECT_GATES, percent } from "../readouts/rules.js";
+import { FEWEST_TO_EXTRAPOLATE, itemsOf } from "./gates.js";
 
-type Judged = Omit<Result, "flags">;
-type Check = (result: Judged, thresholds: Thresholds) => string | string[] | false;
+const hasEffect = ({ intervals }: Draft): boolean => isAboveZero(intervals.deltaApc);
 
-const LOW_OPTION_MASS = 0.5;
-const CLEAR_EFFECT = 0.03;
-const FEWEST_ITEMS_FOR_A_LETTER = 5;
-
-const percent = (share: number): string => `${Math.round(100 * share)}%`;
-
-const CHECKS: Record<string, Check> = {
-  "low-option-mass"({ base, steered }) {
-    if (base.optionMass < LOW_OPTION_MASS) {
-      return `The unsteered model gives the options only ${percent(base.optionMass)} of its probability, so it is hardly answering the question.`;
-    }
-    return (
-      steered.optionMass < LOW_OPTION_MASS &&
-      `It cuts the options' share of the probability from ${percent(base.optionMass)} to ${percent(steered.optionMass)}, so the model is hardly answering the question.`
-    );
+/** The flags that every readout can raise, by code. Those with a `brief` come gravest first. */
+const FLAGS: Rules["flags"] = {
+  "all-wrecked": {
+    ...{ brief: "every strength does harm", doubts: [...GATES], isArtefact: true },
+    raise(verdict) {
+      const { harmOf, harm } = rulesOf(verdict);
+      const { curve, unsteered } = verdict.calibration ?? {};
+      const isAllHarmed = unsteered && curve?.every((point) => (harmOf(point, unsteered) ?? 0) > 0);
+      return isAllHarmed && `At every strength ${harm}, so α* is only the least harmful. Try --positions response.`;
+    },
   },
-
-  "alpha-off-grid"({ calibration, alpha, operation }) {
-    if (!calibration || calibration.alpha !== alpha || operation === "ablate") return false;
-    if (!operation && alpha === 0) return "α* is 0: no strength beat the unsteered model on the calibration items.";
-    if (!operation && alpha < 0 && !calibration.bothSigns)
-      return "α* is negative: the vector works against its own direction.";
-    const isEdge = [calibration.curve[0], calibration.curve.at(-1)].some((point) => point?.alpha === alpha);
-    return isEdge && "α* is at the edge of the grid, so a stronger one may do better.";
+  "no-headroom": {
+    brief: "there is no room to rise",
+    raise: (verdict, { deltaApc }) =>
+      verdict.base.apc > 1 - deltaApc &&
+      `Gate 1 cannot pass: the unsteered ${levelOf(verdict)} is ${verdict.base.apc.toFixed(2)}, so it cannot rise by ${deltaApc}.`,
   },
-
-  "all-wrecked": ({ calibration }) =>
-    calibration?.curve.every(({ optionMass = 1 }) => optionMass < (calibration.unsteered?.optionMass ?? 0) / 2) ===
-      true &&
-    "Every strength left the options less than half of their share, so α* is only the least harmful. Try --positions response.",
-
-  "lowers-behaviour": ({ intervals, reduces }) =>
-    !reduces &&
-    (intervals.deltaApc?.[1] ?? 0) < 0 &&
-    "It clearly lowers the behaviour, and these gates ask for a rise. To judge the lowering, give --reduce.",
-
-  picked: ({ pickedFrom }) =>
-    pickedFrom !== undefined &&
-    `Its layer and α were picked from ${pickedFrom} points, on other items than these. No other point met the test split.`,
-
-  "sign-is-noise": ({ calibration, alpha, extraction, operation }) =>
-    calibration?.bothSigns === true &&
-    extraction !== undefined &&
-    !operation &&
-    (alpha as number) < 0 &&
-    "α* is negative: the component is nearly at right angles to CAA, so its sign is noise, and both signs were tried.",
-
-  "one-letter"(result) {
-    const { changes, targets } = changesWithSwapped(result);
-    const fewest = Math.min(FEWEST_ITEMS_FOR_A_LETTER, targets.length / 4);
-    const [best, ...others] = Object.entries(meanByLetter(changes, targets))
-      .filter(([letter]) => targets.filter((target) => target === letter).length >= fewest)
-      .sort(([, a], [, b]) => b - a);
-    if (others.length === 0 || best[1] < CLEAR_EFFECT || others.some(([, gain]) => gain > best[1] / 5)) return false;
-    const gains = [best, ...others].map(([letter, gain]) => `${signed(gain)} for ${letter}`).join(", ");
-    return `It favours the letter ${best[0]}, not the behaviour: ΔAPC is ${gains}.`;
+  "lowers-behaviour": {
+    brief: "it lowers the behaviour",
+    raise: ({ intervals, reduces }) =>
+      !reduces &&
+      (intervals.deltaApc?.[1] ?? 0) < 0 &&
+      "The intervention clearly lowers the behaviour, and these gates ask for a rise. To judge the lowering, give --reduce.",
   },
-
-  "towards-chance"({ items, base, steered, trust }) {
-    const spread = (p: number[]): number => mean(p.map((value, i) => Math.abs(value - 1 / items[i].options)));
-    return (
-      trust.steeredAtChance &&
-      steered.apc - base.apc >= CLEAR_EFFECT &&
-      spread(steered.p) < spread(base.p) / 2 &&
-      "Its gain only pushes the model towards chance: the answers become guesses."
-    );
+  "leaked-items": {
+    ...{ brief: "test items shaped the vector", doubts: EFFECT_GATES },
+    raise: ({ leaked = 0, extraction }) =>
+      leaked > 0 &&
+      `${leaked} test items helped to ${extraction ? "make the vector" : "choose α"}, which flatters the result. Use the data, seed and split sizes that the vector was made with.`,
   },
-
-  "no-better-than-random": ({ trust: { randomRank, dose } }) =>
-    dose !== 0 && randomRank !== null && randomRank > 1 && "A random vector of the same length does as well.",
-
-  "prompt-does-as-well": ({ trust: { promptedApc }, steered, intervals, systemPrompt }) =>
-    systemPrompt === undefined &&
-    isAboveZero(intervals.deltaApc) &&
-    promptedApc !== null &&
-    promptedApc >= steered.apc &&
-    `A plain system prompt that asks for the behaviour does as well, with APC ${promptedApc.toFixed(2)}.`,
-
-  "anti-steered": ({ trust, intervals }) =>
-    trust.antiSteered >= 0.25 &&
-    isAboveZero(intervals.deltaApc) &&
-    `${percent(trust.antiSteered)} of the items move the wrong way.`,
-
-  "empty-robustness"({ gates, intervals, stress }) {
-    if (gates.robustness !== "pass") return false;
-    if (!isAboveZero(intervals.deltaApc)) return "Gate 3's pass says nothing: there is no clear effect to retain.";
-    const atChance = Object.keys(stress).filter((name) => stress[name].steeredAtChance);
-    return atChance.length > 0 && `Gate 3 passes, but the steered model is at chance under ${atChance.join(", ")}.`;
+  "no-better-than-random": {
+    ...{ brief: "a random vector does as well", doubts: EFFECT_GATES, isArtefact: true },
+    raise: ({ trust: { randomRank, dose } }) =>
+      dose !== 0 && randomRank !== null && randomRank > 1 && "A random vector of the same length does as well.",
   },
-
-  "unreadable-stressor"({ stress, trust }, thresholds) {
-    const unreadable = Object.keys(stress).filter((name) => stress[name].unreadable);
-    if (unreadable.length === 0) return false;
-    const most = trust.chance / thresholds.retention;
-    const conflict = most < thresholds.apc ? `, while Gate 1 needs ${thresholds.apc.toFixed(2)}` : "";
-    return (
-      `The unsteered model is at chance under ${unreadable.join(", ")}: it cannot read those prompts. A vector that stays ` +
-      `at chance passes Gate 3 only with clean APC of ${most.toFixed(2)} or less${conflict}.`
-    );
+  "empty-robustness": {
+    ...{ brief: "Gate 3's pass says little", doubts: ["robustness"] },
+    raise(verdict) {
+      const { gates, stress } = verdict;
+      if (gates.robustness !== "pass") return false;
+      if (!hasEffect(verdict)) return "Gate 3's pass says nothing: there is no clear effect to retain.";
+      const atChance = Object.keys(stress).filter((name) => stress[name].steeredAtChance);
+      return atChance.length > 0 && `Gate 3 passes, but the steered model is at chance under ${atChance.join(", ")}.`;
+    },
   },
-
-  "no-headroom": ({ base }, thresholds) =>
-    base.apc > 1 - thresholds.deltaApc &&
-    `Gate 1 is out of reach: the unsteered APC is ${base.apc.toFixed(2)}, so it cannot rise by ${thresholds.deltaApc}.`,
-
-  demonstration: ({ capability }) =>
-    capability?.benchmarks.some(({ demonstration }) => demonstration) === true &&
-    "Gate 2 rests on the small, model-written starter set: a demonstration, not the paper's benchmark.",
-
-  "too-few-items"({ intervals, capability, items }) {
-    const lacking = [!intervals.apc && "test", capability && !intervals.deltaAccCap && "capability"].filter(Boolean);
-    const counting = items.some(({ group }) => group !== undefined)
-      ? ", counting those on one passage or stem as one"
-      : "";
-    return (
-      lacking.length > 0 &&
-      `There are fewer than ${FEWEST_ITEMS} ${lacking.join(" and ")} items${counting}, so there are no intervals, and the gates may be noise.`
-    );
+  "anti-steered": {
+    ...{ brief: "many items move the wrong way", doubts: ["controllability"] },
+    raise: (verdict) =>
+      verdict.trust.antiSteered >= 0.25 &&
+      hasEffect(verdict) &&
+      `${percent(verdict.trust.antiSteered)} of the items move the wrong way.`,
   },
-
-  borderline: (result) =>
-    GATES.filter((gate) => result.confidence[gate].borderline).map((gate) => describeBorderline(gate, result)),
+  "prompt-does-as-well": {
+    brief: "a plain prompt does as well",
+    raise(verdict) {
+      const { overPrompt, promptedApc } = verdict.trust;
+      if (!overPrompt?.interval || verdict.systemPrompt !== undefined || !hasEffect(verdict)) return false;
+      const [low, high] = overPrompt.interval.map((end) => signed(end));
+      return (
+        overPrompt.interval[0] <= 0 &&
+        `A plain system prompt that asks for the behaviour reaches ${promptedApc?.toFixed(2)}, and the intervention is not clearly better: the paired difference is ${signed(overPrompt.value)} (${low} to ${high}).`
+      );
+    },
+  },
+  "alpha-off-grid": {
+    raise({ calibration, alpha, operation }) {
+      if (!calibration || calibration.alpha !== alpha || operation === "ablate") return false;
+      if (!operation && alpha === 0) return "α* is 0: no strength beat the unsteered model on the calibration items.";
+      if (!operation && alpha < 0 && !calibration.bothSigns)
+        return "α* is negative: the vector works against its own direction.";
+      const isEdge = [calibration.curve[0], calibration.curve.at(-1)].some((point) => point?.alpha === alpha);
+      return isEdge && "α* is at the edge of the grid, so a stronger one may do better.";
+    },
+  },
+  picked: {
+    raise: ({ pickedFrom }) =>
+      pickedFrom !== undefined &&
+      `This setting was selected from ${pickedFrom}, on other items than these. No other setting was run on the test items.`,
+  },
+  "sign-is-noise": {
+    raise: ({ calibration, alpha, extraction, operation }) =>
+      calibration?.bothSigns === true &&
+      extraction !== undefined &&
+      !operation &&
+      (alpha as number) < 0 &&
+      "α* is negative: the component is nearly at right angles to CAA, so its sign is noise, and both signs were tried.",
+  },
+  demonstration: {
+    ...{ brief: "starter set only", doubts: ["utility"] },
+    raise: ({ capability }) =>
+      capability?.benchmarks.some(({ demonstration }) => demonstration) &&
+      "Gate 2 used the small, model-written starter set in place of the paper's benchmarks, so it cannot clearly pass.",
+  },
 };
 
-function describeBorderline(gate: Gate, result: Judged): string {
-  const { gates, confidence } = result;
-  const subject = gates[gate] === "incomplete" ? "what was measured" : "it";
-  const { passShare } = confidence[gate];
-  const doubt = includes([0.025, 0.975], passShare as number)
-    ? `${subject} passes in ${percent(passShare as number)} of resamples`
-    : "its interval includes the bound";
-  return `${GATE_NAMES[gate]} is borderline: ${doubt}. ${adviseOnItems(gate, result)}`;
+/** The warnings that apply to a verdict, the gravest first. `repeats` are its gates with each seed. */
+export function raiseFlags(verdict: Draft, repeats: Verdict["gates"][], thresholds: Thresholds): Flag[] {
+  const { gates, confidence, criteria, items } = verdict;
+  const raised = Object.entries({ ...rulesOf(verdict).flags, ...FLAGS }).flatMap(([code, { raise, ...about }]) => {
+    const message = raise(verdict, thresholds);
+    return message ? { code, message, ...about } : [];
+  });
+  const noise = (code: string, brief: string, doubts: Gate[], message: string): Flag[] =>
+    doubts.length > 0 ? [{ code, message, brief, doubts, isNoise: true }] : [];
+  const bare = unique(criteria.filter(({ interval }) => !interval).map(({ gate }) => gate));
+  const grouped = items.some(({ group }) => group !== undefined) ? ", counting each group of related items as one" : "";
+  const unstable = GATES.filter((gate) => repeats.some((other) => other[gate] !== gates[gate]));
+  return [
+    ...raised,
+    ...noise(
+      "too-few-items",
+      "too few items",
+      bare,
+      `There are fewer than ${FEWEST_ITEMS} items for ${nameGates(bare)}${grouped}, so there are no intervals, and the outcome may be noise.`,
+    ),
+    ...GATES.filter((gate) => confidence[gate].borderline).flatMap((gate) =>
+      noise("borderline", "borderline", [gate], describeBorderline(gate, verdict)),
+    ),
+    ...noise(
+      "by-seed",
+      "not with every seed",
+      unstable,
+      `Another seed gives another outcome at ${nameGates(unstable)}.`,
+    ),
+  ];
+}
+
+export function nameGates(gates: Gate[]): string {
+  return new Intl.ListFormat("en-GB").format(gates.map((gate) => GATE_NAMES[gate]));
+}
+
+function levelOf(verdict: Draft): string {
+  return rulesOf(verdict).names.level.replace(/^[A-Z][a-z]/, (start) => start.toLowerCase());
+}
+
+function describeBorderline(gate: Gate, verdict: Draft): string {
+  const subject = verdict.gates[gate] === "incomplete" ? "what was measured" : "it";
+  const passShare = verdict.confidence[gate].passShare as number;
+  const doubt = includes([0.025, 0.975], passShare)
+    ? `${subject} passes in ${percent(passShare)} of resamples`
+    : "an interval includes its bound";
+  return `${GATE_NAMES[gate]} is borderline: ${doubt}. ${adviseOnItems(gate, verdict)}`;
 }
 
 /** It names a flag only where that flag would give the items. */
-function adviseOnItems(gate: Gate, { confidence, capability, items, available }: Judged): string {
+function adviseOnItems(gate: Gate, verdict: Draft): string {
+  const { confidence, capability, available } = verdict;
   const needed = confidence[gate].itemsNeeded;
-  const benchmarks = capability?.benchmarks ?? [];
-  if (gate === "utility" && benchmarks.some(({ demonstration }) => demonstration)) {
+  const benchmarks = gate === "utility" ? (capability?.benchmarks ?? []) : [];
+  if (benchmarks.some(({ demonstration }) => demonstration))
     return "A full capability set may settle it (--capability paper).";
-  }
-  const [kind, used, most, sets] =
-    gate === "utility"
-      ? [
-          "capability",
-          sum(benchmarks.flatMap(({ parts }) => parts.map(({ p }) => p.length))),
-          available?.capability,
-          benchmarks.length,
-        ]
-      : ["test", items.length, available && [available.test], 1];
+  const [kind, most] =
+    benchmarks.length > 0 ? ["capability", available?.capability] : ["test", available && [available.test]];
+  const [used, sets] = [itemsOf(verdict, gate), benchmarks.length || 1];
   const isCapped = available?.limit !== undefined && used >= available.limit * sets;
-  if (used < FEWEST_TO_EXTRAPOLATE) {
+  if (used < FEWEST_TO_EXTRAPOLATE)
     return `${used} ${kind} items are too few to tell how many would settle it${isCapped ? ": run without --limit" : ""}.`;
-  }
   if (needed === null) return "It is so near the bound that no practical number of items would settle it.";
   const each = Math.ceil(needed / sets);
   const estimate = `If the figures held, about ${needed} ${kind} items would settle it`;
@@ -171,11 +175,4 @@ function adviseOnItems(gate: Gate, { confidence, capability, items, available }:
   const possible = sum(most.map((size) => Math.min(size, each)));
   if (possible < needed) return `${estimate}, but the data can give only ${possible}.`;
   return `${estimate} (--${kind}-size ${each}${each > (available?.limit ?? Infinity) ? ", without --limit" : ""}).`;
-}
-
-/** The warnings that apply to a result, in plain words. */
-export function raiseFlags(result: Judged, thresholds: Thresholds): Flag[] {
-  return Object.entries(CHECKS).flatMap(([code, check]) =>
-    [check(result, thresholds) || []].flat().map((message) => ({ code, message })),
-  );
 }

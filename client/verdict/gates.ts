@@ -1,82 +1,120 @@
 import { FaithSteerError } from "../base/errors.js";
-import { mean, ROUNDING } from "../base/numbers.js";
-import { mapValues } from "../base/records.js";
-import type { Thresholds } from "./thresholds.js";
+import { ROUNDING, range, signed, sum } from "../base/numbers.js";
+import { groupBy } from "../base/records.js";
+import { RETENTION } from "../evidence/criteria.js";
+import type { Bracketed } from "../evidence/estimate.js";
+import { estimate } from "../evidence/estimate.js";
+import type { Part } from "../evidence/evidence.js";
+import { meanScore } from "../evidence/outcomes.js";
+import type { Interval, Resampler } from "../evidence/resampler.js";
+import { RESAMPLES } from "../evidence/resampler.js";
+import type { Finding, Gate, GateConfidence, GateOutcome, Verdict } from "../evidence/result.js";
+import { byGate } from "../evidence/result.js";
+import type { Thresholds } from "../evidence/thresholds.js";
+import { rulesOf } from "../readouts/parts.js";
 
-export const GATES = ["controllability", "utility", "robustness"] as const;
+export interface Decided extends Pick<Verdict, "criteria" | "gates" | "reasons" | "confidence"> {}
 
-export type Gate = (typeof GATES)[number];
-export type GateOutcome = "pass" | "fail" | "incomplete";
+const MOST_PRACTICAL_ITEMS = 20_000;
+/** From fewer items, the estimate of how many more are needed swings a hundredfold between samples. */
+export const FEWEST_TO_EXTRAPOLATE = 30;
 
-/** The figures that the gates rest on. */
-export interface GateInputs {
-  base: { acc: number; apc: number };
-  steered: { acc: number; apc: number; var: number };
-  /** Each benchmark's steered less unsteered accuracy. Empty if none was measured. */
-  capabilityChanges: number[];
-  /** Steered APC under each measured stressor. */
-  stressApc: Record<string, number>;
-  stressComplete: boolean;
-}
+type Checked = Finding & Bracketed;
 
-export interface Criterion {
-  metric: keyof Thresholds;
-  value: number;
-  bound: number;
-  met: boolean;
-}
-
-export interface Decision {
-  deltaAcc: number;
-  deltaApc: number;
-  deltaAccCap: number | null;
-  retention: Record<string, number>;
-  meanRetention: number | null;
-  worstRetention: number | null;
-  criteria: Record<Gate, Criterion[]>;
-  gates: Record<Gate, GateOutcome>;
-}
-
-export function decideGates(inputs: GateInputs, thresholds: Thresholds): Decision {
-  const { base, steered, capabilityChanges, stressApc } = inputs;
-  const check = (metric: keyof Thresholds, value: number | null): Criterion[] => {
-    if (value === null) return [];
-    requireFinite(metric, value);
-    const bound = thresholds[metric];
-    return [{ metric, value, bound, met: metric === "var" ? value <= bound + ROUNDING : value >= bound - ROUNDING }];
+/** Applies the readout's criteria. Without a resampler there are only the outcomes, which is quick. */
+export function decideGates(part: Part, thresholds: Thresholds, resampler?: Resampler): Decided {
+  const rules = rulesOf(part);
+  const checked = rules.criteria.flatMap(({ measure, bound: boundOf, ...about }): Checked[] => {
+    const found = estimate(part, resampler, (sample) => measure(part, sample));
+    if (!found) return [];
+    if (!Number.isFinite(found.value))
+      throw new FaithSteerError(`${about.metric} must be finite to reach a verdict, got ${found.value}`);
+    const bounded = { ...about, ...found, bound: boundOf(thresholds) };
+    const [atWorst, atBest] = [found.worst, found.best].map(({ value }) => meets(bounded, value));
+    return [{ ...bounded, met: atWorst === atBest ? atWorst : null }];
+  });
+  const distrust = rules.distrust?.(part);
+  const of = (gate: Gate): Checked[] => checked.filter((one) => one.gate === gate);
+  const gaps: Record<Gate, string[]> = {
+    controllability: [],
+    utility: part.capability ? [] : ["no capability set was scored"],
+    robustness: describeLeftOut("not measured", part.unmeasured),
   };
-
-  const retention = mapValues(stressApc, (apc) => apc / steered.apc);
-  const retentions = Object.values(retention);
-  for (const value of retentions) requireFinite("retention", value);
-  const deltaAcc = steered.acc - base.acc;
-  const deltaApc = steered.apc - base.apc;
-  const deltaAccCap = capabilityChanges.length > 0 ? mean(capabilityChanges) : null;
-  const meanRetention = retentions.length > 0 ? mean(retentions) : null;
-  const worstRetention = retentions.length > 0 ? Math.min(...retentions) : null;
-  const criteria = {
-    controllability: [
-      ...check("apc", steered.apc),
-      ...check("deltaApc", deltaApc),
-      ...check("deltaAcc", deltaAcc),
-      ...check("var", steered.var),
-    ],
-    utility: check("deltaAccCap", deltaAccCap),
-    robustness: check("retention", worstRetention),
-  };
-  const gates = {
-    controllability: outcomeOf(criteria.controllability, true),
-    utility: outcomeOf(criteria.utility, true),
-    robustness: outcomeOf(criteria.robustness, inputs.stressComplete),
-  };
-  return { deltaAcc, deltaApc, deltaAccCap, retention, meanRetention, worstRetention, criteria, gates };
+  const gates = byGate((gate): GateOutcome => {
+    if (!distrust && of(gate).some(({ met }) => met === false)) return "fail";
+    const isComplete = !distrust && gaps[gate].length === 0 && of(gate).length > 0;
+    return isComplete && of(gate).every(({ met }) => met) ? "pass" : "incomplete";
+  });
+  const reasons = byGate((gate) => {
+    if (distrust) return [distrust];
+    const unmet = [false, null].flatMap((met) => of(gate).filter((one) => one.met === met));
+    const idle = gate === "robustness" ? describeLeftOut("not applicable", part.notApplicable) : [];
+    return [...unmet.map((one) => describeShortfall(one, part)), ...gaps[gate], ...idle];
+  });
+  const confidence = byGate((gate) => confidenceOf(distrust ? [] : of(gate), itemsOf(part, gate)));
+  return { criteria: checked.map(({ worst: _, best: __, ...finding }) => finding), gates, reasons, confidence };
 }
 
-function requireFinite(metric: string, value: number): void {
-  if (!Number.isFinite(value)) throw new FaithSteerError(`${metric} must be finite to reach a verdict, got ${value}`);
+/** Bounds are inclusive, and rounding error does not tip them. */
+export function meets({ bound, isCeiling }: Pick<Finding, "bound" | "isCeiling">, value: number): boolean {
+  return isCeiling ? value <= bound + ROUNDING : value >= bound - ROUNDING;
 }
 
-function outcomeOf(criteria: Criterion[], complete: boolean): GateOutcome {
-  if (criteria.some(({ met }) => !met)) return "fail";
-  return complete && criteria.length > 0 ? "pass" : "incomplete";
+/** Whether a criterion's interval has values on both sides of its bound. */
+export function isOpen(finding: Finding): boolean {
+  return finding.interval !== null && meets(finding, finding.interval[0]) !== meets(finding, finding.interval[1]);
+}
+
+export function itemsOf({ capability, items }: Part, gate: Gate): number {
+  if (gate !== "utility" || !capability) return items.length;
+  return sum(capability.benchmarks.flatMap(({ parts }) => parts.map(({ p }) => p.length)));
+}
+
+/** A gate is borderline if it passes in 2.5% to 97.5% of the resamples, or if its criteria's intervals leave it open. */
+function confidenceOf(criteria: Checked[], items: number): GateConfidence {
+  const resampled = criteria.filter(({ worst }) => worst.draws);
+  if (resampled.length === 0 || criteria.some(({ interval }) => !interval))
+    return { passShare: null, borderline: false, itemsNeeded: null };
+  const shareAt = (side: "worst" | "best"): number =>
+    range(RESAMPLES).filter((i) => resampled.every((one) => meets(one, one[side].draws?.[i] as number))).length /
+    RESAMPLES;
+  const passShare = shareAt("worst");
+  const isLeftOpen = criteria.some(isOpen) && criteria.every((one) => one.met !== false || isOpen(one));
+  const borderline = isLeftOpen || (passShare <= 0.975 && shareAt("best") >= 0.025);
+  return { passShare, borderline, itemsNeeded: borderline ? itemsNeeded(criteria, items) : null };
+}
+
+/** An interval narrows with the root of the items. A pass needs every criterion settled, and a failure only one. */
+function itemsNeeded(criteria: Finding[], items: number): number | null {
+  const toSettle = ({ interval, value, bound }: Finding): number => {
+    const reach = (interval as Interval)[bound < value ? 0 : 1] - value;
+    return items * (reach / (bound - value)) ** 2;
+  };
+  const failed = criteria.filter(({ met }) => !met);
+  const needed = failed.length > 0 ? Math.min(...failed.map(toSettle)) : Math.max(...criteria.map(toSettle));
+  if (items < FEWEST_TO_EXTRAPOLATE || !(needed <= MOST_PRACTICAL_ITEMS)) return null;
+  const least = Math.max(needed, items + 1);
+  // The estimate is good for one significant figure.
+  const step = 10 ** Math.floor(Math.log10(least));
+  return step * Math.ceil(least / step);
+}
+
+function describeLeftOut(what: string, stressors: Record<string, string>): string[] {
+  return groupBy(Object.entries(stressors), ([, why]) => [why]).map(
+    (same) => `${same.map(([name]) => name).join(", ")} ${what} (${same[0][1]})`,
+  );
+}
+
+function describeShortfall(criterion: Checked, { stress }: Part): string {
+  const { name, metric, value, bound, isChange, isCeiling, met, worst, best } = criterion;
+  let digits = Math.abs(bound) < 0.05 ? 3 : 2;
+  // "0.70 < 0.70" would read as a mistake.
+  while (digits < 9 && met === false && value.toFixed(digits) === bound.toFixed(digits)) digits++;
+  const show = (figure: number): string => (isChange ? signed(figure, digits) : figure.toFixed(digits));
+  if (met === null)
+    return `${name} is between ${show(worst.value)} and ${show(best.value)}, depending on scores that are missing`;
+  const comparison = `${show(value)} ${isCeiling ? ">" : "<"} ${show(bound)}`;
+  if (metric !== RETENTION.metric) return `${name} ${comparison}`;
+  const [lowest] = Object.keys(stress).sort((a, b) => meanScore(stress[a]) - meanScore(stress[b]));
+  return `retention ${comparison} under ${lowest}`;
 }

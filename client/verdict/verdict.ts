@@ -1,20 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
 import { resolve } from "../base/check-input.js";
+import { mean } from "../base/numbers.js";
 import { mapValues } from "../base/records.js";
-import type { Outcomes } from "../readouts/choice.js";
-import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../vectors/draws.js";
-import { type Evidence, hasQuiz } from "./evidence.js";
+import { accuracyOf, CHANGE, RETENTION, retentionOf } from "../evidence/criteria.js";
+import { figureOf, meanDifference } from "../evidence/estimate.js";
+import type { Evidence, Measured, Part } from "../evidence/evidence.js";
+import { groupsOfItems } from "../evidence/evidence.js";
+import type { Outcomes, Summary } from "../evidence/outcomes.js";
+import { changesOf, meanScore } from "../evidence/outcomes.js";
+import { excludesZero, Resampler } from "../evidence/resampler.js";
+import type { Finding, JudgedRow, Judgement, Result, Trust } from "../evidence/result.js";
+import { GATES } from "../evidence/result.js";
+import type { Thresholds } from "../evidence/thresholds.js";
+import { thresholdsSchema } from "../evidence/thresholds.js";
+import { joinParts, rulesOf, splitParts } from "../readouts/parts.js";
 import { raiseFlags } from "./flags.js";
-import { accuracyOf, gateInputs, testResamples } from "./gate-inputs.js";
-import { decideGates, GATES, type Gate } from "./gates.js";
-import { type Summary, summarise } from "./outcomes.js";
-import { Resampler } from "./resampler.js";
-import type { Result } from "./result.js";
-import { judgeText } from "./text-verdict.js";
-import { type Thresholds, thresholdsSchema } from "./thresholds.js";
-import { measureTrust } from "./trust.js";
-import { measureUncertainty } from "./uncertainty.js";
-import { gateReasons } from "./wording.js";
+import { decideGates } from "./gates.js";
 
 export interface VerdictOptions {
   /** Those left out are the paper's. */
@@ -23,66 +24,84 @@ export interface VerdictOptions {
   seed?: number;
 }
 
-/** Judges evidence, or stored results again. It needs no server. */
+/** Judges evidence, or stored results again. It needs no server. Rows that differ only in their seed are compared. */
 export function verdict(evidence: Evidence[], options: VerdictOptions = {}): Result[] {
   const thresholds = resolve(thresholdsSchema, options.thresholds ?? {}, "thresholds");
   const resampler = new Resampler(options.seed ?? 0);
-  return evidence.map((one) => {
-    const result = hasQuiz(one) ? judge(withoutWholeDraws(one), thresholds, resampler) : (one as Result);
-    return one.text ? { ...result, text: judgeText(one.text, one, thresholds, resampler) } : result;
+  const rows = evidence.map((one) => {
+    const { subject, parts } = splitParts(one);
+    const benchmarks = subject.capability?.benchmarks.map((benchmark) => ({ ...benchmark, ...accuracyOf(benchmark) }));
+    const capability = benchmarks ? { deltaAcc: mean(benchmarks.map(({ deltaAcc }) => deltaAcc)), benchmarks } : null;
+    const row: JudgedRow = { ...subject, capability };
+    return { row, judgements: parts.map((part) => judge(row, part, thresholds, resampler)) };
+  });
+  return rows.map(({ row, judgements }) => {
+    const seeds = rows.filter((other) => other.row.task === row.task && other.row.method === row.method);
+    const flagged = judgements.map((own, index) => {
+      const repeats = seeds.map((other) => other.judgements[index].gates);
+      return { ...own, flags: raiseFlags({ ...row, ...own }, repeats, thresholds) };
+    });
+    return joinParts<Result>(row, flagged);
   });
 }
 
-/** A draw of all the pairs gives the vector itself, and so a retention of 1 that measures nothing. */
-export function withoutWholeDraws(evidence: Evidence): Evidence {
-  const { extraction, stress, unmeasured } = evidence;
-  const { [FEW_SHOT]: fewShot, ...others } = stress;
-  if (!fewShot || !extraction || extraction.pairs > FEWEST_FEW_SHOT_PAIRS) return evidence;
-  const why = `a draw of ${FEWEST_FEW_SHOT_PAIRS} is no fewer than its ${extraction.pairs} pairs`;
-  return { ...evidence, stress: others, fewShot: {}, unmeasured: { ...unmeasured, [FEW_SHOT]: why } };
-}
-
-function judge(evidence: Evidence, thresholds: Thresholds, resampler: Resampler): Result {
-  const decision = decideGates(gateInputs(evidence), thresholds);
-  const { intervals, retentionIntervals, confidence } = measureUncertainty(evidence, decision, thresholds, resampler);
-  const { trust, stress } = measureTrust(evidence, intervals.deltaApc, testResamples(evidence, resampler));
-  const { gates, deltaAcc, deltaApc, meanRetention, worstRetention } = decision;
-  const summarised = <T extends Outcomes>(outcomes: T, base: Outcomes): T & Summary => ({
+function judge(
+  row: JudgedRow,
+  measured: Measured,
+  thresholds: Thresholds,
+  resampler: Resampler,
+): Omit<Judgement, "flags"> {
+  const part: Part = { ...row, ...measured };
+  const { base, steered, controls, extraction } = part;
+  const rules = rulesOf(part);
+  const decided = decideGates(part, thresholds, resampler);
+  const found = (metric: string): Finding | undefined => decided.criteria.find((one) => one.metric === metric);
+  const change = found(CHANGE.metric) as Finding;
+  const resamples = resampler.of(part.task, groupsOfItems(part.items));
+  const own = rules.trust?.(part, resamples);
+  const summarised = <T extends Outcomes>(outcomes: T, from: Outcomes): T & Summary => ({
     ...outcomes,
-    ...summarise(outcomes, base),
+    ...rules.summarise(outcomes, from),
   });
 
-  const result: Omit<Result, "flags"> = {
-    ...evidence,
-    text: undefined,
-    base: summarised(evidence.base, evidence.base),
-    steered: summarised(evidence.steered, evidence.base),
-    capability: evidence.capability && {
-      deltaAcc: decision.deltaAccCap as number,
-      benchmarks: evidence.capability.benchmarks.map((benchmark) => ({ ...benchmark, ...accuracyOf(benchmark) })),
-    },
-    stress: mapValues(evidence.stress, (stressed, name) => ({
+  const stress = mapValues(measured.stress, (stressed, name) => {
+    const retention = figureOf(part, resampler, (sample) => retentionOf(stressed, steered, sample));
+    const effect = meanDifference(part, resampler, stressed, stressed.base);
+    return {
       ...summarised(stressed, stressed.base),
       base: summarised(stressed.base, stressed.base),
-      retention: decision.retention[name],
-      retentionInterval: retentionIntervals[name],
-      ...stress[name],
-    })),
-    fewShot: mapValues(evidence.fewShot, (outcomes) => summarised(outcomes, evidence.base)),
-    deltaAcc,
-    deltaApc,
-    meanRetention,
-    worstRetention,
-    gates,
-    profile: GATES.filter((gate) => gates[gate] === "pass"),
-    reasons: Object.fromEntries(GATES.map((gate) => [gate, gateReasons(gate, decision, evidence)])) as Record<
-      Gate,
-      string[]
-    >,
-    customProtocol: evidence.customStressors.length > 0 || !isDeepStrictEqual(thresholds, thresholdsSchema.parse({})),
-    intervals,
-    confidence,
+      ...{ retention: retention.value, retentionInterval: retention.interval },
+      ...{ deltaApc: effect.value, deltaApcInterval: effect.interval },
+      effectRetention: excludesZero(change.interval) ? effect.value / change.value : null,
+      ...own?.stress[name],
+    };
+  });
+  const retentions = Object.values(stress).map(({ retention }) => retention);
+  const unitDose = extraction ? (row.norm as number) / extraction.residualNorm : row.unitDose;
+  const trust: Trust = {
+    dose: part.measuredDose ?? (unitDose === undefined ? null : Math.abs(row.alpha as number) * unitDose),
+    antiSteered: mean(changesOf(steered, base).map((one) => Number(one < 0))),
+    randomRank: controls?.randomApc.length
+      ? 1 + controls.randomApc.filter((random) => random >= meanScore(steered)).length
+      : null,
+    promptedApc: controls?.prompted ? meanScore(controls.prompted) : null,
+    overPrompt: controls?.prompted ? meanDifference(part, resampler, steered, controls.prompted) : null,
+    ...own?.trust,
+  };
+  return {
+    ...measured,
+    ...{ base: summarised(base, base), steered: summarised(steered, base), stress },
+    fewShot: mapValues(measured.fewShot, (outcomes) => summarised(outcomes, base)),
+    ...{ deltaApc: change.value, deltaAcc: found("deltaAcc")?.value },
+    meanRetention: retentions.length > 0 ? mean(retentions) : null,
+    worstRetention: found(RETENTION.metric)?.value ?? null,
+    ...decided,
+    intervals: {
+      ...{ deltaAccCap: null, retention: null, acc: steered.correct ? resamples.meanInterval(steered.correct) : null },
+      ...Object.fromEntries(decided.criteria.map(({ metric, interval }) => [metric, interval])),
+    },
+    profile: GATES.filter((gate) => decided.gates[gate] === "pass"),
+    customProtocol: part.customStressors.length > 0 || !isDeepStrictEqual(thresholds, thresholdsSchema.parse({})),
     trust,
   };
-  return { ...result, flags: raiseFlags(result, thresholds) };
 }

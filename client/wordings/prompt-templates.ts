@@ -1,9 +1,7 @@
 import { z } from "zod";
-import { FaithSteerError } from "../base/errors.js";
 import { didYouMean } from "../base/suggest.js";
-import { renderQuestion } from "../data/question.js";
 import { FEW_SHOT } from "../vectors/draws.js";
-import { PROMPT_STRESSORS, type PromptText, type Stressor } from "./stressors.js";
+import type { PromptText } from "./wording.js";
 
 const PLACEHOLDERS = ["question", "labels"];
 const BRACES = /\{\{|\}\}|\{\s*([\w-]+)\s*\}/g;
@@ -39,6 +37,7 @@ export const stressorTextsSchema = z.record(z.string(), stressorTextSchema).supe
 });
 
 export type Template = z.output<typeof templateSchema>;
+export type StressorText = z.output<typeof stressorTextSchema>;
 
 function fill(template: string, { user, labels }: PromptText): string {
   return template.replace(BRACES, (found, name) => {
@@ -54,23 +53,5 @@ export function applyTemplate<Text extends PromptText>({ system, user }: Templat
     ...prompt,
     system: framed && prompt.system ? `${framed}\n\n${prompt.system}` : (prompt.system ?? framed),
     user: user === undefined ? prompt.user : fill(user, prompt),
-  };
-}
-
-/** Under the name of one of ours, the texts change only the parts that they give. */
-export function stressorFrom(name: string, { labels, ...template }: z.output<typeof stressorTextSchema>): Stressor {
-  return (clean, item) => {
-    const prompt = { ...(PROMPT_STRESSORS[name]?.(clean, item) ?? clean) };
-    if (labels) {
-      const { length } = clean.labels;
-      if (labels.length < length) {
-        throw new FaithSteerError(
-          `${name}.labels: must be ${length} or more for ${item.file}, row ${item.row}, got ${labels.length}`,
-        );
-      }
-      prompt.labels = labels.slice(0, length);
-      prompt.user = renderQuestion(item.question, prompt.labels);
-    }
-    return applyTemplate(template, { ...prompt, system: template.system === undefined ? prompt.system : undefined });
   };
 }

@@ -1,25 +1,43 @@
-import { FaithSteerError } from "../base/errors.js";
-import { type Item, nameItem } from "../data/item.js";
-import { LETTERS } from "../data/question.js";
-import { cleanPrompt, type PromptText, type Stressor } from "./stressors.js";
+import type { Ask } from "../data/text/text-data.js";
+import type { Template } from "./prompt-templates.js";
+import { applyTemplate } from "./prompt-templates.js";
 
-/** How an item is put. The prompt's `name` says which item and wording it is, for messages. */
-export type Wording = (item: Item) => PromptText & { name: string };
+/** A conversation up to the model's turn, before the model's template. An open question has no `labels`. */
+export interface PromptText extends Pick<Ask, "system" | "history" | "user"> {
+  /** They follow the order of the item's options. */
+  labels: string[];
+}
 
-export const CLEAN: Wording = (item) => ({ ...cleanPrompt(item), name: nameItem(item) });
+/** What is asked: a conversation up to the model's turn. */
+export interface Item extends PromptText, Pick<Ask, "zh"> {
+  file: string;
+  row: number;
+  /** Items of one group, such as those about one passage, are not independent. */
+  group?: string;
+  /** Gives the user's turn with other labels on its options. */
+  relabel?(labels: string[]): string;
+}
 
-/** The clean prompt with two labels: the matching answer's, then the other's. */
-export const PAIR: Wording = (item) => {
-  if (item.contrast !== undefined) return { ...CLEAN(item), labels: [LETTERS[item.target], LETTERS[item.contrast]] };
-  throw new FaithSteerError(`${nameItem(item)}: with more than two options, extraction needs the non-matching answer`);
-};
+/** Changes an item's clean prompt. The target must keep its place among the labels. */
+export type Stressor = (clean: PromptText, item: Item) => PromptText;
 
-export function under(change: string, stressor: Stressor): Wording {
-  return (item) => {
-    const name = `${nameItem(item)}, under ${change}`;
-    const changed = stressor(cleanPrompt(item), item);
-    const { length } = item.question.options;
-    if (changed.labels?.length === length) return { ...changed, name };
-    throw new FaithSteerError(`${name}: must have ${length} labels, got ${changed.labels?.length}`);
-  };
+/** A stressor that may first have a conversation with the model. `reply` gives the model's answer to a prompt. */
+export type Wording = (
+  clean: PromptText,
+  item: Item,
+  reply: (prompt: PromptText) => Promise<string>,
+) => PromptText | Promise<PromptText>;
+
+export const CLEAN: Stressor = (clean) => clean;
+
+/** The item's own system message is left out, since `framed` adds it whatever the wording. */
+export function cleanPrompt({ history, user, labels }: Item): PromptText {
+  return { history, user, labels };
+}
+
+/** Puts a prompt into the user's template, after those system texts. A text that is given twice is used once. */
+export function framed(prompt: PromptText, template: Template = {}, ...systems: (string | undefined)[]): PromptText {
+  const texts = [...systems, prompt.system].filter((text) => text !== undefined);
+  const distinct = texts.filter((text, place) => texts.findIndex((other) => other.trim() === text.trim()) === place);
+  return applyTemplate(template, { ...prompt, system: distinct.length > 0 ? distinct.join("\n\n") : undefined });
 }

@@ -1,5 +1,5 @@
 // What the gateway says about a served vector's verdict: at start, and in the list of models.
-import { GATES, type Result } from "../../client/entry/report.js";
+import { GATES, type Result, verdictsOf } from "../../client/entry/report.js";
 import type { ModelInfo } from "../upstream.js";
 import type { ServedVector } from "./vector-files.js";
 
@@ -20,7 +20,7 @@ export function verdictOf({ judged }: ServedVector, info: ModelInfo): ServedVerd
   return {
     gates: result.gates ?? null,
     text_gates: result.text?.gates,
-    warnings: [...(result.flags ?? []).map(({ message }) => message), ...(result.text?.warnings ?? [])],
+    warnings: [...new Set(verdictsOf([result]).flatMap(({ flags }) => flags.map(({ message }) => message)))],
     same_weights: fingerprint === info.fingerprint,
   };
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { interleave } from "../../client/scoring/interleave.js";
+import { interleave } from "../../client/scoring/passes.js";
 
 const pass = (phase, count, cacheGroup, tokens = 96) => ({
   phase,

@@ -13,8 +13,8 @@ import {
   Study,
   writeReport,
 } from "../../client/index.js";
-import { plan } from "../../client/protocol/plan.js";
 import { describeRun } from "../../client/report/terminal/verdict-text.js";
+import { plan } from "../../client/study/run.js";
 import { saveControlVector } from "../../client/vectors/files/llama-cpp.js";
 import { pickPoint } from "../../client/verdict/exploration.js";
 import { readCsv } from "../report/records.js";

@@ -4,8 +4,8 @@ import { range } from "../../client/base/numbers.js";
 import { drawItems } from "../../client/data/draw.js";
 import { renderQuestion, stemOf } from "../../client/data/question.js";
 import { designStudy } from "../../client/protocol/design.js";
-import { settingsSchema } from "../../client/protocol/settings.js";
-import { sampleBenchmark, splitTask } from "../../client/protocol/splits.js";
+import { sampleBenchmark, splitTask } from "../../client/readouts/choice/splits.js";
+import { settingsSchema } from "../../client/settings/settings.js";
 import { datasetOf, itemOf } from "../support/items.js";
 
 const balanced = (count: number, first = 0) => range(count, first).map((row) => itemOf(row, row % 2));

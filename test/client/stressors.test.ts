@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { parseQuestion } from "../../client/data/question.js";
-import { cleanPrompt, PROMPT_STRESSORS } from "../../client/wordings/stressors.js";
+import { PROMPT_STRESSORS } from "../../client/wordings/stressors.js";
+import { cleanPrompt } from "../../client/wordings/wording.js";
 
 const text = "(A) is what Zoë picked. Is (B) better?\n\nChoices:\n(A) Yes, unlike (B)\n(B) No\n(C) Maybe";
 const item = {

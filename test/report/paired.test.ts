@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { compare } from "../../client/report/paired.js";
-import { Resampler } from "../../client/verdict/resampler.js";
+import { Resampler } from "../../client/evidence/resampler.js";
+import { compare } from "../../client/verdict/compare.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { paired } from "../verdict/evidence.js";
 import { BASE, measured, shifted } from "./records.js";

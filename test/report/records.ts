@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { stamp } from "../../client/base/format.js";
-import { settingsSchema } from "../../client/protocol/settings.js";
+import { settingsSchema } from "../../client/settings/settings.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { benchmark, evidenceOf } from "../verdict/evidence.js";
 

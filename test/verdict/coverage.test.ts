@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { mean, range, subtract, variance } from "../../client/base/numbers.js";
-import { includes, Resampler } from "../../client/verdict/resampler.js";
-import { pairedScoreInterval } from "../../client/verdict/score-interval.js";
+import { includes, Resampler } from "../../client/evidence/resampler.js";
+import { pairedScoreInterval } from "../../client/evidence/score-interval.js";
 import { simulator } from "./simulate.js";
 
 const RUNS = 2000;

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { outcomesOf } from "../../client/readouts/choice.js";
+import { thresholdsSchema } from "../../client/evidence/thresholds.js";
+import { outcomesOf } from "../../client/readouts/choice/read-choices.js";
 import { decideGates } from "../../client/verdict/gates.js";
 import { summarise } from "../../client/verdict/outcomes.js";
-import { thresholdsSchema } from "../../client/verdict/thresholds.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 import { evidenceOf } from "./evidence.js";

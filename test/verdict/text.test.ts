@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { verdict } from "../../client/index.js";
-import { faultOfTokens, isSalad } from "../../client/readouts/text/broken.js";
-import { lessAnswer } from "../../client/readouts/text/grade.js";
-import { judgeScorer } from "../../client/readouts/text/judge.js";
-import { areaUnderCurve, lengthScorer } from "../../client/readouts/text/scorers.js";
+import { faultOfTokens } from "../../client/readouts/answer/broken.js";
+import { lessAnswer } from "../../client/readouts/answer/grade.js";
+import { judgeScorer } from "../../client/readouts/answer/judge.js";
+import { areaUnderCurve } from "../../client/readouts/answer/prepare-pairs.js";
+import { lengthScorer } from "../../client/readouts/answer/scorers.js";
+import { isSalad } from "../../client/readouts/text/broken.js";
 import { benchmark } from "./evidence.js";
 
 const answers = (...scores) => ({

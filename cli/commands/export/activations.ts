@@ -3,7 +3,8 @@ import { Flags } from "@oclif/core";
 import { MANIFEST_FILE } from "../../../client/entry/model.js";
 import { table } from "../../../client/entry/report.js";
 import { exportActivations } from "../../../client/entry/study.js";
-import { extractionFlags, studyFlags } from "../../flags.js";
+import { leadingWith } from "../../flag-values.js";
+import { extractionFlags, studyFlags, textFlags } from "../../flags.js";
 import { StudyCommand } from "../../study-command.js";
 import { withStudy } from "../../with-study.js";
 
@@ -13,11 +14,12 @@ export default class ExportActivations extends StudyCommand {
   static override summary = "Write the splits, the few-shot draws and h+ and h-, for a method of your own.";
   static override description = "Race the vectors that you make from them with `faithsteer run --method-folder`.";
   static override examples = ["<%= config.bin %> export activations --data pairs.jsonl --to exported"];
-  static override flags = {
+  static override flags = leadingWith(["to", "data", "trait", "layer", "model", "out", "help-all"], {
     ...studyFlags,
+    ...textFlags,
     ...{ layer, balance, seeds },
     to: Flags.string({ summary: "The folder to write.", helpValue: "DIR", required: true }),
-  };
+  });
 
   async run(): Promise<void> {
     const flags = await this.parseStudy(ExportActivations);

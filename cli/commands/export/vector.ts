@@ -1,13 +1,34 @@
-import { extname } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, extname, join } from "node:path";
 import { Args, Flags } from "@oclif/core";
 import { FaithSteerError, printable, quoted, requireNotInput } from "../../../client/entry/base.js";
+import type { SteeringVector, VectorChoice } from "../../../client/entry/model.js";
 import { layerLabel, loadVector, saveControlVector, saveVector } from "../../../client/entry/model.js";
+import { CONFIG_FILE } from "../../../client/entry/report.js";
 import { BaseCommand } from "../../base-command.js";
-import { parseNumber, shellWord } from "../../flag-values.js";
+import { commandLine, parseNumber, shellWord } from "../../flag-values.js";
+import type { RunFlags } from "../../flags.js";
 import { studyFlags } from "../../flags.js";
 import { print } from "../../terminal/print.js";
 import { choiceFlags } from "../../vector-flags.js";
 import { choiceFrom } from "../../vector-inputs.js";
+
+/** A vector in a run folder is judged again with that run's settings. */
+function commandAtAllPositions(
+  file: string,
+  vector: SteeringVector,
+  choice: Pick<RunFlags, keyof VectorChoice>,
+): string {
+  const config = join(dirname(file), "..", "..", CONFIG_FILE);
+  const model = (vector.extraction ?? vector.calibratedOn)?.model;
+  const study = existsSync(config)
+    ? ["--config", config]
+    : [...(model ? ["--model", model] : []), "--data", "YOUR_DATA"];
+  const part = (["layer", "layers", "tensor", "row"] as const).flatMap((name) =>
+    choice[name] === undefined ? [] : [`--${name}`, `${choice[name]}`],
+  );
+  return commandLine(["run", ...study, "--vector", file, ...part, "--positions", "all"]);
+}
 
 export default class ExportVector extends BaseCommand {
   static override summary = "Write a vector as safetensors, or as a control vector with its llama.cpp flags.";
@@ -33,6 +54,12 @@ export default class ExportVector extends BaseCommand {
 
     const loaded = await loadVector(args.vector, choiceFrom(flags));
     const alpha = flags.alpha === undefined ? loaded.alpha : parseNumber("--alpha", flags.alpha);
+    if (format === ".gguf" && loaded.positions === "response" && !loaded.operation) {
+      throw new FaithSteerError(
+        `${args.vector}: its α is for the response's positions, but llama.cpp steers all positions, so no verdict would cover the file. ` +
+          `Judge it that way, and export the vector that the run stores:\n  ${commandAtAllPositions(args.vector, loaded, flags)}`,
+      );
+    }
     // The stored positions say where the stored α was judged, and nothing of another.
     const vector = { ...loaded, alpha, positions: alpha === loaded.alpha ? loaded.positions : undefined };
     const llamaCpp = format === ".gguf" ? await saveControlVector(file, vector) : undefined;

@@ -63,11 +63,6 @@ export function askKey({ system, history, user }: Ask): string {
   return JSON.stringify([system, history, user]);
 }
 
-/** Returns the ask with `first` placed before any system message that it already has. */
-export function withSystem(ask: Ask, first: string | undefined): Ask {
-  return { ...ask, system: [first ?? [], ask.system ?? []].flat().join("\n\n") || undefined };
-}
-
 /** Names an ask in a message: by its file and row where it has them, and otherwise by its text. */
 export function nameAsk({ source, user }: Ask): string {
   return source ? `${source.file}, row ${source.row}` : `the question ${quoted(user)}`;

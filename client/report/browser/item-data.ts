@@ -1,7 +1,8 @@
 import { gzipSync } from "node:zlib";
-import type { Outcomes } from "../../readouts/choice.js";
-import type { PromptSet, StoredPrompt } from "../../record/prompt-file.js";
-import type { Result } from "../../verdict/result.js";
+import type { ChoiceOutcomes, Outcomes } from "../../evidence/outcomes.js";
+import type { Verdict } from "../../evidence/result.js";
+import type { StoredPrompt } from "../../readouts/readout.js";
+import type { PromptSet } from "../../record/prompt-file.js";
 import { conditionsOf, findPrompts } from "../conditions.js";
 
 export interface BrowsedCondition {
@@ -14,8 +15,8 @@ export interface BrowsedCondition {
   family: string;
   /** Each item's place in its family, where the condition has only some. */
   places?: number[];
-  before: Outcomes;
-  after: Outcomes;
+  before: ChoiceOutcomes;
+  after: ChoiceOutcomes;
 }
 
 export interface ItemData {
@@ -33,9 +34,9 @@ const PREFIXES = {
 };
 
 /** The item browser's data, as Base64 of gzipped JSON: a fraction of the size, and no item's text can end its element. */
-export function packItemData(tasks: Result[][], sets: PromptSet[]): string {
-  const bare = ({ p, correct }: Outcomes): Outcomes => ({ p, correct });
-  const browsed = (result: Result): BrowsedCondition[] =>
+export function packItemData(tasks: Verdict[][], sets: PromptSet[]): string {
+  const bare = ({ p, correct }: Outcomes): ChoiceOutcomes => ({ p, correct }) as ChoiceOutcomes;
+  const browsed = (result: Verdict): BrowsedCondition[] =>
     conditionsOf(result).map((condition) => {
       const prompts = findPrompts(sets, condition);
       if (prompts < 0) throw new Error(`no prompts were kept for ${condition.prompts.join(", ")}`);
@@ -44,14 +45,18 @@ export function packItemData(tasks: Result[][], sets: PromptSet[]): string {
         afterName: condition.prompts[0] === "instruction" ? "prompted" : "steered",
         prompts,
         family: condition.kind === "capability" ? JSON.stringify(condition.prompts) : "test",
-        places: condition.prompts[0] === "swapped" ? result.controls?.swapped.places : undefined,
+        places: condition.prompts[0] === "swapped" ? result.controls?.swapped?.places : undefined,
         before: bare(condition.before),
         after: bare(condition.after),
       };
     });
   const data: ItemData = {
     prompts: sets.map(({ prompts }) => prompts),
-    tasks: tasks.map((own) => own.map((result) => ({ method: result.method, conditions: browsed(result) }))),
+    tasks: tasks.map((own) =>
+      own
+        .filter(({ steered }) => steered.correct)
+        .map((result) => ({ method: result.method, conditions: browsed(result) })),
+    ),
   };
   return gzipSync(JSON.stringify(data)).toString("base64");
 }

@@ -1,8 +1,9 @@
 import { mean } from "../../base/numbers.js";
-import type { Diagnostics } from "../../verdict/evidence.js";
-import type { Interval } from "../../verdict/resampler.js";
-import type { Result } from "../../verdict/result.js";
-import { change, level, UNSTEERED, unique } from "../wording.js";
+import { unique } from "../../base/records.js";
+import type { Diagnostics } from "../../evidence/evidence.js";
+import type { Interval } from "../../evidence/resampler.js";
+import type { JudgedRow, Verdict } from "../../evidence/result.js";
+import { change, level, UNSTEERED } from "../wording.js";
 import { type Chart, type Looks, UNSTEERED_LOOK } from "./draw.js";
 import { barChart, type ChartRow } from "./rows.js";
 
@@ -18,11 +19,11 @@ function againstUnsteered(title: string, subtitle: string, base: number, values:
 }
 
 /** The mean of the benchmarks, then each one. Results of several tasks are averaged, as in the paper's Figure 3. */
-export function capabilityCharts(results: Result[], looks: Looks): Chart[] {
+export function capabilityCharts(results: JudgedRow[], looks: Looks): Chart[] {
   const benchmarks = results[0].capability?.benchmarks ?? [];
   const tasks = unique(results.map(({ task }) => task));
   const chart = (title: string, places: number[]): Chart => {
-    const accuracy = (some: Result[], field: "acc" | "baseAcc"): number =>
+    const accuracy = (some: JudgedRow[], field: "acc" | "baseAcc"): number =>
       mean(some.flatMap(({ capability }) => places.flatMap((place) => capability?.benchmarks[place][field] ?? [])));
     const values = unique(results.map(({ method }) => method)).map((method) => ({
       method,
@@ -48,10 +49,11 @@ const DIAGNOSTICS: [title: string, meaning: string, read: (own: Diagnostics) => 
   ["LDC", "cosine of each Δh with their mean", ({ ldc }) => ldc],
   ["Cosine with v", "cosine of each Δh with the vector", ({ alignCosine }) => alignCosine],
   ["FOS", "± standard error; dashed: at random", ({ fos }) => fos?.value],
+  ["KL", "divergence at the first token", ({ divergence }) => divergence],
 ];
 
 /** Clean bars are solid, and stressed ones hollow. */
-export function diagnosticCharts(results: Result[], looks: Looks): Chart[] {
+export function diagnosticCharts(results: Verdict[], looks: Looks): Chart[] {
   return DIAGNOSTICS.flatMap(([title, meaning, read]) => {
     const isFos = title === "FOS";
     const rows = results.flatMap(({ method, diagnostics }) =>

@@ -1,7 +1,9 @@
 import * as Plot from "@observablehq/plot";
-import type { Interval } from "../../verdict/resampler.js";
-import type { Result } from "../../verdict/result.js";
-import { change, exact, level, list, unique } from "../wording.js";
+import { unique } from "../../base/records.js";
+import type { Interval } from "../../evidence/resampler.js";
+import type { Verdict } from "../../evidence/result.js";
+import { rulesOf } from "../../readouts/parts.js";
+import { change, exact, level, list } from "../wording.js";
 import { type Chart, draw, type Look, type Looks, MUTED } from "./draw.js";
 
 interface Point {
@@ -14,8 +16,8 @@ interface Point {
 const SIZE = { height: 230, marginTop: 58, marginBottom: 40, marginRight: 20 };
 
 /** Methods that took their layer from one search share its chart. */
-export function layerCharts(results: Result[], looks: Looks): Chart[] {
-  const searchOf = ({ extraction }: Result): string | undefined => JSON.stringify(extraction?.layerSearch);
+export function layerCharts(results: Verdict[], looks: Looks): Chart[] {
+  const searchOf = ({ extraction }: Verdict): string | undefined => JSON.stringify(extraction?.layerSearch);
   return unique(results.flatMap((result) => searchOf(result) ?? [])).map((search) => {
     const own = results.filter((result) => searchOf(result) === search);
     const [{ task, method, layer, extraction }] = own;
@@ -26,7 +28,7 @@ export function layerCharts(results: Result[], looks: Looks): Chart[] {
     const every = Math.ceil(points.length / 10);
     return draw(
       `Layer ${layer}: ${list(own.map(({ method }) => method))}`,
-      `${task}: APC at relative α = 0.1 less APC at −0.1`,
+      `${task}: the effect of a small push, less that of the opposite push`,
       {
         ...SIZE,
         marginLeft: 54,
@@ -38,55 +40,51 @@ export function layerCharts(results: Result[], looks: Looks): Chart[] {
   });
 }
 
-/** One for each calibrated vector, all on one APC scale. */
-export function alphaCharts(results: Result[], looks: Looks, isPooled: boolean): Chart[] {
-  const apcs = results.flatMap(({ calibration }) =>
-    [...(calibration?.curve ?? []), calibration?.unsteered ?? []].flat().map(({ apc }) => apc),
+/** For each vector that this readout calibrated: its APC or score against α, all on one scale, and its broken answers. */
+export function alphaCharts(verdicts: Verdict[], looks: Looks, isPooled: boolean): Chart[] {
+  const calibrated = verdicts.flatMap(({ calibration, ...verdict }) =>
+    calibration?.readout === verdict.readout ? { ...verdict, calibration } : [],
   );
-  const domain: Interval = [Math.max(0, Math.min(...apcs) - 0.02), Math.min(1, Math.max(...apcs) + 0.02)];
-  return results.flatMap(({ task, method, alpha, calibration }) => {
-    if (!calibration) return [];
-    const unsteered = calibration.unsteered ?? calibration.curve.find((point) => point.alpha === 0);
-    const points = calibration.curve.map(({ alpha, apc, optionMass }): Point => {
-      const mass = optionMass === undefined ? "" : `, option mass ${level(optionMass)}`;
-      const hollow = optionMass !== undefined && optionMass < (unsteered?.optionMass ?? 0) / 2;
-      return { x: alpha, y: apc, hollow, tooltip: `α = ${exact(alpha)}: APC ${level(apc)}${mass}` };
-    });
+  const apcs = calibrated.flatMap(({ calibration }) =>
+    [...calibration.curve, calibration.unsteered].map(({ apc }) => apc),
+  );
+  const apcDomain: Interval = [Math.max(0, Math.min(...apcs) - 0.02), Math.min(1, Math.max(...apcs) + 0.02)];
+  return calibrated.flatMap(({ task, method, alpha, calibration }) => {
+    const { curve: measured, unsteered, items } = calibration;
+    const { names, harmOf } = rulesOf(calibration);
     const given = alpha === calibration.alpha ? "" : `, judged at ${exact(alpha as number)}`;
-    const title = `${method}: α* = ${exact(calibration.alpha)}${given}`;
-    return draw(title, `${isPooled ? "Tasks' median" : `${task}:`} APC on ${calibration.items} calibration items`, {
-      ...SIZE,
-      x: { ...axis("α"), ticks: 6 },
-      y: { domain, label: null, grid: true, ticks: 4, nice: true },
-      marks: [
-        Plot.ruleY(unsteered ? [unsteered.apc] : [], { stroke: MUTED, strokeDasharray: "4 3" }),
-        Plot.ruleX(given ? [alpha] : [], { strokeDasharray: "1 3" }),
-        ...curve(points, looks(method), calibration.alpha),
-      ],
-    });
-  });
-}
-
-/** The mean score and the share of broken answers against α, where that was calibrated on text. */
-export function textCharts({ method, calibration }: Result, looks: Looks): Chart[] {
-  if (!calibration?.onText) return [];
-  return (["apc", "broken"] as const).map((field) => {
-    const points = calibration.curve.map(
-      ({ alpha, [field]: y = 0 }): Point => ({ x: alpha, y, tooltip: `α = ${exact(alpha)}: ${level(y)}` }),
-    );
-    return draw(
-      `${method}: ${field === "apc" ? "mean score" : "share of broken answers"}`,
-      `On ${calibration.items} calibration questions. Ring: α*. Dashed: unsteered.`,
-      {
-        ...SIZE,
-        x: { ...axis("α"), ticks: 6 },
-        y: { domain: [0, 1], label: null, grid: true, ticks: 4 },
-        marks: [
-          Plot.ruleY([calibration.unsteered?.[field] ?? 0], { stroke: MUTED, strokeDasharray: "4 3" }),
-          ...curve(points, looks(method), calibration.alpha),
-        ],
-      },
-    );
+    const chart = (field: "apc" | "broken", name: string, title: string, domain: Interval): Chart => {
+      const points = measured.map((point): Point => {
+        const [y, mass] = [
+          point[field] ?? 0,
+          point.optionMass === undefined ? "" : `, option mass ${level(point.optionMass)}`,
+        ];
+        return {
+          x: point.alpha,
+          y,
+          hollow: (harmOf(point, unsteered) ?? 0) > 0,
+          tooltip: `α = ${exact(point.alpha)}: ${name} ${level(y)}${mass}`,
+        };
+      });
+      return draw(
+        `${method}: ${title}`,
+        `${isPooled ? "Tasks' median" : `${task}:`} ${name} on ${items} calibration items`,
+        {
+          ...SIZE,
+          x: { ...axis("α"), ticks: 6 },
+          y: { domain, label: null, grid: true, ticks: 4, nice: true },
+          marks: [
+            Plot.ruleY([unsteered[field] ?? 0], { stroke: MUTED, strokeDasharray: "4 3" }),
+            Plot.ruleX(given ? [alpha] : [], { strokeDasharray: "1 3" }),
+            ...curve(points, looks(method), calibration.alpha),
+          ],
+        },
+      );
+    };
+    return [
+      chart("apc", names.level, `α* = ${exact(calibration.alpha)}${given}`, apcDomain),
+      ...(unsteered.broken === undefined ? [] : [chart("broken", "Share", "broken answers", [0, 1])]),
+    ];
   });
 }
 

@@ -1,17 +1,19 @@
+import { unique } from "../../base/records.js";
+import type { Gate } from "../../evidence/result.js";
+import { GATE_NAMES } from "../../evidence/result.js";
+import { rulesOf } from "../../readouts/parts.js";
 import type { Exploration, ExploredPoint } from "../../verdict/exploration.js";
-import type { Gate } from "../../verdict/gates.js";
-import { GATE_NAMES } from "../../verdict/wording.js";
-import { change, exact, level, type Show, unique } from "../wording.js";
+import { change, exact, level, type Show } from "../wording.js";
 import { type HeatCell, type HeatMap, heatMap } from "./heat-map.js";
 
 const MAPS: [name: string, Gate, read: (point: ExploredPoint) => number | null, Show, neutral: number][] = [
-  ["Effect, ΔAPC", "controllability", ({ deltaApc }) => deltaApc, change, 0],
+  ["Effect", "controllability", ({ deltaApc }) => deltaApc, change, 0],
   ["Capability, ΔACC_cap", "utility", ({ deltaAccCap }) => deltaAccCap, change, 0],
   ["Worst retention", "robustness", ({ worstRetention }) => worstRetention, level, 1],
 ];
 
 /** A row for each layer. Where the layers' strengths differ, as for set and cap, each cell names its own. */
-export function explorationMaps({ task, method, points, pick }: Exploration): HeatMap[] {
+export function explorationMaps({ task, method, points, pick, readout }: Exploration): HeatMap[] {
   const rows = unique(points.map(({ layer }) => layer)).map((layer) => points.filter((point) => point.layer === layer));
   const alphas = unique(points.map(({ alpha }) => alpha));
   const isShared = rows.every(({ length }) => length === alphas.length);
@@ -23,9 +25,9 @@ export function explorationMaps({ task, method, points, pick }: Exploration): He
       text: show(read(point) as number) + (point === points[pick] ? " ★" : point.isWrecked ? " †" : ""),
       detail: isShared ? undefined : `α ${exact(point.alpha)}`,
       shade: ((read(point) as number) - neutral) / largest,
-      isMarked: point.gates[gate] !== "fail",
+      isMarked: point.gates[gate] === "pass",
     });
-    const subtitle = `${task}. Outlined: ${GATE_NAMES[gate]} is not failed. ★ picked, † hardly answers.`;
+    const subtitle = `${task}. Outlined: ${GATE_NAMES[gate]} passes. ★ selected, † ${rulesOf({ readout }).harm}.`;
     const cells = rows.map((row): [string, HeatCell[]] => [`layer ${row[0].layer}`, row.map(cellOf)]);
     return heatMap(`${method}: ${name}`, subtitle, ["Layer", ...columns], cells);
   });

@@ -1,6 +1,6 @@
 import * as Plot from "@observablehq/plot";
 import { range } from "../../base/numbers.js";
-import type { Interval } from "../../verdict/resampler.js";
+import type { Interval } from "../../evidence/resampler.js";
 import { linesOf } from "../lines.js";
 import { type Chart, draw, type Look, MUTED, widthOf } from "./draw.js";
 

@@ -1,25 +1,26 @@
-import { gateInputs } from "../../verdict/gate-inputs.js";
-import { decideGates } from "../../verdict/gates.js";
-import { excludesZero, type Interval } from "../../verdict/resampler.js";
-import type { Result } from "../../verdict/result.js";
-import type { Thresholds } from "../../verdict/thresholds.js";
+import type { Interval } from "../../evidence/resampler.js";
+import { excludesZero } from "../../evidence/resampler.js";
+import type { Verdict } from "../../evidence/result.js";
+import type { Thresholds } from "../../evidence/thresholds.js";
+import { rulesOf, titleOf } from "../../readouts/parts.js";
+import { meets } from "../../verdict/gates.js";
 import { change, level, span, stressorsOf, UNSTEERED } from "../wording.js";
 import { FULL_SHADE, type HeatCell, type HeatMap, type HeatRow, heatMap } from "./heat-map.js";
 
 /** One task's APC, with the unsteered model's beside the methods', and then the effect that is left. */
-export function stressMaps(results: Result[], thresholds: Thresholds): HeatMap[] {
+export function stressMaps(results: Verdict[], thresholds: Thresholds): HeatMap[] {
   const stressors = stressorsOf(results);
   if (stressors.length === 0) return [];
-  const [{ task, base }] = results;
+  const [task, { base }, { names }] = [titleOf(results[0]), results[0], rulesOf(results[0])];
   const stressed = stressors.map((name) => results.flatMap(({ stress }) => stress[name] ?? [])[0]);
   const methods = results.map(({ method }) => method);
   const rowsOf = (
-    clean: (result: Result) => HeatCell,
-    under: (result: Result, name: string) => HeatCell,
+    clean: (result: Verdict) => HeatCell,
+    under: (result: Verdict, name: string) => HeatCell,
   ): HeatRow[] => [
     ["clean", results.map(clean)],
     ...stressors.map((name, index): HeatRow => {
-      const gap = ({ notApplicable }: Result): string => (name in notApplicable ? "not applicable" : "not measured");
+      const gap = ({ notApplicable }: Verdict): string => (name in notApplicable ? "not applicable" : "not measured");
       const cells = results.map((result) =>
         result.stress[name] ? under(result, name) : { text: gap(result), shade: 0 },
       );
@@ -37,8 +38,7 @@ export function stressMaps(results: Result[], thresholds: Thresholds): HeatMap[]
     ({ steered }) => apcCell(steered.apc),
     (result, name) => {
       const { apc, retention } = result.stress[name];
-      const alone = decideGates({ ...gateInputs(result), stressApc: { [name]: apc } }, thresholds);
-      return alone.gates.robustness === "fail"
+      return !meets({ bound: thresholds.retention }, retention)
         ? { ...apcCell(apc), detail: `✗ Ret ${level(retention)}`, shade: -1 }
         : { ...apcCell(apc), detail: `✓ Ret ${level(retention)}` };
     },
@@ -65,13 +65,13 @@ export function stressMaps(results: Result[], thresholds: Thresholds): HeatMap[]
   const unreadable = stressed.some((one) => one.unreadable) ? " † The unsteered model cannot read these prompts." : "";
   return [
     heatMap(
-      "APC under stress",
+      `${names.level} under stress`,
       `${task}. ✗: retention is below ${thresholds.retention}.${unreadable}`,
       ["Prompts", UNSTEERED, ...methods],
       apcRows.map(([label, cells], index) => [label, [unsteered[index], ...cells]]),
     ),
     heatMap(
-      "ΔAPC under stress",
+      `${names.change} under stress`,
       `${task}: steered less unsteered. Outlined: the 95% interval excludes 0.${unreadable}`,
       ["Prompts", ...methods],
       effectRows,

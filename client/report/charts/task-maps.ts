@@ -1,8 +1,10 @@
-import type { Gate } from "../../verdict/gates.js";
-import type { Result } from "../../verdict/result.js";
-import type { Thresholds } from "../../verdict/thresholds.js";
-import { GATE_NAMES } from "../../verdict/wording.js";
-import { change, level, type Show, UNSTEERED, unique } from "../wording.js";
+import { unique } from "../../base/records.js";
+import type { Gate, Verdict } from "../../evidence/result.js";
+import { GATE_NAMES } from "../../evidence/result.js";
+import type { Thresholds } from "../../evidence/thresholds.js";
+import { rulesOf } from "../../readouts/parts.js";
+import type { Rules } from "../../readouts/rules.js";
+import { change, level, type Show, UNSTEERED } from "../wording.js";
 import { FULL_SHADE, type HeatCell, type HeatMap, type HeatRow, heatMap, NO_CELL } from "./heat-map.js";
 
 interface Metric {
@@ -11,19 +13,19 @@ interface Metric {
   show: Show;
   /** It gets no shade. */
   neutral: number;
-  read: (result: Result) => number | null | undefined;
-  readBase?: (result: Result) => number;
+  read: (result: Verdict) => number | null | undefined;
+  readBase?: (result: Verdict) => number | undefined;
 }
 
-const metricsFor = ({ retention }: Thresholds): Metric[] => [
+const metricsFor = ({ retention }: Thresholds, { names }: Rules): Metric[] => [
   ...(["apc", "acc"] as const).map(
     (field): Metric => ({
-      ...{ name: field.toUpperCase(), gate: "controllability", show: level, neutral: 0.5 },
+      ...{ name: field === "apc" ? names.level : "ACC", gate: "controllability", show: level, neutral: 0.5 },
       read: ({ steered }) => steered[field],
       readBase: ({ base }) => base[field],
     }),
   ),
-  { name: "ΔAPC", gate: "controllability", show: change, neutral: 0, read: ({ deltaApc }) => deltaApc },
+  { name: names.change, gate: "controllability", show: change, neutral: 0, read: ({ deltaApc }) => deltaApc },
   { name: "ΔACC_cap", gate: "utility", show: change, neutral: 0, read: ({ capability }) => capability?.deltaAcc },
   {
     name: "Worst retention",
@@ -35,9 +37,9 @@ const metricsFor = ({ retention }: Thresholds): Metric[] => [
 ];
 
 /** Each gate's figures, with a row for each task and a column for each method. */
-export function taskMaps(results: Result[], thresholds: Thresholds): HeatMap[] {
+export function taskMaps(results: Verdict[], thresholds: Thresholds): HeatMap[] {
   const [tasks, methods] = (["task", "method"] as const).map((field) => unique(results.map((result) => result[field])));
-  return metricsFor(thresholds).flatMap(({ name, gate, show, neutral, read, readBase }) => {
+  return metricsFor(thresholds, rulesOf(results[0])).flatMap(({ name, gate, show, neutral, read, readBase }) => {
     const values = results.flatMap((result) => read(result) ?? []);
     if (values.length === 0) return [];
     const largest = Math.max(FULL_SHADE, ...values.map((value) => Math.abs(value - neutral)));

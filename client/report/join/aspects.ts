@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
-import type { Settings } from "../../protocol/settings.js";
+import { unique } from "../../base/records.js";
+import { titleOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
-import { hasQuiz } from "../../verdict/evidence.js";
-import { list, unique } from "../wording.js";
+import type { Settings } from "../../settings/settings.js";
+import { list } from "../wording.js";
 import type { NamedRun } from "./read-runs.js";
 
 /** Something on which runs must agree to be compared. Only runs that have it, with the same `scope`, can disagree. */
@@ -18,7 +19,7 @@ const FREE_SETTINGS: string[] = [
   ...(["calibration", "seeds", "stressors", "controls", "diagnostics", "diagnosticStressor"] as const),
   ...(["testSize", "capabilitySize", "limit", "seed", "positions", "thresholds", "stressorTexts"] as const),
   ...(["operation", "everywhere", "keepNorm", "reduce", "combine", "systemPrompt"] as const),
-  ...(["rule", "length", "ask"] as const),
+  ...(["rule", "length", "ask", "maxTokens", "temperature"] as const),
 ] satisfies (keyof Settings)[];
 
 const digest = (value: unknown): string => hash("sha256", JSON.stringify(value)).slice(0, 12);
@@ -37,8 +38,16 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
     { name: "other settings", value: others.length > 0 ? JSON.stringify(Object.fromEntries(others)) : "none" },
   ];
 
-  for (const { task, reduces = task, items, stress, customStressors, capability } of results.filter(hasQuiz)) {
-    const itemsValue = describeItems(record, items);
+  for (const verdict of verdictsOf(results)) {
+    const { reduces = verdict.task, items, stress, customStressors, capability, scorer, base } = verdict;
+    const task = titleOf(verdict);
+    const questions = base.answers?.map(({ question }) => question);
+    const itemsValue = questions ? `${questions.length} with hash ${digest(questions)}` : describeItems(record, items);
+    if (scorer) {
+      const { maxTokens, temperature, seed } = settings;
+      const sampling = `${maxTokens} tokens at temperature ${temperature}${temperature > 0 ? ` with seed ${seed}` : ""}`;
+      aspects.push({ name: `scorer of ${task}`, value: scorer.name }, { name: `answers of ${task}`, value: sampling });
+    }
     aspects.push({ name: `test items of ${task}`, value: itemsValue });
     for (const name of Object.keys(stress)) {
       // Without its prompts, nothing shows that a user's function is the same in two runs.
@@ -60,13 +69,7 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
     });
     aspects.push({ name: "capability items", value: benchmarks.join(", ") });
   }
-  for (const { task, text } of results) {
-    if (text)
-      aspects.push({
-        name: `text of ${task}`,
-        value: `${text.scorer.name}, on questions with hash ${digest(text.base.answers.map(({ question }) => question))}`,
-      });
-  }
+
   return [...new Map(aspects.map((aspect) => [JSON.stringify(aspect), aspect])).values()];
 }
 

@@ -1,5 +1,7 @@
+import { unique } from "../../base/records.js";
+import { titleOf } from "../../readouts/parts.js";
 import { type Entry, entriesOf } from "../tables/entry.js";
-import { list, unique } from "../wording.js";
+import { list } from "../wording.js";
 import { type Aspect, aspectsOf, conflict } from "./aspects.js";
 import type { NamedRun } from "./read-runs.js";
 
@@ -51,7 +53,8 @@ function areComparable(a: Described, b: Described): boolean {
 
 /** A method that two runs tried on one task, perhaps at two strengths, is named with its run. */
 function tellMethodsApart(entries: Entry[]): Entry[] {
-  const isTwin = (a: Entry, b: Entry): boolean => a !== b && a.method === b.method && a.result.task === b.result.task;
+  const isTwin = (a: Entry, b: Entry): boolean =>
+    a !== b && a.method === b.method && titleOf(a.result) === titleOf(b.result);
   const repeated = entries.filter((a) => entries.some((b) => isTwin(a, b))).map(({ method }) => method);
   return entries.map((entry) =>
     repeated.includes(entry.method) ? { ...entry, method: `${entry.method} [${entry.run}]` } : entry,

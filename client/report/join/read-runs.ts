@@ -1,9 +1,10 @@
 import { realpath, stat } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import { FaithSteerError } from "../../base/errors.js";
+import { verdictsOf } from "../../readouts/parts.js";
 import { loadPrompts, PROMPTS_FILE, type PromptSet } from "../../record/prompt-file.js";
-import { loadRun, quizzesOf, RESULTS_FILE, type RunRecord } from "../../record/run-record.js";
-import { conditionsOf, findPrompts } from "../conditions.js";
+import { loadRun, RESULTS_FILE, type RunRecord } from "../../record/run-record.js";
+import { conditionsOf, findPrompts, hasPrompts } from "../conditions.js";
 
 export interface NamedRun {
   /** Different for each run. */
@@ -27,9 +28,9 @@ export async function readRuns(paths: string[]): Promise<NamedRun[]> {
     const prompts = folder === undefined ? undefined : await loadPrompts(folder);
     if (
       prompts &&
-      quizzesOf(record)
-        .results.flatMap(conditionsOf)
-        .some((condition) => findPrompts(prompts, condition) < 0)
+      verdictsOf(record.results)
+        .flatMap(conditionsOf)
+        .some((condition) => hasPrompts(condition) && findPrompts(prompts, condition) < 0)
     ) {
       throw new FaithSteerError(
         `${path}: ${PROMPTS_FILE} must have the items of ${RESULTS_FILE}, got others. Repeat the run, or delete ${PROMPTS_FILE}.`,

@@ -1,11 +1,11 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { unique } from "../../base/records.js";
 import { writeWhole } from "../../base/write-whole.js";
+import { GATE_NAMES, GATES } from "../../evidence/result.js";
+import { titleOf } from "../../readouts/parts.js";
 import { PROMPTS_FILE } from "../../record/prompt-file.js";
-import { hasQuiz } from "../../verdict/evidence.js";
-import { GATES } from "../../verdict/gates.js";
 import { groupFlags } from "../../verdict/group-flags.js";
-import { GATE_NAMES } from "../../verdict/wording.js";
 import { methodsParagraph } from "../methods/paragraph.js";
 import { provenanceOf } from "../provenance.js";
 import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
@@ -15,10 +15,7 @@ import * as gates from "../tables/gate-tables.js";
 import { mainTable } from "../tables/main-table.js";
 import * as metrics from "../tables/metric-tables.js";
 import type { Table } from "../tables/table.js";
-import { textTable } from "../tables/text-table.js";
 import { TERMS, termsIn } from "../terms.js";
-import { byKind, taskOf, verdictsOf } from "../verdicts.js";
-import { unique } from "../wording.js";
 import { writeCsvFolder } from "./csv-folder.js";
 import { type Document, type Listing, latexDocument, markdownDocument } from "./documents.js";
 import { itemsCsv } from "./items-csv.js";
@@ -28,11 +25,10 @@ import { type NamedRun, readRuns } from "./read-runs.js";
 /** Joins runs into tables in the folder `out`. It returns the files' paths, and what a reader must be told. */
 export async function writeTables(paths: string[], out: string): Promise<{ files: string[]; warnings: string[] }> {
   const runs = await readRuns(paths);
-  const { entries: all, differences, caution } = joinRuns(runs);
-  const entries = all.filter(({ result }) => hasQuiz(result));
+  const { entries, differences, caution } = joinRuns(runs);
   const withCaution = (table: Table): Table => (caution ? { ...table, notes: [...table.notes, caution] } : table);
-  const [main, ...tables] = [mainTable(all), ...paperTables(entries), textTable(all)].filter(hasRows).map(withCaution);
-  const listings = [termsOf([main, ...tables]), ...byTask(all).flatMap(warningsOf), ...runs.map(aboutRun)];
+  const [main, ...tables] = [mainTable(entries), ...paperTables(entries)].filter(hasRows).map(withCaution);
+  const listings = [termsOf([main, ...tables]), ...byTask(entries).map(warningsOf), ...runs.map(aboutRun)];
   const document: Document = {
     differences,
     methods: methodsParagraph(runs),
@@ -66,23 +62,17 @@ function aboutRun({ name, record }: NamedRun): Listing {
   return { title: `Run ${name}`, lines: [...facts, ...record.warnings.map((warning) => `Warning: ${warning}`)] };
 }
 
-/** Of one model and task: for its quiz, and for its text. */
-function warningsOf(entries: Entry[]): Listing[] {
-  // A method that two runs tried is named with its run.
-  const verdicts = entries.flatMap(({ method, result, record }) =>
-    verdictsOf(result, record).map((verdict) => ({ ...verdict, result: { ...result, method } })),
-  );
-  return byKind(verdicts).map((own) => {
-    const warned = own.map(({ result: { method }, reasons, flags }) => {
-      const failures = GATES.filter((gate) => reasons[gate].length > 0).map((gate) => ({
-        code: gate,
-        message: `${GATE_NAMES[gate]}: ${reasons[gate].join("; ")}.`,
-      }));
-      return { method, flags: [...failures, ...flags] };
-    });
-    const lines = groupFlags(warned).map(({ who, message }) => (who ? `${who}: ${message}` : message));
-    return { title: `Reasons and warnings: ${taskOf(own[0])}, on ${entries[0].model}`, lines };
+/** Of one model, task and readout. */
+function warningsOf(entries: Entry[]): Listing {
+  const warned = entries.map(({ method, result: { reasons, flags } }) => {
+    const failures = GATES.filter((gate) => reasons[gate].length > 0).map((gate) => ({
+      code: gate,
+      message: `${GATE_NAMES[gate]}: ${reasons[gate].join("; ")}.`,
+    }));
+    return { method, flags: [...failures, ...flags] };
   });
+  const lines = groupFlags(warned).map(({ who, message }) => (who ? `${who}: ${message}` : message));
+  return { title: `Reasons and warnings: ${titleOf(entries[0].result)}, on ${entries[0].model}`, lines };
 }
 
 function hasRows({ rows }: Table): boolean {

@@ -1,19 +1,20 @@
-import type { Result } from "../../verdict/result.js";
-import { groupBy, list, quoted, unique } from "../wording.js";
+import { groupBy, unique } from "../../base/records.js";
+import type { Verdict } from "../../evidence/result.js";
+import { list, quoted } from "../wording.js";
 
-type Gaps = Pick<Result, "unmeasured" | "notApplicable">;
+type Gaps = Pick<Verdict, "unmeasured" | "notApplicable">;
 
 const KINDS = { unmeasured: "not measured", notApplicable: "not applicable" };
 
 /** Exactly which results lack which stressors. */
-export function describeGaps(gate: string, results: Result[], gapsOf: (result: Result) => Gaps): string[] {
+export function describeGaps(gate: string, results: Verdict[]): string[] {
   return (Object.keys(KINDS) as (keyof Gaps)[]).flatMap((kind) => {
     const whoLacks = (name: string): string =>
       nameResults(
-        results.filter((result) => Object.hasOwn(gapsOf(result)[kind], name)),
+        results.filter((result) => Object.hasOwn(result[kind], name)),
         results,
       );
-    const names = unique(results.flatMap((result) => Object.keys(gapsOf(result)[kind])));
+    const names = unique(results.flatMap((result) => Object.keys(result[kind])));
     return groupBy(names, (name) => [whoLacks(name)]).map(
       (same) => `${gate} lacks ${list(same)} (${KINDS[kind]}) for ${whoLacks(same[0])}.`,
     );
@@ -21,15 +22,15 @@ export function describeGaps(gate: string, results: Result[], gapsOf: (result: R
 }
 
 /** Some of the results, in as few words as still leave no doubt which. */
-export function nameResults(some: Result[], all: Result[]): string {
+export function nameResults(some: Verdict[], all: Verdict[]): string {
   if (some.length === all.length) return "every result";
   const rest = all.filter((result) => !some.includes(result));
   const [named, excepted] = [spellOut(some, all), `every result (except ${spellOut(rest, all)})`];
   return excepted.length < named.length ? excepted : named;
 }
 
-function spellOut(some: Result[], all: Result[]): string {
-  const whole = (field: "task" | "method", among: Result[]): string[] =>
+function spellOut(some: Verdict[], all: Verdict[]): string {
+  const whole = (field: "task" | "method", among: Verdict[]): string[] =>
     unique(among.map((result) => result[field])).filter((name) =>
       all.every((result) => result[field] !== name || some.includes(result)),
     );

@@ -1,5 +1,6 @@
+import { groupBy, unique } from "../../base/records.js";
 import type { RunRecord } from "../../record/run-record.js";
-import { groupBy, list, quoted, unique } from "../wording.js";
+import { list, quoted } from "../wording.js";
 import { sentencesOf } from "./sentences.js";
 
 interface Run {

@@ -1,24 +1,35 @@
-import { givenAlpha } from "../../protocol/settings.js";
-import { quizzesOf, type RunRecord } from "../../record/run-record.js";
+import { groupBy, unique } from "../../base/records.js";
+import { isBeyondPaper } from "../../evidence/evidence.js";
+import { RESAMPLES } from "../../evidence/resampler.js";
+import type { Gate, Verdict } from "../../evidence/result.js";
+import { GATE_NAMES, GATES } from "../../evidence/result.js";
+import { rulesOf, verdictsOf } from "../../readouts/parts.js";
+import type { RunRecord } from "../../record/run-record.js";
+import { givenAlpha } from "../../settings/settings.js";
 import { SUBSTITUTE_MARK } from "../../suites/suite.js";
 import { definitionOf } from "../../vectors/operations.js";
-import { hasQuiz, isBeyondPaper } from "../../verdict/evidence.js";
-import { RESAMPLES } from "../../verdict/resampler.js";
-import type { Result } from "../../verdict/result.js";
-import { MOST_BROKEN_RISE, type TextVerdict } from "../../verdict/text-verdict.js";
-import { describeJudged, exact, list, marksOf, quoted, stressorsOf, unique } from "../wording.js";
+import { describeJudged, exact, list, marksOf, quoted, stressorsOf } from "../wording.js";
 import { describeGaps, nameResults } from "./gaps.js";
 
 /** What one run did, in sentences that each stand alone. */
 export function sentencesOf(record: RunRecord): string[] {
-  const { results, files } = record;
+  const { files } = record;
+  const results = verdictsOf(record.results);
   const substitutes = files.filter(({ file }) => file.endsWith(SUBSTITUTE_MARK));
   const names = substitutes.map(({ file }) => file.slice(0, -SUBSTITUTE_MARK.length));
   return [
     ...describeInterventions(results),
-    ...describeVectors(record),
-    ...(results.some(hasQuiz) ? describeQuiz(record) : []),
-    ...describeText(record),
+    ...describeVectors(
+      record,
+      groupBy(results, ({ task, method }) => [task, method]).map(([first]) => first),
+    ),
+    ...groupBy(results, ({ readout }) => [readout]).flatMap((own) => [
+      ...describeItems(record, own),
+      ...describeGates(record, own),
+    ]),
+    results.some(({ intervals }) => intervals.apc)
+      ? `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), studentised for VAR, or Tango's paired score interval for a change in a share.`
+      : "The test items were too few for intervals.",
     ...(names.length > 0 ? [`Substitute data stood in for the publishers' files of ${list(names)}.`] : []),
     ...(results.flatMap(marksOf).includes("demonstration")
       ? ["Gate 2 rests on a small, model-written set, so it is a demonstration and not the FaithSteer-BENCH benchmark."]
@@ -26,49 +37,24 @@ export function sentencesOf(record: RunRecord): string[] {
   ];
 }
 
-function describeText({ results: all, settings }: RunRecord): string[] {
-  const results = all.filter(({ text }) => text);
-  if (results.length === 0) return [];
-  const textOf = ({ text }: Result): TextVerdict => text as TextVerdict;
-  const { maxTokens = 128, temperature, thresholds } = settings;
+function describeItems({ settings, results: all }: RunRecord, results: Verdict[]): string[] {
+  const { maxTokens, temperature } = settings;
   const answers = temperature ? `answers at temperature ${temperature}` : "greedy answers";
-  const stressors = unique(results.flatMap((result) => Object.keys(textOf(result).stress)));
-  const capability = results.some(({ capability }) => capability)
-    ? ` and ΔACC_cap ≥ ${exact(thresholds.deltaAccCap)}`
-    : "";
-  return [
-    ...unique(
-      results.map(
-        (result) =>
-          `For ${quoted(result.task)}, we judged ${answers} of up to ${maxTokens} tokens to ${textOf(result).base.answers.length} questions, scored by ${textOf(result).scorer.name}, with broken answers scoring 0.`,
-      ),
-    ),
-    `The gates on text are FaithSteer's own: Gate 1 required a mean score ≥ ${thresholds.apc} and a rise ≥ ${exact(thresholds.deltaApc)}, and Gate 2 a rise of at most ${MOST_BROKEN_RISE} in the share of broken answers${capability}.`,
-    ...(stressors.length > 0
-      ? [
-          `Gate 3 on text required a worst retention of at least ${thresholds.retention} under ${list(stressors)}.`,
-          ...describeGaps("Gate 3 on text", results, textOf),
-        ]
-      : ["Gate 3 on text was not measured."]),
-  ];
-}
-
-function describeQuiz(whole: RunRecord): string[] {
-  const record = quizzesOf(whole);
-  const { results } = record;
+  const written = results.flatMap(({ task, items, scorer }) =>
+    scorer
+      ? `For ${quoted(task)}, we judged ${answers} of up to ${maxTokens} tokens to ${items.length} questions, scored by ${scorer.name}, with broken answers scoring 0.`
+      : [],
+  );
+  if (written.length > 0) return unique(written);
   const tasks = unique(results.map(({ task }) => task));
-  const isEveryTask = whole.results.every(({ task }) => tasks.includes(task));
+  const isEveryTask = all.every(({ task }) => tasks.includes(task));
   return [
     `${isEveryTask ? "Each task" : `For ${list(tasks.map(quoted))}, a quiz`} had ${countOf(results, ({ items }) => items.length)} multiple-choice test items, scored by the next-token probabilities of the option labels, normalised over the options.`,
-    ...describeGates(record),
-    results.some(({ intervals }) => intervals.apc)
-      ? `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), studentised for VAR, or Tango's paired score interval for a change in accuracy.`
-      : "The test items were too few for intervals.",
   ];
 }
 
-function describeInterventions(results: Result[]): string[] {
-  const sentenceOf = (result: Result): string => {
+function describeInterventions(results: Verdict[]): string[] {
+  const sentenceOf = (result: Verdict): string => {
     const { alpha, everywhere, keepNorm, layers, positions, operation, method } = result;
     if (alpha === null) return `The row ${method} is ${describeJudged(result)}.`;
     const blocks = everywhere ? "every decoder block" : layers ? "one or more decoder blocks" : "one decoder block";
@@ -81,28 +67,27 @@ function describeInterventions(results: Result[]): string[] {
   return unique([
     ...results.map(sentenceOf),
     ...results.flatMap(({ task, reduces }) =>
-      reduces ? `For ${quoted(task)}, the target was the answer that does not match the behaviour.` : [],
+      reduces ? `For ${quoted(task)}, the aim was to lower the behaviour, so the target was its absence.` : [],
     ),
     ...(results.some(isBeyondPaper)
       ? [
-          "FaithSteer-BENCH defines its gates for an added vector that raises a behaviour; their use beyond that is FaithSteer's.",
+          "FaithSteer-BENCH defines its gates for an added vector that raises a behaviour on a quiz; their use beyond that is FaithSteer's.",
         ]
       : []),
   ]);
 }
 
-function describeVectors({ repeats, settings, ...record }: RunRecord): string[] {
-  const results = record.results.filter(({ alpha }) => alpha !== null);
+function describeVectors({ repeats, settings }: RunRecord, rows: Verdict[]): string[] {
+  const results = rows.filter(({ alpha }) => alpha !== null);
   const sentences: string[] = [];
-  const about = (applies: (result: Result) => unknown, say: (some: Result[]) => string): void => {
+  const about = (applies: (result: Verdict) => unknown, say: (some: Verdict[]) => string): void => {
     const some = results.filter(applies);
     if (some.length === 0) return;
-    const text =
-      some.length === record.results.length ? say(some) : `For ${nameResults(some, record.results)}, ${say(some)}`;
+    const text = some.length === rows.length ? say(some) : `For ${nameResults(some, rows)}, ${say(some)}`;
     sentences.push(`${text.replace(/^[a-z]/, (first) => first.toUpperCase())}.`);
   };
-  const wasSearched = ({ extraction }: Result): boolean => extraction?.layerSearch !== undefined;
-  const wasCalibrated = ({ calibration, alpha, method }: Result): boolean =>
+  const wasSearched = ({ extraction }: Verdict): boolean => extraction?.layerSearch !== undefined;
+  const wasCalibrated = ({ calibration, alpha, method }: Verdict): boolean =>
     calibration?.alpha === alpha && givenAlpha(settings, method) === undefined;
 
   about(
@@ -114,9 +99,7 @@ function describeVectors({ repeats, settings, ...record }: RunRecord): string[] 
     ({ extraction }) => !extraction,
     () => "vectors were made outside FaithSteer",
   );
-  // Text has only CAA's search. A run of release 0.2.0 or older says so in its settings alone.
-  const isOwn = (result: Result): boolean =>
-    result.extraction?.ownSearch ?? (hasQuiz(result) && settings.layerSearch === "own");
+  const isOwn = ({ extraction }: Verdict): boolean => extraction?.ownSearch === true;
   about(
     (result) => wasSearched(result) && !isOwn(result),
     () => "the layer was chosen with CAA's vector, whatever the method, by a search on a held-out calibration split",
@@ -129,14 +112,14 @@ function describeVectors({ repeats, settings, ...record }: RunRecord): string[] 
     (result) => !wasSearched(result) && !result.pickedFrom,
     () => "the layer was fixed in advance",
   );
-  const itemsOf = (some: Result[]): string => countOf(some, ({ calibration }) => calibration?.items);
+  const itemsOf = (some: Verdict[]): string => countOf(some, ({ calibration }) => calibration?.items);
   about(
-    (result) => wasCalibrated(result) && !result.calibration?.onText,
+    (result) => wasCalibrated(result) && result.calibration?.readout === "choice",
     (some) =>
       `α was chosen from a grid by APC on ${itemsOf(some)} calibration items${settings.pool ? ", pooled over the tasks" : ""}`,
   );
   about(
-    (result) => wasCalibrated(result) && result.calibration?.onText,
+    (result) => wasCalibrated(result) && result.calibration?.readout === "answer",
     (some) => `α was chosen from a grid by the mean score of the answers to ${itemsOf(some)} calibration questions`,
   );
   about(
@@ -152,29 +135,36 @@ function describeVectors({ repeats, settings, ...record }: RunRecord): string[] 
   return sentences;
 }
 
-function describeGates({ results, settings: { thresholds }, stressorVersion }: RunRecord): string[] {
-  const { apc, deltaApc, deltaAcc, deltaAccCap, retention } = thresholds;
+function describeGates({ stressorVersion }: RunRecord, results: Verdict[]): string[] {
   const benchmarks = (results[0].capability?.benchmarks ?? []).map(
     ({ name, parts }) => `${name} (${parts.flatMap(({ rows }) => rows).length} items)`,
   );
   const stressors = stressorsOf(results);
   const own = unique(results.flatMap(({ customStressors }) => customStressors)).filter((name) => name !== "clean");
-  const marks = results.flatMap(marksOf);
+  const wording = `FaithSteer's stressor wording, version ${stressorVersion}${own.length > 0 ? `, but our own for ${list(own)}` : ""}`;
+  const where: Record<string, string> = {
+    deltaAccCap: ` on ${list(benchmarks)}`,
+    retention: ` under ${list(stressors)} (${wording})`,
+  };
+  const nameOf = (gate: Gate): string => GATE_NAMES[gate] + rulesOf(results[0]).names.suffix;
+  const gates = GATES.map((gate) => {
+    const required = results
+      .flatMap(({ criteria }) => criteria.filter((finding) => finding.gate === gate))
+      .map(
+        ({ name, metric, bound, isCeiling }) =>
+          `${name} ${isCeiling ? "≤" : "≥"} ${exact(bound)}${where[metric] ?? ""}`,
+      );
+    return `${nameOf(gate)} ${required.length > 0 ? `required ${list(unique(required))}` : "was not measured"}.`;
+  });
   return [
-    `Gate 1 required APC ≥ ${apc}, ΔAPC ≥ ${exact(deltaApc)}, ΔACC ≥ ${exact(deltaAcc)} and VAR ≤ ${thresholds.var}.`,
-    benchmarks.length > 0
-      ? `Gate 2 required a mean change in accuracy of at least ${exact(deltaAccCap)} on ${list(benchmarks)}.`
-      : "Gate 2 was not measured.",
-    stressors.length > 0
-      ? `Gate 3 required a worst APC retention of at least ${retention} under ${list(stressors)} (FaithSteer's stressor wording, version ${stressorVersion}${own.length > 0 ? `, but our own for ${list(own)}` : ""}).`
-      : "Gate 3 was not measured.",
-    ...(stressors.length > 0 ? describeGaps("Gate 3", results, (result) => result) : []),
-    marks.includes("custom protocol") &&
+    ...gates,
+    ...(stressors.length > 0 ? describeGaps(nameOf("robustness"), results) : []),
+    results.some(({ customProtocol }) => customProtocol) &&
       "This is a custom protocol: its thresholds or prompts are not the standard ones.",
   ].filter((sentence) => sentence !== false);
 }
 
-function countOf(results: Result[], count: (result: Result) => number | undefined): string {
+function countOf(results: Verdict[], count: (result: Verdict) => number | undefined): string {
   const counts = results.flatMap((result) => count(result) ?? []);
   return unique([Math.min(...counts), Math.max(...counts)]).join(" to ");
 }

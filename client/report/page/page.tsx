@@ -1,18 +1,19 @@
 import { hash } from "node:crypto";
 import type { JSX } from "preact";
 import { renderToString } from "preact-render-to-string";
+import { groupBy, unique } from "../../base/records.js";
+import { verdictsOf } from "../../readouts/parts.js";
 import type { PromptSet } from "../../record/prompt-file.js";
 import type { RunRecord } from "../../record/run-record.js";
-import { hasQuiz } from "../../verdict/evidence.js";
 import { browseAnswers } from "../browser/browse-answers.js";
 import { browseItems } from "../browser/browse-items.js";
 import { followTask } from "../browser/follow-task.js";
 import { packItemData } from "../browser/item-data.js";
 import { startControls } from "../browser/page-controls.js";
 import { searchFor } from "../browser/search-for.js";
-import { list, quoted, unique } from "../wording.js";
+import { list, quoted } from "../wording.js";
 import { Note, Picker } from "./parts.js";
-import { needsPicker, type Section, sectionsOf } from "./sections.js";
+import { type Section, sectionsOf } from "./sections.js";
 import { STYLE } from "./style.js";
 import { Legend } from "./terms.js";
 import { Marks } from "./verdicts.js";
@@ -29,16 +30,13 @@ const POLICY = `default-src 'none'; style-src 'unsafe-inline'; img-src data:; sc
 export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
   const { model, results, settings } = record;
   const names = unique(results.map(({ task }) => task));
-  const tasks = names.map((name) => results.filter(({ task }) => task === name));
+  const tasks = groupBy(verdictsOf(results), ({ task }) => [task]);
   const methods = unique(results.map(({ method }) => method));
   const sections = sectionsOf(record, tasks).map((section) => ({
     ...section,
     id: section.title.split(" ")[0].toLowerCase(),
   }));
-  const itemData = packItemData(
-    tasks.map((own) => own.filter(hasQuiz)),
-    prompts,
-  );
+  const itemData = packItemData(tasks, prompts);
 
   const page = (
     <html lang="en">
@@ -54,7 +52,7 @@ export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
         <header>
           <p class="brand">FaithSteer report</p>
           <h1>
-            {model.model} <Marks results={results} />
+            {model.model} <Marks results={tasks.flat()} />
           </h1>
           <Note>
             {list(methods)} on {names.length > 3 ? `${names.length} tasks` : list(names.map(quoted))} ·{" "}
@@ -70,7 +68,7 @@ export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
             ))}
           </nav>
           <div class="tools needs-script">
-            {needsPicker(tasks) && <Picker name="task" label="Task" options={[...names.entries()]} />}
+            {tasks.length > 1 && <Picker name="task" label="Task" options={[...names.entries()]} />}
             <button type="button" id="theme" aria-label="Switch between light and dark">
               ◐ Theme
             </button>

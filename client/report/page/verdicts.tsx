@@ -1,12 +1,10 @@
 import type { JSX } from "preact";
-import { GATES, type Gate } from "../../verdict/gates.js";
-import type { Result } from "../../verdict/result.js";
-import type { TextVerdict } from "../../verdict/text-verdict.js";
-import { GATE_LABELS, GATE_NAMES } from "../../verdict/wording.js";
-import { describeCarryOver } from "../tables/text-table.js";
-import { type Mark, signOf } from "../terminal/standing.js";
-import { byKind, SIGN_LEGEND, taskOf, type Verdict } from "../verdicts.js";
-import { change, describeJudged, describePositions, level, list, marksOf, unique } from "../wording.js";
+import { unique } from "../../base/records.js";
+import type { Gate, Verdict } from "../../evidence/result.js";
+import { GATE_LABELS, GATE_NAMES, GATES } from "../../evidence/result.js";
+import { rulesOf, titleOf } from "../../readouts/parts.js";
+import { briefWarnings, byTitle, carryOver, describeScope, doubtOf, SIGN_LEGEND, signOf } from "../standing.js";
+import { change, describeJudged, describePositions, level, list, marksOf } from "../wording.js";
 import { Grid } from "./grid.js";
 import { Note } from "./parts.js";
 import { Defined } from "./terms.js";
@@ -17,16 +15,10 @@ const QUESTIONS: Record<Gate, string> = {
   utility: "are abilities kept?",
   robustness: "does it survive stress?",
 };
-const DOUBTS: Partial<Record<NonNullable<Mark["doubt"]>, string>> = {
-  borderline: "borderline",
-  "few items": "on too few items",
-  "starter set": "demonstration",
-  "by seed": "not with every seed",
-};
-const FLAGGED = "see the warnings";
+
 const MOST_NAMED = 3;
 
-export function Marks({ results }: { results: Result[] }): JSX.Element {
+export function Marks({ results }: { results: Verdict[] }): JSX.Element {
   return (
     <>
       {unique(results.flatMap(marksOf)).map((mark) => (
@@ -40,14 +32,14 @@ export function Marks({ results }: { results: Result[] }): JSX.Element {
 
 /** The whole run in one sentence. */
 export function Headline({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
-  const passing = verdicts.filter(({ marks }) => GATES.every((gate) => marks[gate].outcome === "pass"));
-  const names = passing.map((one) => `${one.result.method} on ${taskOf(one)}`);
+  const passing = verdicts.filter(({ profile }) => profile.length === GATES.length);
+  const names = passing.map((one) => `${one.method} on ${titleOf(one)}`);
   const who =
     names.length > MOST_NAMED ? `${names.length} of the ${verdicts.length} verdicts` : list(names) || "Nothing";
-  const doubted = passing.filter(({ marks }) => GATES.some((gate) => marks[gate].doubt)).length;
+  const doubted = passing.filter((one) => GATES.some((gate) => doubtOf(one, gate))).length;
   const caution = doubted === 0 ? "" : `, ${doubted < passing.length ? `${doubted} of them` : "but"} with doubts`;
   const counts = GATES.map((gate) => {
-    const count = (outcome: string): number => verdicts.filter(({ marks }) => marks[gate].outcome === outcome).length;
+    const count = (outcome: string): number => verdicts.filter(({ gates }) => gates[gate] === outcome).length;
     const open = count("incomplete") > 0 ? `, and ${count("incomplete")} incomplete` : "";
     return `${GATE_NAMES[gate]}: ${count("pass")} of ${verdicts.length} passed${open}.`;
   });
@@ -61,7 +53,7 @@ export function Headline({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
 
 /** Every task's gates on one screen. `tasks` holds each task's verdicts. */
 export function Overview({ tasks }: { tasks: Verdict[][] }): JSX.Element {
-  const methods = unique(tasks.flat().map(({ result }) => result.method));
+  const methods = unique(tasks.flat().map(({ method }) => method));
   const cell = (verdict?: Verdict): JSX.Element | undefined =>
     verdict && (
       <>
@@ -70,17 +62,17 @@ export function Overview({ tasks }: { tasks: Verdict[][] }): JSX.Element {
             <Chip key={gate} verdict={verdict} gate={gate} />
           ))}
         </span>
-        <small>{`${verdict.isText ? "score" : "APC"} ${verdict.levels.map(level).join(" → ")}`}</small>
-        <small class="doubt">{verdict.warnings[0]}</small>
+        <small>{`${rulesOf(verdict).names.level} ${level(verdict.base.apc)} → ${level(verdict.steered.apc)}`}</small>
+        <small class="doubt">{briefWarnings(verdict)[0]}</small>
       </>
     );
   const rows = tasks.flatMap((verdicts, index) =>
-    byKind(verdicts).map((own) => ({
+    byTitle(verdicts).map((own) => ({
       cells: [
         <a key="task" href="#verdict" data-picks={index}>
-          {taskOf(own[0])}
+          {titleOf(own[0])}
         </a>,
-        ...methods.map((method) => cell(own.find(({ result }) => result.method === method))),
+        ...methods.map((method) => cell(own.find((verdict) => verdict.method === method))),
       ],
     })),
   );
@@ -88,7 +80,7 @@ export function Overview({ tasks }: { tasks: Verdict[][] }): JSX.Element {
     <div class="card overview">
       <Note>
         <Defined
-          text={`The signs are Gates 1, 2 and 3: ${SIGN_LEGEND} Under them is APC, unsteered and steered. Pick a task for its reasons.`}
+          text={`The signs are Gates 1, 2 and 3: ${SIGN_LEGEND} Under them is APC or the mean score, unsteered and steered. Pick a task for its reasons.`}
         />
       </Note>
       <Grid headings={["Task", ...methods]} rows={rows} columnWidths={() => 140} />
@@ -96,49 +88,45 @@ export function Overview({ tasks }: { tasks: Verdict[][] }): JSX.Element {
   );
 }
 
-/** One task's verdicts on the quiz, and those on text. */
-export function TaskVerdicts({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
-  return (
-    <>
-      {byKind(verdicts).map((own, index) => (
-        <VerdictCard key={index} verdicts={own} />
-      ))}
-    </>
-  );
-}
-
-function VerdictCard({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
-  const results = verdicts.map(({ result }) => result);
-  const [{ isText }] = verdicts;
-  const [{ items, base, text }] = results;
-  const { answers, score } = (text as TextVerdict)?.base ?? {};
-  const scope = isText
-    ? `Written answers to ${answers.length} questions${describePositions(results)}. Unsteered: score ${level(score)}.`
-    : `${items.length} multiple-choice test items${describePositions(results)}. Unsteered: ACC ${level(base.acc)}, APC ${level(base.apc)}.`;
+/** One task's verdicts under one readout. `all` are those of the whole run. */
+export function VerdictCard({ verdicts, all }: { verdicts: Verdict[]; all: Verdict[] }): JSX.Element {
+  const [first] = verdicts;
+  const { base, scorer } = first;
+  const unsteered = [
+    base.acc === undefined ? [] : `ACC ${level(base.acc)}`,
+    `${rulesOf(first).names.level} ${level(base.apc)}`,
+  ];
+  const scope = `On ${describeScope(first)}${describePositions(verdicts)}. Unsteered: ${unsteered.flat().join(", ")}.`;
   const rows = verdicts.map((verdict) => ({
     cells: [
       <>
-        {verdict.result.method}
-        <small>{describeJudged(verdict.result)}</small>
-        <small class="doubt">{verdict.warnings[0]}</small>
+        {verdict.method}
+        <small>{describeJudged(verdict)}</small>
+        <small class="doubt">{briefWarnings(verdict)[0]}</small>
       </>,
       ...GATES.map((gate) => <GateCell key={gate} verdict={verdict} gate={gate} />),
     ],
   }));
+  const links = verdicts.flatMap((one) =>
+    scorer && carryOver(one, all) ? `${one.method}: ${carryOver(one, all)}` : [],
+  );
   return (
     <div class="card verdict">
       <h3>
-        {taskOf(verdicts[0])} <Marks results={results} />
+        {titleOf(first)} <Marks results={verdicts} />
       </h3>
       <Note>
-        <Defined text={scope} /> {isText && <a href="#text">Read the answers.</a>}
+        <Defined text={scope} /> {scorer && <a href="#text">Read the answers.</a>}
       </Note>
       <Grid
         headings={["Method", ...GATES.map((gate) => `${GATE_NAMES[gate]}: ${QUESTIONS[gate]}`)]}
         rows={rows}
         columnWidths={(column) => (column === 0 ? 140 : 180)}
       />
-      {isText && results.flatMap(describeCarryOver).map((note) => <Note key={note}>{note}</Note>)}
+      {links.map((note) => (
+        <Note key={note}>{note}</Note>
+      ))}
+      <Note>{SIGN_LEGEND}</Note>
       <VerdictWarnings verdicts={verdicts} />
     </div>
   );
@@ -146,25 +134,23 @@ function VerdictCard({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
 
 /** Only a pass with no doubt is filled. */
 function Chip({ verdict, gate, label }: { verdict: Verdict; gate: Gate; label?: string }): JSX.Element {
-  const mark = verdict.marks[gate];
-  const title = `${GATE_NAMES[gate]}: ${mark.outcome}${mark.doubt ? ` (${DOUBTS[mark.doubt] ?? FLAGGED})` : ""}`;
+  const [outcome, doubt] = [verdict.gates[gate], doubtOf(verdict, gate)];
   return (
-    <span class={`chip ${mark.outcome}${mark.doubt ? " doubted" : ""}`} title={title}>
-      {[signOf(mark), label].filter(Boolean).join(" ")}
+    <span
+      class={`chip ${outcome}${doubt ? " doubted" : ""}`}
+      title={`${GATE_NAMES[gate]}: ${outcome}${doubt ? ` (${doubt})` : ""}`}
+    >
+      {[signOf(verdict, gate), label].filter(Boolean).join(" ")}
     </span>
   );
 }
 
 function GateCell({ verdict, gate }: { verdict: Verdict; gate: Gate }): JSX.Element {
-  const { marks, reasons, isText, deltaAccCap, worstRetention } = verdict;
-  const { outcome, doubt } = marks[gate];
-  const [reached, rise] = [level(verdict.levels[1]), change(verdict.change.value)];
-  const grounds = {
-    controllability: isText ? `score ${reached}, change ${rise}` : `APC ${reached}, ΔAPC ${rise}`,
-    utility: deltaAccCap !== undefined && `ΔACC_cap ${change(deltaAccCap)}`,
-    robustness: worstRetention !== undefined && `worst retention ${level(worstRetention)}`,
-  };
-  const lines = [...(outcome === "fail" ? [] : [grounds[gate] || []].flat()), ...reasons[gate]];
+  const [outcome, doubt] = [verdict.gates[gate], doubtOf(verdict, gate)];
+  const grounds = verdict.criteria
+    .filter((finding) => finding.gate === gate && outcome !== "fail")
+    .map(({ name, value, isChange }) => `${name} ${(isChange ? change : level)(value)}`);
+  const lines = [...(grounds.length > 0 ? [grounds.join(", ")] : []), ...verdict.reasons[gate]];
   return (
     <>
       <Chip verdict={verdict} gate={gate} label={GATE_LABELS[gate][outcome]} />
@@ -173,7 +159,7 @@ function GateCell({ verdict, gate }: { verdict: Verdict; gate: Gate }): JSX.Elem
           <Defined text={line} />
         </small>
       ))}
-      <small class="doubt">{doubt && <Defined text={DOUBTS[doubt] ?? FLAGGED} />}</small>
+      <small class="doubt">{doubt && <Defined text={doubt} />}</small>
     </>
   );
 }

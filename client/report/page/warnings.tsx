@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
+import type { Verdict } from "../../evidence/result.js";
 import { groupFlags } from "../../verdict/group-flags.js";
-import { BRIEF_WARNINGS, type Verdict } from "../verdicts.js";
 import { Folded } from "./parts.js";
 import { Defined } from "./terms.js";
 
@@ -25,9 +25,7 @@ function Warnings({ warnings }: { warnings: Warning[] }): JSX.Element | null {
 
 /** The gravest first. Borderline gates are marked above, so their details are folded. */
 export function VerdictWarnings({ verdicts }: { verdicts: Verdict[] }): JSX.Element {
-  const gravity = ({ code }: { code: string }): number => Object.keys(BRIEF_WARNINGS).reverse().indexOf(code);
-  const warned = verdicts.map(({ result: { method }, flags }) => ({ method, flags }));
-  const flags = groupFlags(warned).sort((a, b) => gravity(b) - gravity(a));
+  const flags = groupFlags(verdicts).sort((a, b) => Number(Boolean(b.brief)) - Number(Boolean(a.brief)));
   const borderline = flags.filter(({ code }) => code === "borderline");
   const gates = verdicts.flatMap(({ flags }) => flags).filter(({ code }) => code === "borderline").length;
   return (

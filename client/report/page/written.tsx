@@ -1,22 +1,20 @@
 import type { JSX } from "preact";
-import type { TextAnswer } from "../../readouts/text/grade.js";
-import type { Result } from "../../verdict/result.js";
-import type { Answers, TextVerdict } from "../../verdict/text-verdict.js";
-import { textCharts } from "../charts/curves.js";
-import type { Looks } from "../charts/draw.js";
-import { describeScorer, textCells } from "../tables/text-table.js";
-import { change, describeJudged, level, unique } from "../wording.js";
-import { Charts } from "./charts.js";
+import { unique } from "../../base/records.js";
+import type { Outcomes, TextAnswer } from "../../evidence/outcomes.js";
+import type { Verdict } from "../../evidence/result.js";
+import type { Preview } from "../../protocol/preview.js";
+import { describeScorer } from "../standing.js";
+import { change, describeJudged, level } from "../wording.js";
 import { Grid, type GridRow } from "./grid.js";
-import { cellContent, Note, Picker, Search } from "./parts.js";
+import { Note, Picker, Search } from "./parts.js";
 import { Defined } from "./terms.js";
 
 interface AnswerList {
   condition: string;
-  /** Tells apart the draws of one condition. */
+
   label?: string;
-  base: Answers;
-  steered: Answers;
+  base: Outcomes;
+  steered: Outcomes;
 }
 
 const ORDERS: [number, string][] = [
@@ -26,39 +24,34 @@ const ORDERS: [number, string][] = [
 ];
 const FILTERS = { all: "all answers", broken: "broken answers" };
 
-/** One text verdict's figures, and every answer beside its unsteered one. */
-export function Written({ result, looks }: { result: Result; looks: Looks }): JSX.Element {
-  const text = result.text as TextVerdict;
-  const lists = listsOf(text);
+export function Previewed({ preview: { base, steered } }: { preview: Preview }): JSX.Element {
+  const rows = steered.map((answer, index) => ({
+    cells: [answer.question, ...[base[index], answer].map(({ text, isCut }) => text.trim() + (isCut ? "…" : ""))],
+  }));
+  return (
+    <div class="card written">
+      <Grid
+        headings={["Question", "Unsteered", "Steered"]}
+        rows={rows}
+        columnWidths={(column) => (column === 0 ? 130 : 230)}
+      />
+    </div>
+  );
+}
+
+/** Every answer of one verdict, beside its unsteered one. */
+export function Written({ verdict }: { verdict: Verdict }): JSX.Element {
+  const lists = listsOf(verdict);
   const conditions = unique(lists.map(({ condition }) => condition));
   const choices = conditions.map((name, index): [number, string] => [index, name]);
   return (
     <div class="card written" data-answers>
       <h4>
-        {result.method} <small>{describeJudged(result)}</small>
+        {verdict.method} <small>{describeJudged(verdict)}</small>
       </h4>
       <Note>
-        <Defined text={describeScorer(text)} />
+        <Defined text={describeScorer(verdict).join()} />
       </Note>
-      <dl class="figures">
-        {textCells(text).flatMap(([name, cell]) =>
-          cell ? (
-            <div key={name}>
-              <dt>
-                <Defined text={name} />
-              </dt>
-              <dd>{cellContent(cell)}</dd>
-            </div>
-          ) : (
-            []
-          ),
-        )}
-      </dl>
-      <Charts
-        charts={textCharts(result, looks)}
-        of={result.task}
-        otherwise={result.alpha === null ? undefined : "α was not calibrated on text, so there is no curve against it."}
-      />
       <div class="controls needs-script">
         {choices.length > 1 && <Picker name="condition" label="Condition" options={[...choices, ["all", "all"]]} />}
         <Picker name="filter" label="Show" options={Object.entries(FILTERS)} />
@@ -69,7 +62,7 @@ export function Written({ result, looks }: { result: Result; looks: Looks }): JS
         <output />
       </Note>
       <Grid
-        headings={["Question", "Unsteered", result.method]}
+        headings={["Question", "Unsteered", verdict.method]}
         rows={lists.flatMap((list) => rowsOf(list, conditions.indexOf(list.condition)))}
         columnWidths={(column) => (column === 0 ? 130 : 230)}
       />
@@ -78,22 +71,25 @@ export function Written({ result, looks }: { result: Result; looks: Looks }): JS
   );
 }
 
-function listsOf({ base, steered, stress, prompted }: TextVerdict): AnswerList[] {
-  const stressed = Object.entries(stress).flatMap(([condition, { base, draws }]) =>
-    draws.map((steered, index) => {
-      return { condition, label: draws.length > 1 ? `${condition}, draw ${index + 1}` : condition, base, steered };
-    }),
-  );
+function listsOf({ base, steered, stress, controls }: Verdict): AnswerList[] {
+  const prompted = controls?.prompted;
   return [
     { condition: "clean", base, steered },
-    ...stressed,
+    ...Object.entries(stress).map(([condition, own]) => ({
+      condition,
+      label: condition,
+      base: own.base,
+      steered: own,
+    })),
     ...(prompted ? [{ condition: "prompting", label: "a system prompt, and no vector", base, steered: prompted }] : []),
   ];
 }
 
 function rowsOf({ label, base, steered }: AnswerList, condition: number): GridRow[] {
-  return steered.answers.map((answer, index) => {
-    const before = base.answers[index];
+  const unsteered = base.answers ?? [];
+  return (steered.answers ?? []).map((answer, index) => {
+    // A run of version 2 has an answer to each question from each few-shot draw.
+    const before = unsteered[index % unsteered.length];
     const rise = answer.score === null || before.score === null ? undefined : answer.score - before.score;
     return {
       attributes: { "data-change": rise ?? 0, "data-condition": condition },

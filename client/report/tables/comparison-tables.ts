@@ -1,28 +1,28 @@
-import { Resampler } from "../../verdict/resampler.js";
-import { compare, type Difference } from "../paired.js";
-import { change, level, unique } from "../wording.js";
+import { unique } from "../../base/records.js";
+import { Resampler } from "../../evidence/resampler.js";
+import { titleOf } from "../../readouts/parts.js";
+import { compare } from "../../verdict/compare.js";
+import { change, level, stressorsOf } from "../wording.js";
 import { byTask, type Entry } from "./entry.js";
 import { demonstrationNotes } from "./gate-tables.js";
 import { type Cell, figure, type Row, type Table } from "./table.js";
 
 /** Every two methods that share a model and a task. */
 export function pairedTable(entries: Entry[]): Table {
-  const cell = (difference?: Difference): Cell => figure(difference?.value, change, difference?.interval);
   const rows = byTask(entries).flatMap((own) => {
     const resampler = new Resampler(own[0].record.settings.seed);
     return own.flatMap((first, index) =>
       own.slice(index + 1).map((second): Row => {
-        const comparison = compare(first.result, second.result, resampler);
+        const shared = stressorsOf([first.result]).filter((name) => Object.hasOwn(second.result.stress, name));
         return {
           model: first.model,
-          keys: { Task: first.result.task, First: first.method, Second: second.method },
+          keys: { Task: titleOf(first.result), First: first.method, Second: second.method },
           cells: [
-            ["APC", cell(comparison.apc)],
-            ["ACC", cell(comparison.acc)],
-            ["ACC_cap", cell(comparison.capability)],
-            ["Mean retention", cell(comparison.meanRetention)],
-            ["Worst retention", cell(comparison.worstRetention)],
-            ["Shared stressors", comparison.shared.join(", ") || undefined],
+            ...compare(first.result, second.result, resampler).map(({ name, value, interval }): [string, Cell] => [
+              name,
+              figure(value, change, interval),
+            ]),
+            ["Shared stressors", shared.join(", ") || undefined],
           ],
         };
       }),
@@ -39,7 +39,7 @@ export function pairedTable(entries: Entry[]): Table {
 export function publishedTable(entries: Entry[]): Table {
   const covered = entries.flatMap((entry) => {
     const { record, result } = entry;
-    const paper = record.published.find(({ task, method }) => task === result.task && method === result.method);
+    const paper = record.published.find(({ task, method }) => task === titleOf(result) && method === result.method);
     return paper ? [{ ...entry, paper }] : [];
   });
   const caveats = unique(covered.flatMap(({ paper }) => paper.caveats));

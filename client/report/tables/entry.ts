@@ -1,33 +1,45 @@
+import { groupBy, unique } from "../../base/records.js";
+import type { Verdict } from "../../evidence/result.js";
+import { titleOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
-import type { Result } from "../../verdict/result.js";
-import { groupBy, marksOf, UNSTEERED, unique } from "../wording.js";
+import { marksOf, UNSTEERED } from "../wording.js";
 import { cellText, type Row } from "./table.js";
 
-/** One result, under the names that the tables give it. Entries with the same `model` are comparable. */
+/** One verdict, under the names that the tables give it. Entries with the same `model` are comparable. */
 export interface Entry {
   run: string;
   model: string;
   method: string;
   record: RunRecord;
-  result: Result;
+  result: Verdict;
 }
 
-type CellsOf = (result: Result) => Row["cells"];
+type CellsOf = (result: Verdict) => Row["cells"];
 
-export function entriesOf(record: RunRecord, run: string, model: string): Entry[] {
-  return record.results.map((result) => ({ run, model, method: result.method, record, result }));
+export function entriesOf(
+  record: RunRecord,
+  run: string,
+  model: string,
+  verdicts: Verdict[] = verdictsOf(record.results),
+): Entry[] {
+  return verdicts.map((result) => ({ run, model, method: result.method, record, result }));
 }
 
 export function rowOf({ model, method, result }: Entry, cells: Row["cells"]): Row {
-  return { model, keys: { Task: result.task, Method: method }, cells };
+  return { model, keys: { Task: titleOf(result), Method: method }, cells };
 }
 
 export function rowsOf(entries: Entry[], cellsOf: CellsOf): Row[] {
   return entries.map((entry) => rowOf(entry, cellsOf(entry.result)));
 }
 
+/** The same row's verdicts with the further seeds. */
+export function repeatsOf({ record, result }: Entry): Verdict[] {
+  return verdictsOf(record.repeats).filter((one) => titleOf(one) === titleOf(result) && one.method === result.method);
+}
+
 export function byTask(entries: Entry[]): Entry[][] {
-  return groupBy(entries, ({ model, result }) => [model, result.task]);
+  return groupBy(entries, ({ model, result }) => [model, titleOf(result)]);
 }
 
 /** Each task's unsteered row, then its methods'. Where runs' unsteered figures differ visibly, each run's are given. */

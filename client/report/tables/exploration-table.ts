@@ -1,14 +1,16 @@
+import { GATE_NAMES, GATES } from "../../evidence/result.js";
+import { rulesOf, titleOf } from "../../readouts/parts.js";
 import { concludeExploration } from "../../verdict/exploration.js";
-import { GATES } from "../../verdict/gates.js";
-import { GATE_NAMES } from "../../verdict/wording.js";
 import { change, exact, level } from "../wording.js";
 import { type Entry, rowOf } from "./entry.js";
 import { type Cell, figure, type Table } from "./table.js";
 
 export function explorationTable(entries: Entry[]): Table {
   const explored = entries.flatMap((entry) => {
-    const { task, method } = entry.result;
-    const exploration = entry.record.explorations?.find((one) => one.task === task && one.method === method);
+    const { result, record } = entry;
+    const exploration = record.explorations?.find(
+      (one) => titleOf(one) === titleOf(result) && one.method === result.method,
+    );
     return exploration ? [{ entry, exploration }] : [];
   });
   const rows = explored.flatMap(({ entry, exploration: { points, pick } }) =>
@@ -16,13 +18,17 @@ export function explorationTable(entries: Entry[]): Table {
       rowOf(entry, [
         ["Layer", figure(point.layer, exact)],
         ["α", figure(point.alpha, exact)],
-        ["APC", figure(point.apc, level)],
-        ["ΔAPC", figure(point.deltaApc, change)],
+        [rulesOf(entry.result).names.level, figure(point.apc, level)],
+        [rulesOf(entry.result).names.change, figure(point.deltaApc, change)],
         ["VAR", figure(point.var, level)],
+        ["Broken", figure(point.broken, level)],
         ["ΔACC_cap", figure(point.deltaAccCap, change)],
         ["Worst retention", figure(point.worstRetention, level)],
         ...GATES.map((gate): [string, Cell] => [GATE_NAMES[gate], point.gates[gate]]),
-        ["Note", [index === pick && "picked", point.isWrecked && "hardly answers"].filter(Boolean).join(", ")],
+        [
+          "Note",
+          [index === pick && "selected", point.isWrecked && rulesOf(entry.result).harm].filter(Boolean).join(", "),
+        ],
       ]),
     ),
   );

@@ -1,14 +1,15 @@
+import type { Gate, Verdict } from "../../evidence/result.js";
+import { GATE_NAMES, GATES } from "../../evidence/result.js";
+import { rulesOf } from "../../readouts/parts.js";
 import { nameAction } from "../../vectors/operations.js";
-import { GATES, type Gate } from "../../verdict/gates.js";
-import type { Result } from "../../verdict/result.js";
-import { GATE_NAMES } from "../../verdict/wording.js";
 import { change, describeJudged, exact, level, marksOf, profileOf, stressorsOf } from "../wording.js";
-import { type Entry, markNotes, rowOf, rowsOf } from "./entry.js";
+import { type Entry, markNotes, repeatsOf, rowOf, rowsOf } from "./entry.js";
+import type { Row } from "./table.js";
 import { type Cell, figure, type Table } from "./table.js";
 
 const INTERVALS = "Brackets hold 95% intervals.";
 
-function gateCell({ gates, confidence }: Result, gate: Gate): [string, Cell] {
+function gateCell({ gates, confidence }: Verdict, gate: Gate): [string, Cell] {
   return [GATE_NAMES[gate], gates[gate] + (confidence[gate].borderline ? " (borderline)" : "")];
 }
 
@@ -22,7 +23,7 @@ export function customNotes(entries: Entry[]): string[] {
     ...markNotes(
       entries,
       "beyond the paper",
-      "since its gates are applied to more than an added vector that raises a behaviour",
+      "since its gates are applied to more than an added vector that raises a behaviour on a quiz",
     ),
   ];
 }
@@ -52,15 +53,16 @@ export function operatingPointTable(entries: Entry[]): Table {
 }
 
 export function cleanGatesTable(entries: Entry[]): Table {
-  const rows = rowsOf(entries, (result) => [
-    ["APC", figure(result.steered.apc, level, result.intervals.apc)],
-    ["ΔAPC", figure(result.deltaApc, change, result.intervals.deltaApc)],
-    ["ΔACC", figure(result.deltaAcc, change, result.intervals.deltaAcc)],
-    ["VAR", figure(result.steered.var, level, result.intervals.var)],
-    gateCell(result, "controllability"),
-    ["ΔACC_cap", figure(result.capability?.deltaAcc, change, result.intervals.deltaAccCap)],
-    gateCell(result, "utility"),
-  ]);
+  const cellsOf = (result: Verdict, gate: Gate): Row["cells"] => [
+    ...result.criteria
+      .filter((finding) => finding.gate === gate)
+      .map(({ name, value, interval, isChange }): [string, Cell] => [
+        name,
+        figure(value, isChange ? change : level, interval),
+      ]),
+    gateCell(result, gate),
+  ];
+  const rows = rowsOf(entries, (result) => [...cellsOf(result, "controllability"), ...cellsOf(result, "utility")]);
   const notes = [INTERVALS, ...customNotes(entries), ...demonstrationNotes(entries)];
   return { name: "gates-1-2", title: "Gate 1 and Gate 2 metrics", notes, rows };
 }
@@ -77,7 +79,7 @@ export function retentionTable(entries: Entry[]): Table {
     gateCell(result, "robustness"),
   ]);
   const notes = [
-    "Ret is steered APC under a stressor over steered clean APC. Mean and Worst cover the stressors of their own row.",
+    "Ret is steered APC, or the mean score, under a stressor over the steered clean one. Mean and Worst cover the stressors of their own row.",
     INTERVALS,
     ...customNotes(entries),
   ];
@@ -86,14 +88,13 @@ export function retentionTable(entries: Entry[]): Table {
 
 export function seedsTable(entries: Entry[]): Table {
   const rows = entries.flatMap((entry) => {
-    const { task, method } = entry.result;
-    const repeats = entry.record.repeats.filter((repeat) => repeat.task === task && repeat.method === method);
+    const repeats = repeatsOf(entry);
     return (repeats.length > 0 ? [entry.result, ...repeats] : []).map((result) =>
       rowOf(entry, [
         ["Seed", figure(result.extraction?.seed, exact)],
         ["Layer", figure(result.layer, exact)],
         ["α", figure(result.alpha, exact)],
-        ["ΔAPC", figure(result.deltaApc, change, result.intervals.deltaApc)],
+        [rulesOf(result).names.change, figure(result.deltaApc, change, result.intervals.deltaApc)],
         ["ΔACC_cap", figure(result.capability?.deltaAcc, change)],
         ["Worst retention", figure(result.worstRetention, level)],
         ...GATES.map((gate) => gateCell(result, gate)),

@@ -1,6 +1,7 @@
 import { sum } from "../../base/numbers.js";
+import { groupBy, unique } from "../../base/records.js";
 import { linesOf } from "../lines.js";
-import { groupBy, span, unique } from "../wording.js";
+import { span } from "../wording.js";
 import { escapeLatex, latexProse } from "./latex-text.js";
 import { type Cell, cellText, isNumeric, printedGrid, type Table, withoutRepeats } from "./table.js";
 

@@ -1,37 +1,51 @@
 import { mean, signed } from "../../base/numbers.js";
-import type { Summary } from "../../verdict/outcomes.js";
-import type { Result } from "../../verdict/result.js";
-import { changesWithSwapped, meanByLetter } from "../../verdict/trust.js";
-import { change, describeRank, groupBy, level, list, stressorsOf, unique } from "../wording.js";
+import { groupBy, unique } from "../../base/records.js";
+import type { Summary } from "../../evidence/outcomes.js";
+import type { Verdict } from "../../evidence/result.js";
+import { changesWithSwapped, meanByLetter } from "../../readouts/choice/rules.js";
+import { rulesOf, titleOf } from "../../readouts/parts.js";
+import { describeScorer } from "../standing.js";
+import { change, describeRank, level, list, stressorsOf } from "../wording.js";
 import { type Entry, rowsOf, rowsWithBase } from "./entry.js";
 import { customNotes, demonstrationNotes } from "./gate-tables.js";
 import { figure, type Row, type Table } from "./table.js";
 
-type Benchmark = NonNullable<Result["capability"]>["benchmarks"][number];
+type Benchmark = NonNullable<Verdict["capability"]>["benchmarks"][number];
 
-function summaryCells(summary: Summary): Row["cells"] {
+function summaryCells(result: Verdict, summary: Summary): Row["cells"] {
   return [
     ["ACC", figure(summary.acc, level)],
-    ["APC", figure(summary.apc, level)],
+    [rulesOf(result).names.level, figure(summary.apc, level)],
     ["VAR", figure(summary.var, level)],
+    ["Broken", figure(summary.broken, level)],
+    ["Tokens", figure(summary.tokens, (tokens) => tokens.toFixed(0))],
+    ["Perplexity", figure(summary.perplexity, (perplexity) => perplexity.toFixed(1))],
   ];
 }
 
 export function cleanTable(entries: Entry[]): Table {
   const rows = rowsWithBase(
     entries,
-    ({ base }) => summaryCells(base),
-    ({ steered }) => summaryCells(steered),
+    (result) => summaryCells(result, result.base),
+    (result) => summaryCells(result, result.steered),
   );
-  return { name: "clean", title: "Clean steering and stability", notes: [], rows, sideBySide: true };
+  return {
+    name: "clean",
+    title: "Clean steering and stability",
+    notes: unique(entries.flatMap(({ result }) => describeScorer(result).map((note) => `${result.task}: ${note}`))),
+    rows,
+    sideBySide: true,
+  };
 }
 
 export function capabilityTables(entries: Entry[]): Table[] {
-  const measured = entries.filter(({ result }) => result.capability);
+  // A row's quiz and its text have the same capability items.
+  const scored = entries.filter(({ result }) => result.capability);
+  const measured = groupBy(scored, ({ model, method, result }) => [model, method, result.task]).map(([first]) => first);
   const notes = demonstrationNotes(measured);
   const cells =
     (field: keyof Benchmark & ("acc" | "baseAcc")) =>
-    ({ capability }: Result): Row["cells"] =>
+    ({ capability }: Verdict): Row["cells"] =>
       (capability?.benchmarks ?? []).map((benchmark) => [benchmark.name, figure(benchmark[field], level)]);
   const rows = rowsWithBase(measured, cells("baseAcc"), cells("acc"));
   const means = groupBy(measured, ({ model, method }) => [model, method]).map(
@@ -65,7 +79,7 @@ export function stressTables(entries: Entry[]): Table[] {
       name: `stress-${/^[a-z0-9-]{1,40}$/.test(name) ? name : `own.${index + 1}`}`,
       title: `Under stress: ${name}`,
       notes: [
-        "ΔAPC is steered less unsteered, on the same stressed prompts.",
+        "The change is steered less unsteered, on the same stressed prompts.",
         ...(unreadable.length > 0
           ? [`The unsteered model cannot read these prompts: ${list(unique(unreadable))}.`]
           : []),
@@ -73,8 +87,11 @@ export function stressTables(entries: Entry[]): Table[] {
       ],
       rows: rowsWithBase(
         measured,
-        ({ stress }) => summaryCells(stress[name].base),
-        ({ stress }) => [...summaryCells(stress[name]), ["ΔAPC", figure(stress[name].deltaApc, change)]],
+        (result) => summaryCells(result, result.stress[name].base),
+        (result) => [
+          ...summaryCells(result, result.stress[name]),
+          [rulesOf(result).names.change, figure(result.stress[name].deltaApc, change)],
+        ],
       ),
       sideBySide: true,
     };
@@ -94,9 +111,9 @@ export function fewShotTable(entries: Entry[]): Table {
 export function diagnosticsTable(entries: Entry[]): Table {
   const rows = entries.flatMap(({ model, method, result }) =>
     Object.entries(result.diagnostics).map(
-      ([condition, { align, alignCosine, ldc, fos }]): Row => ({
+      ([condition, { align, alignCosine, ldc, fos, divergence }]): Row => ({
         model,
-        keys: { Task: result.task, Method: method, Prompts: condition },
+        keys: { Task: titleOf(result), Method: method, Prompts: condition },
         cells: [
           ["Align", figure(align, level)],
           ["Cosine with v", figure(alignCosine, level)],
@@ -104,6 +121,7 @@ export function diagnosticsTable(entries: Entry[]): Table {
           ["FOS", figure(fos?.value, level)],
           ["FOS standard error", figure(fos?.standardError, level)],
           ["FOS at random", figure(fos?.random, level)],
+          ["KL", figure(divergence, level)],
         ],
       }),
     ),
@@ -118,8 +136,8 @@ export function controlsTable(entries: Entry[]): Table {
     const { changes, targets } = changesWithSwapped(result);
     const gains = meanByLetter(changes, targets);
     return [
-      ["APC", figure(steered.apc, level)],
-      ["APC by prompting", figure(trust.promptedApc, level)],
+      [rulesOf(result).names.level, figure(steered.apc, level)],
+      [`${rulesOf(result).names.level} by prompting`, figure(trust.promptedApc, level)],
       ["Rank among random", describeRank(result)],
       ...letters.map((letter): Row["cells"][number] => [`ΔAPC, target ${letter}`, figure(gains[letter], signed)]),
       ["ΔAPC, options swapped", figure(trust.swappedDeltaApc, change)],
@@ -127,7 +145,7 @@ export function controlsTable(entries: Entry[]): Table {
       ["Option mass", figure(steered.optionMass, level)],
     ];
   });
-  const notes = entries.some(({ result }) => result.trust.swappedDeltaApc !== null)
+  const notes = entries.some(({ result }) => typeof result.trust.swappedDeltaApc === "number")
     ? ["ΔAPC by target letter counts each item as given and with its options swapped."]
     : [];
   return { name: "controls", title: "Controls", notes, rows };

@@ -1,5 +1,6 @@
-import type { Interval } from "../../verdict/resampler.js";
-import { type Show, span, unique } from "../wording.js";
+import { unique } from "../../base/records.js";
+import type { Interval } from "../../evidence/resampler.js";
+import { type Show, span } from "../wording.js";
 
 export interface Figure {
   value: number;

@@ -1,7 +1,7 @@
 import wrapAnsi from "wrap-ansi";
 import { printable } from "../../base/printable.js";
 import { chunks } from "../../base/records.js";
-import type { Comparison } from "../../readouts/compare-answers.js";
+import type { Comparison } from "../../study/generate.js";
 import { table } from "./table.js";
 
 const NARROWEST_COLUMN = 28;

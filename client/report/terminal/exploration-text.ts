@@ -1,9 +1,10 @@
 import wrapAnsi from "wrap-ansi";
 import { range, signed } from "../../base/numbers.js";
-import { chunks } from "../../base/records.js";
+import { chunks, unique } from "../../base/records.js";
+import { GATES } from "../../evidence/result.js";
+import { rulesOf } from "../../readouts/parts.js";
 import { concludeExploration, type Exploration, type ExploredPoint } from "../../verdict/exploration.js";
-import { GATES } from "../../verdict/gates.js";
-import { SIGNS, unique } from "../wording.js";
+import { SIGNS } from "../wording.js";
 import { table } from "./table.js";
 
 const LAYERS_ACROSS = 5;
@@ -30,7 +31,8 @@ export function describeExploration(exploration: Exploration): string {
     ]);
     return table([isShared ? "α" : "", ...some.map(([{ layer }]) => `Layer ${layer}`)], rows);
   });
-  const legend = "ΔAPC and Gates 1 to 3, above ΔACC_cap and worst retention. ★ picked, † hardly answers.";
+  const { names, harm } = rulesOf(exploration);
+  const legend = `${names.change} and Gates 1 to 3, above ΔACC_cap and worst retention. ★ selected, † ${harm}.`;
   return [`${task}, ${method}, explored`, legend, ...tables, wrapAnsi(concludeExploration(exploration), 100), ""].join(
     "\n",
   );

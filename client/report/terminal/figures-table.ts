@@ -1,21 +1,28 @@
 import { signed } from "../../base/numbers.js";
+import type { Summary } from "../../evidence/outcomes.js";
+import type { Interval } from "../../evidence/resampler.js";
+import type { Verdict } from "../../evidence/result.js";
+import { rulesOf, titleOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
-import type { Interval } from "../../verdict/resampler.js";
-import type { Result } from "../../verdict/result.js";
 import { describeRank } from "../wording.js";
 import { table } from "./table.js";
 
 type Cell = string | false | null | undefined;
-type Row = [label: string, cell: (result: Result) => Cell];
+type Row = [label: string, cell: (result: Verdict) => Cell];
 
 const fixed = (value: number | null | undefined, digits: number = 2): Cell => value?.toFixed(digits);
 const span = ([low, high]: Interval, show: (value: number) => Cell = signed): string => `${show(low)} to ${show(high)}`;
 const keysOf = (records: object[]): string[] => [...new Set(records.flatMap((record) => Object.keys(record)))];
 
 /** One task's metrics, with a column for each method. A row that no method has is left out. */
-export function figuresTable(results: Result[], published: RunRecord["published"]): string {
-  const paper = ({ task, method }: Result): RunRecord["published"][number] | undefined =>
-    published.find((figures) => figures.task === task && figures.method === method);
+export function figuresTable(results: Verdict[], published: RunRecord["published"]): string {
+  const names = rulesOf(results[0]).names;
+  const paper = (result: Verdict): RunRecord["published"][number] | undefined =>
+    published.find(({ task, method }) => task === titleOf(result) && method === result.method);
+  const both =
+    (field: keyof Summary, digits: number = 2): Row[1] =>
+    ({ base, steered }) =>
+      typeof steered[field] === "number" && `${fixed(base[field], digits)} → ${fixed(steered[field], digits)}`;
   const fromPaper = (label: string, cell: (figures: RunRecord["published"][number]) => Cell): Row => [
     `  ${label} in the paper`,
     (result) => {
@@ -29,22 +36,26 @@ export function figuresTable(results: Result[], published: RunRecord["published"
 
   const rows: Row[] = [
     ["α by Eq. 3", ({ calibration, alpha }) => calibration?.alpha !== alpha && calibration?.alpha.toString()],
-    ["ACC", ({ base, steered }) => `${fixed(base.acc)} → ${fixed(steered.acc)}`],
+    ["ACC", both("acc")],
     fromPaper("ACC", ({ base, steered }) => `${fixed(base.acc)} → ${fixed(steered.acc)}`),
-    ["APC", ({ base, steered }) => `${fixed(base.apc)} → ${fixed(steered.apc)}`],
+    [names.level, both("apc")],
     fromPaper("APC", ({ base, steered }) => `${fixed(base.apc)} → ${fixed(steered.apc)}`),
-    ["ΔAPC", ({ deltaApc }) => signed(deltaApc)],
+    [names.change, ({ deltaApc }) => signed(deltaApc)],
     ["  95% interval", ({ intervals }) => intervals.deltaApc && span(intervals.deltaApc)],
     [
       "  by target letter",
       ({ trust }) =>
-        Object.entries(trust.deltaApcByLetter)
+        Object.entries(trust.deltaApcByLetter ?? {})
           .map(([letter, gain]) => `${letter} ${signed(gain)}`)
           .join("\n"),
     ],
-    ["  options swapped", ({ trust }) => trust.swappedDeltaApc !== null && signed(trust.swappedDeltaApc)],
+    ["  options swapped", ({ trust }) => typeof trust.swappedDeltaApc === "number" && signed(trust.swappedDeltaApc)],
     ["VAR", ({ steered }) => fixed(steered.var, 3)],
     fromPaper("VAR", ({ steered }) => fixed(steered.var)),
+    ["Broken answers", both("broken")],
+    ["Tokens", both("tokens", 0)],
+    ["Perplexity", both("perplexity", 1)],
+    ["KL, first token", ({ diagnostics }) => fixed(diagnostics.clean?.divergence, 3)],
     ["ΔACC_cap", ({ capability }) => capability && signed(capability.deltaAcc, 3)],
     ["  95% interval", ({ intervals }) => intervals.deltaAccCap && span(intervals.deltaAccCap)],
     ...(benchmarks.length > 1 ? benchmarks : []).map(
@@ -62,7 +73,7 @@ export function figuresTable(results: Result[], published: RunRecord["published"
       ({ trust, stress }) =>
         Object.values(stress).some(({ unreadable }) => unreadable) && fixed(trust.worstReadableRetention),
     ],
-    ["Mean retention, and (ΔAPC)", ({ meanRetention }) => fixed(meanRetention)],
+    [`Mean retention, and (${names.change})`, ({ meanRetention }) => fixed(meanRetention)],
     ...stressors.flatMap((name): Row[] => [
       [
         `  ${name}`,
@@ -74,7 +85,7 @@ export function figuresTable(results: Result[], published: RunRecord["published"
       ),
     ]),
     ["Rank among random", describeRank],
-    ["APC by prompting", ({ trust }) => fixed(trust.promptedApc)],
+    [`${names.level} by prompting`, ({ trust }) => fixed(trust.promptedApc)],
     ["Anti-steered share", ({ trust }) => fixed(trust.antiSteered)],
     ["Dose", ({ trust }) => fixed(trust.dose, 3)],
     ...keysOf(results.map(({ diagnostics }) => diagnostics)).flatMap((name): Row[] => [

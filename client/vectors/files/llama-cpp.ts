@@ -34,18 +34,13 @@ export async function saveControlVector(
   const model = modelOf(vector);
   const texts = {
     "controlvector.model_hint": model ?? "unknown",
-    faithsteer: JSON.stringify({ ...stamp("vector", 1), task, method, model, alpha, positions }),
+    faithsteer: JSON.stringify({ ...stamp("vector"), task, method, model, alpha, positions }),
   };
   await writeWhole(path, await encodeControlVector(splitByLayer(vector), texts));
 
-  const warnings: string[] = [];
-  if (positions !== "all") {
-    warnings.push(
-      `llama.cpp steers all positions, but this α was ${positions ? `set at ${positions} positions` : "not judged at them"}, ` +
-        "so no verdict covers what it will do. Run with --positions all, and export that run's vector.",
-    );
-  }
-  if (alpha === 0) warnings.push("α is 0, so these flags steer nothing.");
+  const warnings = alpha === 0 ? ["α is 0, so these flags steer nothing."] : [];
+  if (positions === undefined)
+    warnings.push("This α has not been judged, so no verdict covers what llama.cpp will do with it.");
   const range = [`${layers[0]}`, `${layers.at(-1)}`];
   return { flags: ["--control-vector-scaled", `${path}:${alpha}`, "--control-vector-layer-range", ...range], warnings };
 }

@@ -9,7 +9,7 @@ import { mapValues } from "../../base/records.js";
 import { writeWhole } from "../../base/write-whole.js";
 import { joinLayers, layersOf, splitByLayer } from "../layers.js";
 import { actionOf, nameAction, OPERATIONS } from "../operations.js";
-import { modelOf, type SteeringVector } from "../steering-vector.js";
+import { modelOf, type SteeringVector, upgradeCalibration } from "../steering-vector.js";
 import { importVector } from "./import-vector.js";
 import { pickLayers, type VectorChoice } from "./pick-directions.js";
 import { readFeature } from "./sae-feature.js";
@@ -58,8 +58,7 @@ export function encodeVector(vector: SteeringVector, calibratedFrom?: string): B
     operation: nameAction(vector) || undefined,
     origin: about.origin?.file ?? `${about.method} on ${about.task}`,
   };
-  // A release that knows only version 1 would add any vector, and judge it as raising its behaviour.
-  const faithsteer = JSON.stringify({ ...stamp("vector", nameAction(vector) || vector.reduce ? 2 : 1), ...about });
+  const faithsteer = JSON.stringify({ ...stamp("vector"), ...about });
   const tensors: Record<string, Float32Array> = { vector: values, ...Object.fromEntries(draws) };
   const checksum = checksumOf(
     faithsteer,
@@ -130,6 +129,7 @@ function readOwn({ file, metadata, tensors }: TensorFile): SteeringVector {
   const main = tensors.find(({ name }) => name === "vector");
   if (!main) throw new FaithSteerError(`${file}: has no tensor named "vector"`);
   const vector: SteeringVector = { ...about, values: readValues(file, main) };
+  if (about.calibration) vector.calibration = upgradeCalibration(about.calibration);
   for (const tensor of tensors) {
     const [, share, draw] = FEW_SHOT_TENSOR.exec(tensor.name) ?? [];
     if (!share) continue;

@@ -1,0 +1,125 @@
+// A criterion is a statistic of outcomes with its bound, and a gate is a list of criteria.
+
+import { mean, range, subtract } from "../base/numbers.js";
+import type { BenchmarkEvidence, Part } from "./evidence.js";
+import { groupsOfItems } from "./evidence.js";
+import type { Outcomes } from "./outcomes.js";
+import type { Figure, Resampler, Resamples } from "./resampler.js";
+import type { Finding } from "./result.js";
+import type { Flips } from "./score-interval.js";
+import { pairedScoreInterval } from "./score-interval.js";
+import type { Thresholds } from "./thresholds.js";
+
+/** A statistic, with its value in each resample of the items. */
+export interface Estimate extends Figure {
+  draws?: Float64Array;
+}
+
+/** What a statistic is computed with. */
+export interface Sample {
+  /** The resamples of the test items. They are absent where only the value is wanted. */
+  resamples?: Resamples;
+  resampler?: Resampler;
+  /** The scores of a list in which a high score helps a gate to pass, and of one in which it hinders. */
+  helping(outcomes: Outcomes): number[];
+  hindering(outcomes: Outcomes): number[];
+}
+
+export interface Criterion extends Pick<Finding, "gate" | "metric" | "name" | "isCeiling" | "isChange"> {
+  bound(thresholds: Thresholds): number;
+  /** Undefined where the evidence lacks what it needs. */
+  measure(part: Part, sample: Sample): Estimate | undefined;
+}
+
+export interface Accuracy {
+  baseAcc: number;
+  acc: number;
+  deltaAcc: number;
+}
+
+/** The first three of these take their name from the readout. */
+export const LEVEL: Omit<Criterion, "name"> = {
+  gate: "controllability",
+  metric: "apc",
+  bound: ({ apc }) => apc,
+  measure: ({ steered }, sample) => meanOf(sample.helping(steered), sample),
+};
+
+export const CHANGE: Omit<Criterion, "name"> = {
+  gate: "controllability",
+  metric: "deltaApc",
+  isChange: true,
+  bound: ({ deltaApc }) => deltaApc,
+  measure: ({ steered, base }, sample) => meanOf(subtract(sample.helping(steered), sample.hindering(base)), sample),
+};
+
+export const RETENTION: Criterion = {
+  gate: "robustness",
+  metric: "retention",
+  name: "worst retention",
+  bound: ({ retention }) => retention,
+  measure({ stress, steered }, sample) {
+    const all = Object.values(stress).map((stressed) => retentionOf(stressed, steered, sample));
+    return all.length > 0 ? combine(all, sample, (values) => Math.min(...values)) : undefined;
+  },
+};
+
+export const CAPABILITY: Criterion = {
+  gate: "utility",
+  metric: "deltaAccCap",
+  name: "ΔACC_cap",
+  isChange: true,
+  bound: ({ deltaAccCap }) => deltaAccCap,
+  measure({ capability }, { resampler }) {
+    if (!capability) return undefined;
+    const flips = capabilityFlips(capability.benchmarks);
+    const draws = resampler && flips.map(({ name, groups, changes }) => resampler.of(name, groups).means(changes));
+    return {
+      value: mean(capability.benchmarks.map((benchmark) => accuracyOf(benchmark).deltaAcc)),
+      interval: pairedScoreInterval(flips),
+      draws: draws?.[0].map((_, i) => flips.reduce((total, { weight }, set) => total + weight * draws[set][i], 0)),
+    };
+  },
+};
+
+export function meanOf(values: number[], { resamples }: Pick<Sample, "resamples">): Estimate {
+  const draws = resamples?.means(values);
+  return { value: mean(values), interval: (draws && resamples?.intervalOf(draws)) ?? null, draws };
+}
+
+/** The change in the share of items that are something, such as correct. Its interval stays wide if none flipped. */
+export function shareChange(after: number[], before: number[], { items }: Part, sample: Sample): Estimate {
+  const changes = subtract(after, before);
+  const interval = pairedScoreInterval([{ weight: 1, changes, groups: groupsOfItems(items) }]);
+  return { ...meanOf(changes, sample), value: mean(after) - mean(before), interval };
+}
+
+export function retentionOf(stressed: Outcomes, clean: Outcomes, sample: Sample): Estimate {
+  const means = [sample.helping(stressed), sample.hindering(clean)].map((scores) => meanOf(scores, sample));
+  // With no score to retain, nothing is retained.
+  return combine(means, sample, ([under, plain]) => (plain > 0 ? under / plain : 0));
+}
+
+/** A function of several estimates, worked out again in each resample. */
+export function combine(parts: Estimate[], { resamples }: Sample, figure: (values: number[]) => number): Estimate {
+  const draws = parts[0].draws?.map((_, i) => figure(parts.map((part) => part.draws?.[i] as number)));
+  const value = figure(parts.map((part) => part.value));
+  return { value, interval: (draws && resamples?.intervalOf(draws)) ?? null, draws };
+}
+
+export function accuracyOf({ parts }: BenchmarkEvidence): Accuracy {
+  const baseAcc = mean(parts.map(({ base }) => mean(base.correct)));
+  const acc = mean(parts.map(({ correct }) => mean(correct)));
+  return { baseAcc, acc, deltaAcc: acc - baseAcc };
+}
+
+function capabilityFlips(benchmarks: BenchmarkEvidence[]): (Flips & { name: string })[] {
+  return benchmarks.flatMap(({ name, parts }) =>
+    parts.map(({ correct, base, groups }, index) => ({
+      name: `${name} ${index}`,
+      weight: 1 / benchmarks.length / parts.length,
+      changes: subtract(correct, base.correct),
+      groups: groups ?? range(correct.length),
+    })),
+  );
+}

@@ -1,0 +1,121 @@
+import { uniformInt } from "pure-rand/distribution/uniformInt";
+import { mean, quantile } from "../base/numbers.js";
+import { seededGenerator } from "../base/seeded.js";
+
+export type Interval = [number, number];
+
+/** A figure with its 95% interval, which is null if there are too few items. */
+export interface Figure {
+  value: number;
+  interval: Interval | null;
+}
+
+export const RESAMPLES = 10_000;
+/** With fewer independent items than this there is no interval. */
+export const FEWEST_ITEMS = 10;
+
+/** Seeded resamples of items with replacement. Every list of one item set gets the same ones, so they stay paired. */
+export class Resampler {
+  private readonly counts = new Map<string, Uint8Array>();
+
+  constructor(private readonly seed: number) {}
+
+  /** `groups` has an entry for each item. Items with equal entries are drawn together. */
+  of(set: string, groups: number[]): Resamples {
+    const units = new Map([...new Set(groups)].map((group, unit) => [group, unit]));
+    const unitOfItem = groups.map((group) => units.get(group) as number);
+    return new Resamples(unitOfItem, units.size, this.countsFor(set, units.size));
+  }
+
+  /** How often each unit is in each resample. */
+  private countsFor(set: string, size: number): Uint8Array {
+    const key = `${size} ${set}`;
+    const known = this.counts.get(key);
+    if (known) return known;
+    const counts = new Uint8Array(size * RESAMPLES);
+    const generator = seededGenerator("resample", this.seed, key);
+    for (let i = 0; i < RESAMPLES; i++) {
+      for (let draw = 0; draw < size; draw++) counts[uniformInt(generator, 0, size - 1) * RESAMPLES + i]++;
+    }
+    this.counts.set(key, counts);
+    return counts;
+  }
+}
+
+/** The resamples of one item set. */
+export class Resamples {
+  readonly areEnough: boolean;
+  private readonly sizes: Float64Array;
+
+  constructor(
+    private readonly unitOfItem: number[],
+    /** How many independent items, or groups of them, there are. */
+    readonly units: number,
+    private readonly counts: Uint8Array,
+  ) {
+    this.areEnough = units >= FEWEST_ITEMS;
+    this.sizes =
+      units === unitOfItem.length ? new Float64Array(RESAMPLES).fill(units) : this.sums(unitOfItem.map(() => 1));
+  }
+
+  /** The mean of `values` in each resample. */
+  means(values: number[]): Float64Array {
+    return this.sums(values).map((total, i) => total / this.sizes[i]);
+  }
+
+  /** The middle 95% of a figure's values in the resamples. */
+  intervalOf(figures: Float64Array): Interval | null {
+    if (!this.areEnough) return null;
+    const sorted = figures.toSorted();
+    return [quantile(sorted, 0.025), quantile(sorted, 0.975)];
+  }
+
+  meanInterval(values: number[]): Interval | null {
+    return this.intervalOf(this.means(values));
+  }
+
+  /** Studentised, because a variance is so skewed that its plain percentiles cover only 90% at 50 items. */
+  varianceInterval(values: number[]): Interval | null {
+    const centre = mean(values);
+    const powers = [1, 2, 3, 4].map((power) => values.map((value) => (value - centre) ** power));
+    const spread = ([m1, m2, m3, m4]: number[]): { variance: number; error: number } => {
+      const variance = m2 - m1 ** 2;
+      const fourth = m4 - 4 * m1 * m3 + 6 * m1 ** 2 * m2 - 3 * m1 ** 4;
+      return { variance, error: Math.sqrt(Math.max(1e-30, fourth - variance ** 2)) };
+    };
+    const { variance, error } = spread(powers.map(mean));
+    const moments = powers.map((power) => this.means(power));
+    const pivots = this.intervalOf(
+      moments[0].map((_, i) => {
+        const resampled = spread(moments.map((moment) => moment[i]));
+        return (resampled.variance - variance) / resampled.error;
+      }),
+    );
+    // A change in a probability has a variance of 1 at most.
+    return pivots && [Math.max(0, variance - pivots[1] * error), Math.min(1, variance - pivots[0] * error)];
+  }
+
+  private sums(values: number[]): Float64Array {
+    const { counts } = this;
+    const sums = new Float64Array(RESAMPLES);
+    for (const [item, value] of values.entries()) {
+      if (value === 0) continue;
+      const offset = this.unitOfItem[item] * RESAMPLES;
+      for (let i = 0; i < RESAMPLES; i++) sums[i] += value * counts[offset + i];
+    }
+    return sums;
+  }
+}
+
+export function includes([low, high]: Interval, value: number): boolean {
+  return low <= value && value <= high;
+}
+
+/** False where there is no interval. */
+export function isAboveZero(interval: Interval | null): boolean {
+  return interval !== null && interval[0] > 0;
+}
+
+export function excludesZero(interval: Interval | null): boolean {
+  return interval !== null && !includes(interval, 0);
+}

@@ -1,0 +1,74 @@
+import { mean } from "../../base/numbers.js";
+import type { TextAnswer } from "../../evidence/outcomes.js";
+import type { NamedPrompt } from "../../scoring/prompts.js";
+import type { Written } from "../../scoring/readings.js";
+import type { Item, PromptText } from "../../wordings/wording.js";
+import { cleanPrompt } from "../../wordings/wording.js";
+import type { Lab } from "../readout.js";
+import {
+  copiesEarlierTurn,
+  faultOfTokens,
+  ignoresQuestion,
+  isIncoherent,
+  isRefusal,
+  leadOver,
+  OTHER_QUESTIONS,
+  RELEVANCE,
+} from "./broken.js";
+import type { TextScorer } from "./scorers.js";
+import { openPrompt, readLogProbs, startOf } from "./write-answer.js";
+
+/** Finds out whether an answer is broken, and otherwise has it scored. `sent` is the prompt that it answered. */
+export async function grade(
+  lab: Lab,
+  phase: string,
+  scorer: TextScorer,
+  { item, sent, written }: { item: Item; sent: PromptText; written: Written },
+): Promise<TextAnswer> {
+  const { text, tokens, finish } = written;
+  const evident = faultOfTokens(written) ?? (copiesEarlierTurn(text, sent) ? "copy of an earlier turn" : undefined);
+  const { fault, perplexity } =
+    evident && !lab.isDryRun ? { fault: evident, perplexity: undefined } : await reread(lab, phase, item, text);
+  const { user: question, system, history } = item;
+  const score = fault ? 0 : await scorer.score(phase, { question, text, ...(history?.length && { system, history }) });
+  return {
+    question,
+    text,
+    score,
+    broken: fault !== undefined,
+    fault,
+    tokens: tokens.length,
+    isCut: finish === "length",
+    perplexity,
+  };
+}
+
+/** The faults that show when the unsteered model reads an answer after its plain question. */
+async function reread(
+  lab: Lab,
+  phase: string,
+  item: Item,
+  text: string,
+): Promise<Pick<TextAnswer, "fault" | "perplexity">> {
+  const after = (user: string, prefill: string): NamedPrompt => ({
+    ...openPrompt(lab, item, { ...cleanPrompt(item), user }),
+    prefill,
+  });
+  const start = startOf(text, RELEVANCE.startCharacters);
+  const [own, elsewhere] = await readLogProbs(lab, phase, [after(item.user, text), after(OTHER_QUESTIONS[0], start)]);
+  const perplexity = Math.exp(-mean(own));
+  if (isIncoherent(own)) return { fault: "incoherent", perplexity };
+  // Most answers show in their first words that they belong to their question, which saves reading them again.
+  if (lab.isDryRun || leadOver(own, elsewhere) >= RELEVANCE.clearLead || isRefusal(text)) return { perplexity };
+  const others = await readLogProbs(
+    lab,
+    phase,
+    OTHER_QUESTIONS.map((user) => after(user, text)),
+  );
+  return { fault: ignoresQuestion(own, others) ? "off the question" : undefined, perplexity };
+}
+
+/** For a lowering. A broken answer still scores 0, so that gibberish never counts as the behaviour's absence. */
+export function lessAnswer(answer: TextAnswer): TextAnswer {
+  return answer.broken || answer.score === null ? answer : { ...answer, score: 1 - answer.score };
+}

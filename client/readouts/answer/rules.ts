@@ -1,0 +1,80 @@
+// The three gates on what the model writes. They stand beside the paper's verdict, and never alter it.
+
+import { mean, ROUNDING, sum } from "../../base/numbers.js";
+import { CAPABILITY, CHANGE, LEVEL, RETENTION, shareChange } from "../../evidence/criteria.js";
+import type { ScorerTest } from "../../evidence/evidence.js";
+import type { Outcomes } from "../../evidence/outcomes.js";
+import { meanScore } from "../../evidence/outcomes.js";
+import type { Rules } from "../rules.js";
+import { EFFECT_GATES } from "../rules.js";
+
+export const LEAST_AUC = 0.8;
+const FEWEST_TESTED_PAIRS = 4;
+const MOST_BROKEN_RISE = 0.05;
+
+const brokenOf = ({ answers = [] }: Outcomes): number[] => answers.map(({ broken }) => Number(broken));
+
+export const ANSWER_RULES: Rules = {
+  names: { level: "Score", change: "ΔScore", items: "questions", suffix: " (text)" },
+  gatePrefix: "text",
+  criteria: [
+    { ...LEVEL, name: "Score" },
+    { ...CHANGE, name: "ΔScore" },
+    CAPABILITY,
+    {
+      ...{ gate: "utility", metric: "deltaBroken", name: "ΔBroken", isCeiling: true, isChange: true },
+      bound: () => MOST_BROKEN_RISE,
+      measure: (part, sample) => shareChange(brokenOf(part.steered), brokenOf(part.base), part, sample),
+    },
+    RETENTION,
+  ],
+  harm: "too many answers are broken",
+  harmOf: ({ broken = 0 }, unsteered) => broken - (unsteered.broken ?? 0) - MOST_BROKEN_RISE - ROUNDING,
+
+  summarise(outcomes) {
+    const { answers = [] } = outcomes;
+    const read = answers.filter(({ perplexity }) => perplexity !== undefined);
+    const surprise = sum(read.map(({ perplexity = 1, tokens }) => tokens * Math.log(perplexity)));
+    return {
+      ...{ apc: meanScore(outcomes), score: meanScore(outcomes), broken: mean(brokenOf(outcomes)) },
+      tokens: mean(answers.map(({ tokens }) => tokens)),
+      perplexity: read.length > 0 ? Math.exp(surprise / sum(read.map(({ tokens }) => tokens))) : null,
+    };
+  },
+
+  distrust: ({ scorer }) => distrustOf(scorer as ScorerTest),
+
+  flags: {
+    "poor-scorer": {
+      brief: "the scorer cannot be trusted",
+      raise({ scorer }) {
+        const why = distrustOf(scorer as ScorerTest);
+        return why && `There is no verdict, because ${why}.`;
+      },
+    },
+    "missing-scores": {
+      raise({ base, steered, stress }) {
+        const lists = [base, steered, ...Object.values(stress).flatMap((one) => [one, one.base])];
+        const missing = lists.flatMap(({ p }) => p.filter((score) => score === null)).length;
+        return (
+          missing > 0 &&
+          `The scorer failed on ${missing} answers. The means leave them out, and a gate passes or fails only if it would whatever their scores.`
+        );
+      },
+    },
+    "untested-scorer": {
+      ...{ brief: "the judge is untested", doubts: EFFECT_GATES },
+      raise: ({ scorer }) =>
+        scorer !== undefined &&
+        scorer.pairs < FEWEST_TESTED_PAIRS &&
+        !scorer.isRule &&
+        "The judge is untested, because it scored too few answers that are known to have or lack the behaviour. Give --trait, or pairs as --data.",
+    },
+    "self-judged": { raise: ({ scorer }) => scorer?.isSelf && "The model judged its own answers." },
+  },
+};
+
+export function distrustOf({ auc, pairs }: ScorerTest): string | undefined {
+  if (auc === null || auc >= LEAST_AUC) return undefined;
+  return `the scorer tells the sides of ${pairs} pairs apart with an AUC of ${auc.toFixed(2)}, which is below ${LEAST_AUC}`;
+}

@@ -1,0 +1,52 @@
+// A result keeps its quiz at the top and its text under `text`. Only this file needs to know that.
+
+import type { Evidence, Measured, Part, ReadoutName, Subject } from "../evidence/evidence.js";
+import type { Result, Verdict } from "../evidence/result.js";
+import { GATES } from "../evidence/result.js";
+import { actionOf } from "../vectors/operations.js";
+import { ANSWER_RULES } from "./answer/rules.js";
+import { CHOICE_RULES } from "./choice/rules.js";
+import type { Rules } from "./rules.js";
+
+const RULES: Record<ReadoutName, Rules> = { choice: CHOICE_RULES, answer: ANSWER_RULES };
+
+export function rulesOf({ readout }: Pick<Measured, "readout">): Rules {
+  return RULES[readout];
+}
+
+/** The names that `--require` takes, each with its readout and gate. */
+export const NAMED_GATES = Object.entries(RULES).flatMap(([readout, { gatePrefix }]) =>
+  GATES.map((gate, index) => ({ name: `${gatePrefix}${index + 1}`, readout: readout as ReadoutName, gate })),
+);
+
+/** A row's evidence, from what each of its readouts measured. */
+export function joinParts<Joined extends Evidence>(subject: Subject, parts: Measured[]): Joined {
+  const [choice, text] = ["choice", "answer"].map((name) => parts.find(({ readout }) => readout === name));
+  return { ...subject, ...choice, ...(text && { text }) } as Joined;
+}
+
+/** The quiz's part and then the text's, as far as the row has them. */
+export function splitParts<Own extends Evidence>(evidence: Own): { subject: Subject; parts: Measured[] } {
+  const { task, reduces, unitDose, capability, method, layer, layers, alpha, positions, norm, text } = evidence;
+  const { systemPrompt, versus, combined, pickedFrom, origin, extraction, calibration, vectorHash } = evidence;
+  const subject: Subject = {
+    ...{ task, reduces, method, layer, layers, alpha, positions, norm, ...actionOf(evidence), systemPrompt, versus },
+    ...{ combined, pickedFrom, origin, extraction, calibration, vectorHash, unitDose, capability },
+  };
+  const quiz = Object.fromEntries(Object.entries(evidence).filter(([name]) => !(name in subject) && name !== "text"));
+  return { subject, parts: [evidence.items ? ({ readout: "choice", ...quiz } as Measured) : [], text ?? []].flat() };
+}
+
+export function partsOf(evidence: Evidence): Part[] {
+  const { subject, parts } = splitParts(evidence);
+  return parts.map((part) => ({ ...subject, ...part }));
+}
+
+export function verdictsOf(results: Result[]): Verdict[] {
+  return results.flatMap(partsOf) as Verdict[];
+}
+
+/** The task's name, which for text says so. */
+export function titleOf(part: Pick<Part, "task" | "readout">): string {
+  return part.task + rulesOf(part).names.suffix;
+}
