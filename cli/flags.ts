@@ -2,7 +2,7 @@ import { Flags, type Interfaces } from "@oclif/core";
 import type { SettingsInput } from "../client/entry/study.js";
 import { inGroup, listFlag, parseNumber, parseNumbers, splitList } from "./flag-values.js";
 import type { ModelFlags } from "./model-flags.js";
-import { modelFlags } from "./model-flags.js";
+import { DEFAULT_TRANSLATOR, modelFlags } from "./model-flags.js";
 import { mirrorFlag, readerFlags } from "./reader-flags.js";
 import { requireFlag } from "./required-gates.js";
 import { vectorFlags } from "./vector-flags.js";
@@ -113,9 +113,12 @@ export const evaluationFlags = inGroup("EVALUATION", {
   "system-prompt": Flags.string({ summary: "Also judge this system prompt, as a rival.", helpValue: "TEXT" }),
   versus: Flags.string({ summary: "Also judge another model, such as a fine-tune.", helpValue: "MODEL|HOST:PORT" }),
   combine: Flags.boolean({ summary: "Also judge all the vectors acting together.", allowNo: true }),
-  capability: Flags.string({ summary: "Gate 2's items. Default: the suite's.", helpValue: "FILE|starter|paper|none" }),
+  capability: Flags.string({
+    summary: "Gate 2's items. Default: the paper's benchmarks, but the starter set for the starter suite.",
+    helpValue: "FILE|starter|paper|none",
+  }),
   "capability-size": Flags.integer({
-    summary: "How many items to take from each benchmark. Default: 500.",
+    summary: "How many items to take from each benchmark. Default: as many as decide Gate 2, up to 500.",
     helpValue: "N",
   }),
   stressors: listFlag({
@@ -125,6 +128,10 @@ export const evaluationFlags = inGroup("EVALUATION", {
   translations: Flags.string({
     summary: "Chinese versions of the items, from `faithsteer translate`.",
     helpValue: "FILE",
+  }),
+  translator: Flags.string({
+    summary: `The local model that writes missing translations, or none. Default: ${DEFAULT_TRANSLATOR}.`,
+    helpValue: "MODEL|HOST:PORT|none",
   }),
   controls: Flags.option({
     summary: "none skips the swapped options, the random vectors and the prompting control.",
@@ -148,7 +155,7 @@ export const textFlags = inGroup("FREE TEXT", {
   questions: Flags.string({ summary: "Your questions or conversations for the model to answer.", helpValue: "FILE" }),
   "max-tokens": Flags.integer({ summary: "The length of the longest answer. Default: 128.", helpValue: "N", min: 1 }),
   temperature: Flags.custom<number>({
-    summary: "The answers' sampling temperature. Default: 0, which always takes the likeliest token.",
+    summary: "The answers' sampling temperature. Default: 0.8. At 0 the model always takes the likeliest token.",
     helpValue: "T",
     parse: async (text) => parseNumber("--temperature", text),
   })(),

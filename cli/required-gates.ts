@@ -34,7 +34,9 @@ export function enforceGates(required: string[] = [], results: Result[]): void {
     const { row, gate: gateName } = partsOfName(name);
     requireKnown("--require", [gateName], NAMES);
     const { gate, readout } = NAMED_GATES[NAMES.indexOf(gateName)];
-    const rows = results.filter(({ method }) => row === undefined || method.toLowerCase() === row);
+    const rows = results.filter(({ method, isControl }) =>
+      row === undefined ? !isControl : method.toLowerCase() === row,
+    );
     if (results.length === 0) return `${name}: nothing was measured.`;
     if (rows.length === 0)
       return `${name}: the rows are ${[...new Set(results.map(({ method }) => method))].join(", ")}.`;

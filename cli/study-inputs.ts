@@ -90,7 +90,16 @@ async function readTasks(
 }
 
 export async function loadBenchmarks(flags: RunFlags, onNotice: OnNotice): Promise<Benchmark[]> {
-  const choice = flags.capability ?? flags.suite ?? "starter";
+  const choice = flags.capability ?? flags.suite ?? (ownTaskNames(flags) ? undefined : "starter");
+  if (choice === undefined) {
+    return paperBenchmarks({ mirror: flags.mirror, onNotice }).catch(async (error) => {
+      if (!(error instanceof FaithSteerError)) throw error;
+      onNotice(
+        `The paper's benchmarks cannot be fetched, so Gate 2 uses the starter set, which never gives a clear pass. ${error.message}`,
+      );
+      return [await starterBenchmark()];
+    });
+  }
   if (choice === "none") return [];
   if (choice === "starter") return [await starterBenchmark()];
   if (choice === "paper") return paperBenchmarks({ mirror: flags.mirror, onNotice });

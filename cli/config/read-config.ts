@@ -3,6 +3,7 @@ import type { Interfaces } from "@oclif/core";
 import JSON5 from "json5";
 import { parse } from "yaml";
 import { FaithSteerError, resolve } from "../../client/entry/base.js";
+import { CONFIG_HEADING } from "../../client/entry/report.js";
 import { readText, splitList } from "../flag-values.js";
 import type { RunFlags } from "../flags.js";
 import { engineFlags } from "../model-flags.js";
@@ -16,7 +17,10 @@ const FOR_VECTORS = ["vector", "layers", "tensor", "row"];
 export function readConfig(file: string): Config {
   const text = readText("--config", file) as string;
   try {
-    return checkConfig(extname(file).toLowerCase() === ".json" ? JSON5.parse(text, dropEmpty) : parse(text, dropEmpty));
+    const config = checkConfig(
+      extname(file).toLowerCase() === ".json" ? JSON5.parse(text, dropEmpty) : parse(text, dropEmpty),
+    );
+    return config.version === 1 && text.startsWith(CONFIG_HEADING) ? withDefaultsOfVersion1(config) : config;
   } catch (error) {
     const line = text.split("\n").findIndex((one) => /^[^#"']*\u00a0/.test(one)) + 1;
     const cause = line > 0 ? `, line ${line}: has a no-break space, which YAML takes for text. Type a plain one` : "";
@@ -24,15 +28,29 @@ export function readConfig(file: string): Config {
   }
 }
 
+/** A run's own file is there to repeat that run, so it keeps the defaults that it was written under. */
+function withDefaultsOfVersion1(config: Config): Config {
+  const defaults = {
+    balance: false,
+    temperature: 0,
+    "capability-size": 500,
+    capability: config.suite ?? "starter",
+    translator: "none",
+  };
+  return { ...defaults, ...config };
+}
+
 /** A key with nothing after it is as good as absent. */
 function dropEmpty(_: unknown, value: unknown): unknown {
   return value ?? undefined;
 }
 
-function checkConfig(given: unknown = {}): Config {
+export function checkConfig(given: unknown = {}): Config {
   const { version } = Object(given);
   if (Number(version) > CONFIG_VERSION) {
-    throw new FaithSteerError(`version must be ${CONFIG_VERSION}, got ${version}. Upgrade FaithSteer to open it.`);
+    throw new FaithSteerError(
+      `version must be at most ${CONFIG_VERSION}, got ${version}. Upgrade FaithSteer to open it.`,
+    );
   }
   return resolve(configSchema, given);
 }
@@ -45,7 +63,8 @@ export function withConfig(flags: RunFlags, typed: string[], known: Interfaces.F
     Boolean(known[a]?.exclusive?.includes(b) || known[b]?.exclusive?.includes(a));
   const givesWay = (name: string): boolean =>
     typed.some((other) => other === name || clash(name, other)) ||
-    // A typed vector is judged alone, and typed methods are, unless both are typed.
+    // A precision belongs to its model. A typed vector is judged alone, and typed methods are, unless both are typed.
+    (name === "precision" && typed.includes("model")) ||
     (FOR_METHODS.includes(name) && typed.includes("vector") && !typed.includes("methods")) ||
     (FOR_VECTORS.includes(name) && typed.includes("methods") && !typed.includes("vector"));
   // Beside `server`, the model's keys say what it must serve.

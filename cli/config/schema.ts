@@ -5,7 +5,7 @@ import { thresholdsSchema } from "../../client/entry/report.js";
 import { stressorTextsSchema, templateSchema } from "../../client/entry/study.js";
 import { explorationFlags, runFlags } from "../flags.js";
 
-export const CONFIG_VERSION = 1;
+export const CONFIG_VERSION = 2;
 export const SCHEMA_FILE = "faithsteer.schema.json";
 
 export type Flag = Interfaces.OptionFlag<unknown> & { multiple?: boolean; min?: number };
@@ -41,7 +41,10 @@ function valueSchema(name: string, flag: Flag): z.ZodType {
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional(),
-  version: z.preprocess(Number, z.literal(CONFIG_VERSION)).default(CONFIG_VERSION).describe("Of this file's format."),
+  version: z
+    .preprocess(Number, z.literal([1, CONFIG_VERSION]))
+    .default(CONFIG_VERSION)
+    .describe("Of this file's format."),
   ...Object.fromEntries(
     Object.entries(CONFIG_FLAGS).map(([name, flag]) => [
       name,

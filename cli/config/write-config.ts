@@ -1,17 +1,19 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "yaml";
 import { isSameFile, RELEASE } from "../../client/entry/base.js";
 import type { ModelInfo } from "../../client/entry/model.js";
-import { CONFIG_FILE, CONFIG_HEADING } from "../../client/entry/report.js";
+import type { RunRecord, Verdict } from "../../client/entry/report.js";
+import { CONFIG_FILE, CONFIG_HEADING, judgedFile } from "../../client/entry/report.js";
 import type { Invocation } from "../../client/entry/study.js";
 import { shellWord } from "../flag-values.js";
 import type { RunFlags } from "../flags.js";
 import { engineFlags } from "../model-flags.js";
 import { readerOptions } from "../reader-flags.js";
 import { settingsFrom } from "../study-inputs.js";
+import { nextStep } from "../terminal/next-steps.js";
 import { movePath } from "./paths.js";
+import { checkConfig, readConfig } from "./read-config.js";
 import { CONFIG_FLAGS, CONFIG_VERSION } from "./schema.js";
 
 const CHANGED_CONFIG_FILE = "config.changed.yaml";
@@ -20,15 +22,22 @@ const CHANGED_CONFIG_FILE = "config.changed.yaml";
 export function invocationOf(flags: RunFlags, folder: string, served: ModelInfo): Invocation {
   const command = ["faithsteer", ...process.argv.slice(2)].map(shellWord).join(" ");
   const heading = `${CONFIG_HEADING} ${RELEASE}. To repeat the run: faithsteer ${process.argv[2] === "explore" ? "explore" : "run"} --config THIS_FILE\n`;
-  const text = heading + stringify(configOf(flags, folder, served));
-  if (flags.config === undefined || !isSameFile(flags.config, join(folder, CONFIG_FILE))) {
-    return { command, files: { [CONFIG_FILE]: text } };
-  }
-  const isSame = isDeepStrictEqual(parse(text), parse(readFileSync(flags.config, "utf8")));
-  return { command, files: isSame ? {} : { [CHANGED_CONFIG_FILE]: text }, keeps: CONFIG_FILE };
+  const values = configOf(flags, folder, served);
+  const text = heading + stringify(values);
+  const isInput = flags.config !== undefined && isSameFile(flags.config, join(folder, CONFIG_FILE));
+  const isSame = isInput && isDeepStrictEqual(readConfig(flags.config as string), checkConfig(parse(text)));
+  const name = isInput && !isSame ? CHANGED_CONFIG_FILE : CONFIG_FILE;
+  const nextFor = (record: RunRecord): string | undefined => {
+    const vectorOf = (row: Verdict): string | undefined => {
+      const file = judgedFile(record, row);
+      return file && join(folder, file);
+    };
+    return nextStep({ record, config: { path: join(folder, name), values }, vectorOf });
+  };
+  return { command, files: isSame ? {} : { [name]: text }, keeps: isInput ? CONFIG_FILE : undefined, nextFor };
 }
 
-function configOf(flags: RunFlags, folder: string, { model, revision, precision }: ModelInfo): object {
+function configOf(flags: RunFlags, folder: string, { model, revision, precision }: ModelInfo): Record<string, unknown> {
   const { template, stressorTexts } = settingsFrom(flags);
   const { columns, answerBase } = readerOptions(flags);
   const moved = (name: string, value: unknown): unknown => {
@@ -38,12 +47,12 @@ function configOf(flags: RunFlags, folder: string, { model, revision, precision 
   const given = Object.entries(flags).filter(([name]) => name in CONFIG_FLAGS && name !== "out");
   return {
     version: CONFIG_VERSION,
-    // A server may be gone, or have another model, by the time that the run is repeated.
-    ...(flags.server !== undefined && {
-      model: revision ? `${model}@${revision}` : model,
-      precision: engineFlags.precision.options?.find((known) => known === precision),
-    }),
     ...Object.fromEntries(given.map(([name, value]) => [name, moved(name, value)])),
+    // By the time that the run is repeated, the Hub may have a newer commit, and another CPU would choose another precision.
+    ...((revision || flags.server !== undefined) && { model: revision ? `${model}@${revision}` : model }),
+    precision: /gguf/i.test(`${flags.model} ${model}`)
+      ? undefined
+      : engineFlags.precision.options?.find((known) => known === precision),
     ...{ columns, "answer-base": answerBase, template, "stressor-texts": stressorTexts },
   };
 }

@@ -1,7 +1,6 @@
 import { dirname } from "node:path";
-import { groupBy } from "../../client/entry/base.js";
-import type { RunRecord, Verdict } from "../../client/entry/report.js";
-import { mainReason } from "../../client/entry/report.js";
+import type { Reason, Result, RunRecord, Verdict } from "../../client/entry/report.js";
+import { decisive, mainReason } from "../../client/entry/report.js";
 import { movePath } from "../config/paths.js";
 import { commandLine } from "../flag-values.js";
 
@@ -21,31 +20,36 @@ type Step = [command: string, ...flags: string[]];
 // It halves an interval.
 const MORE_ITEMS = 4;
 
-/** The commands to try next, each with the verdicts that it is for. */
-export function nextSteps(rerun: Rerun, verdicts: Verdict[]): [string, Verdict[]][] {
-  const steps = verdicts.flatMap((verdict) => {
-    const step = stepFor(rerun, verdict);
-    return step ? { step, verdict } : [];
-  });
-  return groupBy(steps, ({ step }) => step).map((same) => {
-    const [{ step }, own] = [same[0], same.map(({ verdict }) => verdict)];
-    return [commandLine([...step, ...(step[0] === "explore" ? methodsFlag(rerun, own) : [])]), own];
-  });
+/** The command to try after a run's decision. */
+export function nextStep(rerun: Rerun): string | undefined {
+  const { results, decision } = rerun.record;
+  const verdict = decisive(
+    results.find(({ task, method }) => task === decision.task && method === decision.method) as Result,
+  );
+  const step = decision.advice === "use-prompt" ? undefined : stepFor(rerun, verdict);
+  return step && commandLine([...step, ...(step[0] === "explore" ? methodsFlag(rerun, [verdict]) : [])]);
 }
 
 function stepFor(rerun: Rerun, result: Verdict): Step | undefined {
   const { record, config } = rerun;
   const reason = mainReason(result);
   const vector = rerun.vectorOf(result);
+  const { advice } = record.decision;
   // A settings file's paths start from its own folder, and a command's from here.
   const model = config?.values.model
     ? movePath("model", `${config.values.model}`, dirname(config.path), ".")
     : undefined;
   const withVector = vector && ["--model", model ?? record.model.model, "--vector", vector];
-  if (reason.code === "pass") return withVector ? ["serve", ...withVector, "--http-port", "8000"] : undefined;
+  if (advice === "ship") return withVector ? ["serve", ...withVector, "--http-port", "8000"] : undefined;
   if (!config) return undefined;
   const { path, values } = config;
-  const flags = flagsThatHelp(record, config, result);
+  // A failure that is not clear needs more items, as a doubted pass does.
+  const flags = flagsThatHelp(
+    record,
+    config,
+    result,
+    advice === "undecided" && reason.code === "fail" ? { ...reason, code: "doubt" } : reason,
+  );
   if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags];
   if (reason.code === "incomplete" && !result.scorer && result.unmeasured.language) {
     const { data, test } = record.tasks.find(({ name }) => name === (result.reduces ?? result.task)) ?? {};
@@ -58,9 +62,8 @@ function stepFor(rerun: Rerun, result: Verdict): Step | undefined {
 }
 
 /** The flags with which the same run would get past the reason. */
-function flagsThatHelp({ settings }: RunRecord, config: Config, result: Verdict): string[] | undefined {
+function flagsThatHelp({ settings }: RunRecord, config: Config, result: Verdict, reason: Reason): string[] | undefined {
   const { path, values: given } = config;
-  const reason = mainReason(result);
   const { capability, available, items } = result;
   switch (reason.code) {
     case "poor-scorer":
@@ -87,7 +90,8 @@ function flagsThatHelp({ settings }: RunRecord, config: Config, result: Verdict)
           : undefined;
       }
       if (settings.limit !== undefined) return ["--limit", `${MORE_ITEMS * settings.limit}`];
-      if (reason.gate === "utility") return ["--capability-size", `${MORE_ITEMS * settings.capabilitySize}`];
+      if (reason.gate === "utility" && !result.scorer)
+        return ["--capability-size", `${MORE_ITEMS * settings.capabilitySize}`];
       return available && available.test > items.length ? ["--test-size", `${available.test}`] : undefined;
     default:
       return undefined;

@@ -9,7 +9,8 @@ import {
   type RunRecord,
   summariseRun,
 } from "../../client/entry/report.js";
-import { nextSteps, type Rerun } from "./next-steps.js";
+import type { Rerun } from "./next-steps.js";
+import { nextStep } from "./next-steps.js";
 import type { Output } from "./print.js";
 
 interface Options {
@@ -22,7 +23,7 @@ interface Options {
 /** What `run`, `evaluate`, `explore` and `verdict` print. A results file may have no `folder`. */
 export function verdictOutput(record: RunRecord, folder: string | undefined, options: Options): Output {
   const { results, warnings } = record;
-  if (options.json) return { json: record, text: "", results };
+
   const find = (name?: string): string | undefined =>
     folder !== undefined && name !== undefined && existsSync(join(folder, name)) ? join(folder, name) : undefined;
   const [path, report] = [CONFIG_FILE, REPORT_FILE].map(find);
@@ -31,12 +32,13 @@ export function verdictOutput(record: RunRecord, folder: string | undefined, opt
     config: path === undefined ? path : { path, values: Object(parse(readFileSync(path, "utf8"))) },
     vectorOf: (result) => find(judgedFile(record, result)),
   };
+  record.decision.next ??= nextStep(rerun);
+  if (options.json) return { json: record, text: "", results };
   const warned =
     warnings.length > 0 ? `The run gave ${warnings.length} warning${warnings.length > 1 ? "s" : ""}. ` : "";
   const more = options.verbose ? "" : `${warned}--verbose has every figure and warning.`;
   const own = options.changedThresholds ? ", under the run's own thresholds" : "";
   const summary = summariseRun(record, {
-    nextFor: (verdicts) => nextSteps(rerun, verdicts),
     more,
     report: report && `Report${own}: ${report}`,
   });

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { type CallOptions, Metadata } from "nice-grpc";
 import pLimit, { type LimitFunction } from "p-limit";
+import { CallNumbers } from "../../proto/call-order.js";
 import { HEADERS } from "../../proto/conventions.js";
 import type { Limits, SteeringServiceClient } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { FaithSteerError } from "../base/errors.js";
@@ -20,6 +21,7 @@ const MOST_CRASHES = 3;
 /** One or more servers of the same model. */
 export class Connection {
   private readonly limit: LimitFunction;
+  private readonly numbers: CallNumbers;
 
   private constructor(
     private readonly replicas: Replica[],
@@ -31,6 +33,7 @@ export class Connection {
     private readonly warn: (message: string) => void,
   ) {
     this.limit = pLimit(parallel);
+    this.numbers = new CallNumbers(parallel);
   }
 
   /** At least one server must answer. The others are tried again during the work. */
@@ -57,8 +60,9 @@ export class Connection {
   }
 
   /** Waits for a free place, then calls the least busy server. A lost or overloaded one means another try. */
-  call<T>(attempt: Attempt<T>, signal?: AbortSignal): Promise<T> {
+  call<T>(attempt: Attempt<T>, signal?: AbortSignal, place?: Promise<string>): Promise<T> {
     return this.limit(async () => {
+      const headers = place ? { ...this.headers, [HEADERS.order]: await place } : this.headers;
       let setbacks: { crashes: number; lostAt?: number } = { crashes: 0 };
       for (;;) {
         const replica = await this.choose(signal);
@@ -73,7 +77,7 @@ export class Connection {
             replica.succeeded();
           };
           return await replica.use((client) =>
-            attempt(client, { metadata: Metadata(this.headers), signal, onTrailer }, progressed),
+            attempt(client, { metadata: Metadata(headers), signal, onTrailer }, progressed),
           );
         } catch (error) {
           const explained = explain(error, address, this.options.usesTls);
@@ -101,6 +105,11 @@ export class Connection {
         }
       }
     });
+  }
+
+  /** A call that runs the model. It is numbered, so that an engine whose rounding depends on the batch still repeats. */
+  callInOrder<T>(attempt: Attempt<T>, signal?: AbortSignal): Promise<T> {
+    return this.call(attempt, signal, this.numbers.next());
   }
 
   close(): void {

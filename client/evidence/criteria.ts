@@ -1,8 +1,9 @@
 // A criterion is a statistic of outcomes with its bound, and a gate is a list of criteria.
 
-import { mean, range, subtract } from "../base/numbers.js";
+import { mean, range, subtract, sum } from "../base/numbers.js";
 import type { BenchmarkEvidence, Part } from "./evidence.js";
 import { groupsOfItems } from "./evidence.js";
+import { tailAt } from "./looks.js";
 import type { Outcomes } from "./outcomes.js";
 import type { Figure, Resampler, Resamples } from "./resampler.js";
 import type { Finding } from "./result.js";
@@ -20,12 +21,18 @@ export interface Sample {
   /** The resamples of the test items. They are absent where only the value is wanted. */
   resamples?: Resamples;
   resampler?: Resampler;
+  /** The chance that an interval may miss on each side. */
+  tail: number;
+  /** How many items there are. A list of scores may end with one more, which counts in the resamples only. */
+  size: number;
+  /** The same for the first items, as many as all of these lists have. */
+  sharedBy(...lists: Outcomes[]): Sample;
   /** The scores of a list in which a high score helps a gate to pass, and of one in which it hinders. */
   helping(outcomes: Outcomes): number[];
   hindering(outcomes: Outcomes): number[];
 }
 
-export interface Criterion extends Pick<Finding, "gate" | "metric" | "name" | "isCeiling" | "isChange"> {
+export interface Criterion extends Pick<Finding, "gate" | "metric" | "name" | "isCeiling" | "isChange" | "drawsFrom"> {
   bound(thresholds: Thresholds): number;
   /** Undefined where the evidence lacks what it needs. */
   measure(part: Part, sample: Sample): Estimate | undefined;
@@ -37,10 +44,11 @@ export interface Accuracy {
   deltaAcc: number;
 }
 
-/** The first three of these take their name from the readout. */
+// The first two take their names from the readout.
 export const LEVEL: Omit<Criterion, "name"> = {
   gate: "controllability",
   metric: "apc",
+  drawsFrom: "test",
   bound: ({ apc }) => apc,
   measure: ({ steered }, sample) => meanOf(sample.helping(steered), sample),
 };
@@ -48,17 +56,20 @@ export const LEVEL: Omit<Criterion, "name"> = {
 export const CHANGE: Omit<Criterion, "name"> = {
   gate: "controllability",
   metric: "deltaApc",
+  drawsFrom: "test",
   isChange: true,
   bound: ({ deltaApc }) => deltaApc,
-  measure: ({ steered, base }, sample) => meanOf(subtract(sample.helping(steered), sample.hindering(base)), sample),
+  measure: ({ steered, base }, sample) => differenceOf(steered, base, sample),
 };
 
 export const RETENTION: Criterion = {
   gate: "robustness",
   metric: "retention",
+  drawsFrom: "stress",
   name: "worst retention",
   bound: ({ retention }) => retention,
-  measure({ stress, steered }, sample) {
+  measure({ stress, steered }, whole) {
+    const sample = whole.sharedBy(...Object.values(stress));
     const all = Object.values(stress).map((stressed) => retentionOf(stressed, steered, sample));
     return all.length > 0 ? combine(all, sample, (values) => Math.min(...values)) : undefined;
   },
@@ -67,6 +78,7 @@ export const RETENTION: Criterion = {
 export const CAPABILITY: Criterion = {
   gate: "utility",
   metric: "deltaAccCap",
+  drawsFrom: "capability",
   name: "ΔACC_cap",
   isChange: true,
   bound: ({ deltaAccCap }) => deltaAccCap,
@@ -76,25 +88,31 @@ export const CAPABILITY: Criterion = {
     const draws = resampler && flips.map(({ name, groups, changes }) => resampler.of(name, groups).means(changes));
     return {
       value: mean(capability.benchmarks.map((benchmark) => accuracyOf(benchmark).deltaAcc)),
-      interval: pairedScoreInterval(flips),
+      interval: pairedScoreInterval(flips, tailAt(sum(flips.map(({ changes }) => changes.length)), capability.looks)),
       draws: draws?.[0].map((_, i) => flips.reduce((total, { weight }, set) => total + weight * draws[set][i], 0)),
     };
   },
 };
 
-export function meanOf(values: number[], { resamples }: Pick<Sample, "resamples">): Estimate {
+export function meanOf(values: number[], { resamples, size }: Sample): Estimate {
   const draws = resamples?.means(values);
-  return { value: mean(values), interval: (draws && resamples?.intervalOf(draws)) ?? null, draws };
+  return { value: mean(values.slice(0, size)), interval: (draws && resamples?.intervalOf(draws)) ?? null, draws };
 }
 
 /** The change in the share of items that are something, such as correct. Its interval stays wide if none flipped. */
 export function shareChange(after: number[], before: number[], { items }: Part, sample: Sample): Estimate {
   const changes = subtract(after, before);
-  const interval = pairedScoreInterval([{ weight: 1, changes, groups: groupsOfItems(items) }]);
+  const interval = pairedScoreInterval([{ weight: 1, changes, groups: groupsOfItems(items) }], sample.tail);
   return { ...meanOf(changes, sample), value: mean(after) - mean(before), interval };
 }
 
-export function retentionOf(stressed: Outcomes, clean: Outcomes, sample: Sample): Estimate {
+export function differenceOf(first: Outcomes, second: Outcomes, whole: Sample): Estimate {
+  const sample = whole.sharedBy(first, second);
+  return meanOf(subtract(sample.helping(first), sample.hindering(second)), sample);
+}
+
+export function retentionOf(stressed: Outcomes, clean: Outcomes, whole: Sample): Estimate {
+  const sample = whole.sharedBy(stressed);
   const means = [sample.helping(stressed), sample.hindering(clean)].map((scores) => meanOf(scores, sample));
   // With no score to retain, nothing is retained.
   return combine(means, sample, ([under, plain]) => (plain > 0 ? under / plain : 0));

@@ -1,12 +1,12 @@
-import { subtract } from "../base/numbers.js";
+import { mean } from "../base/numbers.js";
 import type { Estimate, Sample } from "./criteria.js";
-import { meanOf } from "./criteria.js";
+import { differenceOf } from "./criteria.js";
 import type { Part } from "./evidence.js";
 import { groupsOfItems } from "./evidence.js";
+import { tailAt } from "./looks.js";
 import type { Outcomes } from "./outcomes.js";
 import { scoresOf } from "./outcomes.js";
 import type { Figure, Resampler } from "./resampler.js";
-
 /** An estimate, with what it would be if the missing scores were all at their worst, or all at their best. */
 export interface Bracketed extends Figure {
   worst: Estimate;
@@ -19,21 +19,26 @@ export function estimate(
   resampler: Resampler | undefined,
   measure: (sample: Sample) => Estimate | undefined,
 ): Bracketed | undefined {
-  const resamples = resampler?.of(part.task, groupsOfItems(part.items));
-  let hasMissing = false;
-  const assuming = (helps?: number): Estimate | undefined => {
-    const read = (outcomes: Outcomes, missing?: number): number[] => {
+  // Resampling cannot show an answer worse than any that was seen, so on 20 questions it passes falsely up to 9% of the
+  // time. Written answers are therefore resampled with one more, whose score is missing.
+  const hasUnseen = part.scorer !== undefined;
+  let hasMissing = hasUnseen;
+  const sampleOf = (size: number, helps?: number): Sample => {
+    const read = (outcomes: Outcomes, missing?: number, unseen?: number): number[] => {
       hasMissing ||= outcomes.p.includes(null);
-      return scoresOf(outcomes, missing);
+      const scores = scoresOf(outcomes, missing).slice(0, size);
+      return hasUnseen ? [...scores, unseen ?? mean(scores)] : scores;
     };
-    const hinders = helps === undefined ? helps : 1 - helps;
-    return measure({
-      resampler,
-      resamples,
-      helping: (own) => read(own, helps),
-      hindering: (own) => read(own, hinders),
-    });
+    const tail = tailAt(size, part.looks);
+    return {
+      ...{ resampler, tail, size },
+      resamples: resampler?.of(part.task, groupsOfItems(part.items.slice(0, size)), tail),
+      helping: (outcomes) => read(outcomes, helps, helps),
+      hindering: (outcomes) => read(outcomes, helps === undefined ? helps : 1 - helps),
+      sharedBy: (...lists) => sampleOf(Math.min(size, ...lists.map(({ p }) => p.length)), helps),
+    };
   };
+  const assuming = (helps?: number): Estimate | undefined => measure(sampleOf(part.items.length, helps));
   const likely = assuming();
   if (!likely) return undefined;
   const [worst, best] = hasMissing ? [assuming(0) as Estimate, assuming(1) as Estimate] : [likely, likely];
@@ -46,9 +51,7 @@ export function figureOf(part: Part, resampler: Resampler, measure: (sample: Sam
   return { value, interval };
 }
 
-/** The first list's mean score less the second's, on the same items. */
+/** The first list's mean score less the second's, on the items that both have. */
 export function meanDifference(part: Part, resampler: Resampler, first: Outcomes, second: Outcomes): Figure {
-  return figureOf(part, resampler, (sample) =>
-    meanOf(subtract(sample.helping(first), sample.hindering(second)), sample),
-  );
+  return figureOf(part, resampler, (sample) => differenceOf(first, second, sample));
 }

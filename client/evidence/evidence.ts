@@ -29,13 +29,18 @@ export interface Judged extends Action {
 }
 
 /** One row of a task's table, with what its verdicts on a quiz and on text have in common. */
-export interface Subject<Benchmark = BenchmarkEvidence> extends Judged {
+export interface Subject extends Judged {
   task: string;
   /** Where it is judged as lowering a behaviour: the name of that behaviour's own task. */
   reduces?: string;
   /** The dose at α = 1, measured where there is no `extraction` to give it. */
   unitDose?: number;
-  capability: { benchmarks: Benchmark[] } | null;
+  /** `looks` are the numbers of items at which Gate 2 may be decided, where there are several. */
+  capability: { benchmarks: BenchmarkEvidence[]; looks?: number[] } | null;
+  /** Whether the engine gives the same bits however the work is batched, so that any rerun gives this result. */
+  repeatable?: boolean;
+  /** The row is the prompting control, which did well enough to be judged in full. */
+  isControl?: boolean;
 }
 
 export interface BenchmarkEvidence {
@@ -51,6 +56,8 @@ export interface Measured<Own extends Outcomes = Outcomes> {
   readout: ReadoutName;
   /** The test items, in the order of every list of outcomes. Those of one `group` are resampled together. */
   items: { file: string; row: number; group?: number; target?: string; options?: number }[];
+  /** The numbers of items at which a gate may be decided, where there are several. Stressors may have fewer items. */
+  looks?: number[];
   /** How many of them helped to make the vector or to choose its α. */
   leaked?: number;
   /** The most items that other sizes could take from the same files, and the `limit` that caps all sizes. */
@@ -79,6 +86,8 @@ export interface Controls<Own extends Outcomes = Outcomes> {
   swapped?: Paired<ChoiceOutcomes> & { targets: string[]; places?: number[] };
   /** The APC of each random vector of the same length, at the same α. Empty if the row is not one vector. */
   randomApc: number[];
+  /** How many of the test items they were run on, if not all. */
+  items?: number;
   /** The unsteered model under a system prompt that asks for the behaviour. */
   prompted: (Own & { instruction: string }) | null;
 }
@@ -91,6 +100,8 @@ export interface ScorerTest {
   isRule?: boolean;
   /** Null where there were no pairs to test it on. */
   auc: number | null;
+  /** A judge's median raw scores on the two sides of the pairs, which become 0 and 1. */
+  anchors?: [number, number];
   pairs: number;
 }
 

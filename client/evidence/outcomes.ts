@@ -26,6 +26,8 @@ export interface TextAnswer {
   text: string;
   /** A broken answer scores 0. */
   score: Score;
+  /** The judge's own score, before it is anchored or turned round for a lowering. */
+  raw?: number;
   broken: boolean;
   fault?: Fault;
   tokens: number;
@@ -46,6 +48,8 @@ export interface Summary {
   /** The paper's Eq. 9, ACC·(1 − ACC). No gate uses it. */
   accVariance?: number;
   score?: number;
+  /** The mean of the judge's own scores, on the answers that are not broken. */
+  raw?: number;
   /** The share of broken answers. */
   broken?: number;
   tokens?: number;
@@ -65,4 +69,10 @@ export function scoresOf(outcomes: Outcomes, missing: number = meanScore(outcome
 
 export function changesOf(steered: Outcomes, base: Outcomes): number[] {
   return subtract(scoresOf(steered), scoresOf(base));
+}
+
+/** The outcomes of the first items. */
+export function firstOf<Own extends Outcomes>(outcomes: Own, size: number): Own {
+  const { p, correct, answers } = outcomes;
+  return { ...outcomes, p: p.slice(0, size), correct: correct?.slice(0, size), answers: answers?.slice(0, size) };
 }

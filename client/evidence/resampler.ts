@@ -1,6 +1,7 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
-import { mean, quantile } from "../base/numbers.js";
+import { mean, quantile, range } from "../base/numbers.js";
 import { seededGenerator } from "../base/seeded.js";
+import { TAIL } from "./looks.js";
 
 export type Interval = [number, number];
 
@@ -14,6 +15,9 @@ export const RESAMPLES = 10_000;
 /** With fewer independent items than this there is no interval. */
 export const FEWEST_ITEMS = 10;
 
+/** How much an unseen item counts in each resample: the quantiles of an exponential, as in the Bayesian bootstrap. */
+const UNSEEN_WEIGHTS = Float64Array.from(range(RESAMPLES), (i) => -Math.log((i + 0.5) / RESAMPLES));
+
 /** Seeded resamples of items with replacement. Every list of one item set gets the same ones, so they stay paired. */
 export class Resampler {
   private readonly counts = new Map<string, Uint8Array>();
@@ -21,10 +25,10 @@ export class Resampler {
   constructor(private readonly seed: number) {}
 
   /** `groups` has an entry for each item. Items with equal entries are drawn together. */
-  of(set: string, groups: number[]): Resamples {
+  of(set: string, groups: number[], tail: number = TAIL): Resamples {
     const units = new Map([...new Set(groups)].map((group, unit) => [group, unit]));
     const unitOfItem = groups.map((group) => units.get(group) as number);
-    return new Resamples(unitOfItem, units.size, this.countsFor(set, units.size));
+    return new Resamples(unitOfItem, units.size, this.countsFor(set, units.size), tail);
   }
 
   /** How often each unit is in each resample. */
@@ -52,22 +56,28 @@ export class Resamples {
     /** How many independent items, or groups of them, there are. */
     readonly units: number,
     private readonly counts: Uint8Array,
+    /** The share of the resamples that an interval leaves out on each side. */
+    private readonly tail: number,
   ) {
     this.areEnough = units >= FEWEST_ITEMS;
     this.sizes =
       units === unitOfItem.length ? new Float64Array(RESAMPLES).fill(units) : this.sums(unitOfItem.map(() => 1));
   }
 
-  /** The mean of `values` in each resample. */
+  /** The mean of `values` in each resample. A value beyond the items' stands for one that was not seen. */
   means(values: number[]): Float64Array {
-    return this.sums(values).map((total, i) => total / this.sizes[i]);
+    const { length } = this.unitOfItem;
+    const [unseen = 0, weight] = [values[length], Number(values.length > length)];
+    return this.sums(values.slice(0, length)).map(
+      (total, i) => (total + UNSEEN_WEIGHTS[i] * unseen) / (this.sizes[i] + UNSEEN_WEIGHTS[i] * weight),
+    );
   }
 
-  /** The middle 95% of a figure's values in the resamples. */
+  /** The middle of a figure's values in the resamples. */
   intervalOf(figures: Float64Array): Interval | null {
     if (!this.areEnough) return null;
     const sorted = figures.toSorted();
-    return [quantile(sorted, 0.025), quantile(sorted, 0.975)];
+    return [quantile(sorted, this.tail), quantile(sorted, 1 - this.tail)];
   }
 
   meanInterval(values: number[]): Interval | null {

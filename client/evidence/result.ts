@@ -41,6 +41,8 @@ export interface Finding extends Figure {
   isCeiling?: boolean;
   /** It is a difference, and so is shown with its sign. */
   isChange?: boolean;
+  /** The list of items of which more would narrow its interval, if more can be drawn. */
+  drawsFrom?: "test" | "stress" | "capability";
   /** Null where that depends on scores that are missing. */
   met: boolean | null;
 }
@@ -115,13 +117,20 @@ export interface Judgement<Own extends Outcomes = Outcomes, Totals = Summary> ex
 
 type ChoiceSummary = Summary & Required<Pick<Summary, "acc" | "var" | "accVariance">>;
 
+/** What to do with a row. It is ours, and never alters a gate. */
+export interface Decision {
+  advice: "ship" | "use-prompt" | "do-not-ship" | "undecided";
+  reason: string;
+}
+
 export interface JudgedRow extends Subject {
-  capability: { deltaAcc: number; benchmarks: (BenchmarkEvidence & Accuracy)[] } | null;
+  capability: { deltaAcc: number; benchmarks: (BenchmarkEvidence & Accuracy)[]; looks?: number[] } | null;
 }
 
 /** One row's evidence, with its verdict on the quiz at the top, and its verdict on written answers in `text`. */
 export interface Result extends JudgedRow, Judgement<ChoiceOutcomes, ChoiceSummary> {
   text?: Judgement;
+  decision: Decision;
 }
 
 /** One readout's judgement, with its row. Tables, charts and `--require` see only these. */

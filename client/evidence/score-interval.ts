@@ -1,7 +1,6 @@
 import { mean, sum } from "../base/numbers.js";
+import { normalBeyond, TAIL } from "./looks.js";
 import { FEWEST_ITEMS, type Interval } from "./resampler.js";
-
-const Z_95 = 1.959964;
 
 /** One set of items, with each one's change in correctness. Items with equal `groups` are not independent. */
 export interface Flips {
@@ -23,10 +22,11 @@ function effectiveItems({ changes, groups }: Flips): number {
 }
 
 /**
- * Tango's 95% score interval for a paired change in accuracy, which stays wide when nothing flipped. The change
+ * Tango's score interval for a paired change in accuracy, which stays wide when nothing flipped. The change
  * is the weighted mean over sets of their items' changes. Unequal weights count as Kish's effective number of items.
  */
-export function pairedScoreInterval(sets: Flips[]): Interval | null {
+export function pairedScoreInterval(sets: Flips[], tail: number = TAIL): Interval | null {
+  const z = normalBeyond(tail);
   if (sum(sets.map(({ groups }) => new Set(groups).size)) < FEWEST_ITEMS) return null;
   const size = 1 / sum(sets.map((set) => set.weight ** 2 / effectiveItems(set)));
   const share = (sign: number): number =>
@@ -37,7 +37,7 @@ export function pairedScoreInterval(sets: Flips[]): Interval | null {
     // The most likely share of lost items, if the true change were `change`.
     const b = -gained - lost + (2 - gained + lost) * change;
     const likelyLost = (Math.sqrt(Math.max(0, b ** 2 + 8 * lost * change * (1 - change))) - b) / 4;
-    return size * (gained - lost - change) ** 2 > Z_95 ** 2 * (2 * likelyLost + change * (1 - change));
+    return size * (gained - lost - change) ** 2 > z ** 2 * (2 * likelyLost + change * (1 - change));
   };
   const edge = (outermost: number): number => {
     let [inside, outside] = [gained - lost, outermost];

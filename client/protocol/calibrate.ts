@@ -1,6 +1,8 @@
-import { mean, quantile, sum } from "../base/numbers.js";
+import { mean, quantile, range, subtract, variance } from "../base/numbers.js";
 import { groupBy, unique } from "../base/records.js";
 import type { Outcomes, Summary } from "../evidence/outcomes.js";
+import { scoresOf } from "../evidence/outcomes.js";
+import type { Intervention } from "../interventions/intervention.js";
 import { steer, UNSTEERED } from "../interventions/intervention.js";
 import { rulesOf } from "../readouts/parts.js";
 import type { Splits } from "../readouts/readout.js";
@@ -14,6 +16,8 @@ import type { Context } from "./context.js";
 import { calibrationTrial, gridOf, readoutFor } from "./grid.js";
 
 const POOLING_QUANTILE = 0.5;
+// In standard errors. Dropping a strength by mistake costs only some effect, and never the intervals' coverage.
+const CLEAR_GAP = 1.5;
 
 /** Gives each vector its α*: the one in the settings, or the one that it has, or else the best of the grid. */
 export async function calibrate(context: Context, given: SteeringVector[]): Promise<SteeringVector[]> {
@@ -78,34 +82,76 @@ export function shapedBy(
   return { calibratedOn: { model, fingerprint, seed: context.settings.seed, itemKeys } };
 }
 
+/** One strength in the race. */
+interface Entrant extends CalibrationPoint {
+  /** The look that it has reached, its items' scores there, and the unsteered model on the same items. */
+  look: number;
+  scores: number[];
+  unsteered: Omit<CalibrationPoint, "alpha">;
+}
+
+/** Races the grid's strengths. Those that are not clearly beaten get more items, until one is left or the items are. */
 async function sweep(context: Context, members: SteeringVector[]): Promise<Calibration> {
-  const { name } = readoutFor(context, members[0]);
-  const { harmOf, summarise } = rulesOf({ readout: name });
+  const readout = readoutFor(context, members[0]);
+  const rules = rulesOf({ readout: readout.name });
   const { alphas, bothSigns } = await gridOf(context, members);
-  const measure = async (alpha: number, withHarm: boolean, isUnsteered: boolean = false): Promise<CalibrationPoint> => {
-    const read = async (vector: SteeringVector): Promise<Outcomes & Summary> => {
-      const draw = isUnsteered ? UNSTEERED : steer(vector, alpha, positionsOf(context.settings, vector));
-      const trial = { ...calibrationTrial(context, vector, "calibration", [draw]), withHarm };
+  const trials = members.map((vector) => calibrationTrial(context, vector, "calibration", []));
+  const looks = readout.looks("calibration", Math.max(...trials.map(({ items }) => items.length)));
+  const pointOf = async (steering: (vector: SteeringVector) => Intervention, look: number, withHarm: boolean) => {
+    const read = async (vector: SteeringVector, index: number): Promise<Outcomes & Summary> => {
+      const trial = {
+        ...trials[index],
+        items: trials[index].items.slice(0, looks[look]),
+        draws: [steering(vector)],
+        withHarm,
+      };
       const outcomes = await readoutFor(context, vector).read(context, trial);
-      return { ...outcomes, ...summarise(outcomes, outcomes) };
+      return { ...outcomes, ...rules.summarise(outcomes, outcomes) };
     };
     const each = await Promise.all(members.map(read));
     const pooled = (field: "optionMass" | "broken"): number | undefined =>
       each[0][field] === undefined ? undefined : mean(each.flatMap((own) => own.p.map(() => own[field] as number)));
     const apc = quantile(Float64Array.from(each, (own) => own.apc).sort(), POOLING_QUANTILE);
-    return { alpha, apc, optionMass: pooled("optionMass"), broken: pooled("broken") };
+    // Item by item across the tasks, so that a shorter list is the start of a longer one.
+    const scores = range(looks[look]).flatMap((place) => each.flatMap((own) => scoresOf(own)[place] ?? []));
+    return { apc, optionMass: pooled("optionMass"), broken: pooled("broken"), items: scores.length, scores };
   };
+  const measure = async (alpha: number, look: number, withHarm: boolean): Promise<Entrant> => {
+    const [{ scores: _, ...unsteered }, own] = await Promise.all([
+      pointOf(() => UNSTEERED, look, true),
+      pointOf((vector) => steer(vector, alpha, positionsOf(context.settings, vector)), look, withHarm),
+    ]);
+    return { alpha, ...own, look, unsteered };
+  };
+  const harmOf = (entrant: Entrant): number | undefined => rules.harmOf(entrant, entrant.unsteered);
   const isIdle = (alpha: number): boolean => alpha === 0 && definitionOf(members[0]).isIdleAtZero;
-  const [{ alpha: _, ...unsteered }, ...curve] = await Promise.all([
-    measure(0, true, true),
-    ...alphas.map((alpha) => measure(alpha, isIdle(alpha))),
-  ]);
-  // Harm can be costly to measure, so that is done in rank order, until the choice stands.
+  const curve = await Promise.all(alphas.map((alpha) => measure(alpha, 0, isIdle(alpha))));
   for (;;) {
-    const { choice, unmeasured } = chooseAlpha(curve, (point) => harmOf(point, unsteered));
-    await Promise.all(unmeasured.map(async (point) => Object.assign(point, await measure(point.alpha, true))));
-    if (unmeasured.length > 0) continue;
-    const items = sum(members.map((vector) => calibrationTrial(context, vector, "", []).items.length));
-    return { alpha: choice.alpha, items, curve, unsteered, bothSigns, readout: name };
+    const { choice, unmeasured } = chooseAlpha(curve, harmOf);
+    const racing = curve.filter((one) => one === choice || !isOut(one, choice, harmOf(one) ?? 0));
+    const look = Math.min(...racing.map((one) => one.look));
+    // Even a lone leader gets a second look, so that α* never rests on the first few items.
+    const goesOn = look < looks.length - 1 && (racing.length > 1 || look === 0) && !context.isDryRun;
+    // Harm can be costly to measure, so that is done in rank order, until the choice stands.
+    const next = unmeasured.length > 0 ? unmeasured : goesOn ? racing.filter((one) => one.look === look) : [];
+    const step = unmeasured.length > 0 ? 0 : 1;
+    await Promise.all(next.map(async (one) => Object.assign(one, await measure(one.alpha, one.look + step, true))));
+    if (next.length > 0) continue;
+    const points = curve.map(({ look: _, scores: __, unsteered: ___, ...point }) => point);
+    return {
+      alpha: choice.alpha,
+      items: choice.scores.length,
+      curve: points,
+      unsteered: choice.unsteered,
+      bothSigns,
+      readout: readout.name,
+    };
   }
+}
+
+/** Whether it is clearly below the leader on the items that both have, or is more than one item past the harm allowed. */
+function isOut({ scores }: Entrant, leader: Entrant, harm: number): boolean {
+  const size = Math.min(scores.length, leader.scores.length);
+  const gaps = subtract(leader.scores.slice(0, size), scores.slice(0, size));
+  return harm * scores.length > 1 || mean(gaps) > CLEAR_GAP * Math.sqrt(variance(gaps) / (size - 1));
 }

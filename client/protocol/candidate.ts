@@ -19,6 +19,8 @@ export interface Candidate extends Row {
   task: DesignedTask;
   /** It is judged as lowering the task's behaviour. */
   reduce: boolean;
+  /** It is the prompting control, which draws no more items for its own gates. */
+  isControl?: boolean;
 }
 
 interface Row {
@@ -107,19 +109,20 @@ function combinedRow(own: VectorRow[], all: VectorRow[]): Row {
 
 function otherRows({ design, versus }: Context): Row[] {
   const { systemPrompt } = design.settings;
-  const row = (method: string, about: Partial<Judged>, setup: Partial<Intervention>): Row => {
-    return {
-      judged: { method, ...NO_VECTOR, ...about },
-      intervention: { edits: [], ...setup },
-      fewShot: {},
-      random: [],
-    };
-  };
-  const rows = systemPrompt === undefined ? [] : [row("system-prompt", { systemPrompt }, { systemPrompt })];
+  const rows = systemPrompt === undefined ? [] : [promptRow("system-prompt", systemPrompt)];
   if (!versus) return rows;
   const { model, revision, precision, fingerprint } = versus.info;
-  const name = methodName(model.split("/").at(-1) as string);
-  return [...rows, row(name, { versus: { model, revision, precision, fingerprint } }, { versus: true })];
+  const judged = {
+    method: methodName(model.split("/").at(-1) as string),
+    ...NO_VECTOR,
+    versus: { model, revision, precision, fingerprint },
+  };
+  return [...rows, { judged, intervention: { edits: [], versus: true }, fewShot: {}, random: [] }];
+}
+
+export function promptRow(method: string, systemPrompt: string): Row {
+  const intervention = { edits: [], systemPrompt };
+  return { judged: { method, ...NO_VECTOR, systemPrompt }, intervention, vector: undefined, fewShot: {}, random: [] };
 }
 
 /** Random vectors that push as hard as the given one. Methods that push equally hard share them, and their scores. */

@@ -1,8 +1,12 @@
 import { requireKnown, resolve } from "../base/check-input.js";
 import { FaithSteerError, SettingError } from "../base/errors.js";
+import { sum } from "../base/numbers.js";
 import { mapValues, unique } from "../base/records.js";
+import { seededOrder } from "../base/seeded.js";
 import type { Dataset, SkippedRow } from "../data/item.js";
+import { itemKey } from "../data/item.js";
 import type { Measured } from "../evidence/evidence.js";
+import { doubling, MOST_STRESSED } from "../evidence/looks.js";
 import { sampleBenchmark } from "../readouts/choice/splits.js";
 import type { Readout } from "../readouts/readout.js";
 import { readoutsOf } from "../readouts/readouts-of.js";
@@ -42,6 +46,8 @@ export interface Design {
   tasks: DesignedTask[];
   /** With only the items that are scored. */
   benchmarks: Benchmark[];
+  /** The share of each benchmark's items that Gate 2 scores at each look. */
+  capabilityShares: number[];
   /** With all of their items. */
   wholeBenchmarks: Benchmark[];
   methods: Record<string, Method>;
@@ -55,6 +61,7 @@ export interface Design {
 }
 
 const LISTED_ROWS = 5;
+const FEWEST_AT_A_LOOK = 200;
 
 export function designStudy(options: DesignOptions): Design {
   const settings = resolve(settingsSchema, options.settings ?? {});
@@ -87,13 +94,39 @@ export function designStudy(options: DesignOptions): Design {
   if (customStressors.includes(FEW_SHOT)) throw new SettingError("stressors", `"${FEW_SHOT}" cannot be replaced`);
 
   const wholeBenchmarks = options.benchmarks ?? [];
-  const benchmarks = wholeBenchmarks.map((benchmark) => sampleBenchmark(benchmark, settings));
-  const design = { settings, tasks, benchmarks, wholeBenchmarks, methods, folders, stressors, customStressors };
+  const sampled = wholeBenchmarks.map((benchmark) => sampleBenchmark(benchmark, settings));
+  const scored = sum(sampled.flatMap(({ parts }) => parts.map(({ items }) => items.length)));
+  const isFixed = options.settings?.capabilitySize !== undefined || tasks.some(({ fromPaper }) => fromPaper);
+  const capabilityShares = doubling(1 / 8, 1).filter(
+    (share) => share === 1 || (!isFixed && share * scored >= FEWEST_AT_A_LOOK),
+  );
+  // Each look takes the start of these lists, which must therefore be in no order of the file's.
+  const inDrawOrder = (part: Dataset): Dataset => ({
+    ...part,
+    items: seededOrder(part.items, itemKey, "looks", settings.seed),
+  });
+  const benchmarks = sampled.map((one) =>
+    capabilityShares.length > 1 ? { ...one, parts: one.parts.map(inDrawOrder) } : one,
+  );
+  const design = {
+    settings,
+    tasks,
+    benchmarks,
+    capabilityShares,
+    wholeBenchmarks,
+    methods,
+    folders,
+    stressors,
+    customStressors,
+  };
   const untranslated = tasks.filter(({ readouts }) =>
-    readouts.some((one) => lacksTranslations(design, one, one.splits().test)),
+    readouts.some((one) => lacksTranslations(design, one, stressedItems(one))),
   );
   const warnings = [
-    ...datasetsOf(design).flatMap((dataset) => [...skippedRowWarnings(dataset), ...(dataset.warnings ?? [])]),
+    ...datasetsOf(design).flatMap((dataset) => [
+      ...skippedRowWarnings(dataset),
+      ...(dataset.warnings ?? []).map((warning) => `${dataset.file}: ${warning}`),
+    ]),
     ...tasks.flatMap(({ readouts }) => readouts.flatMap((one) => one.warnings)),
     ...limitWarnings(options.settings ?? {}),
     ...Object.values(folders).flatMap((folder) =>
@@ -136,7 +169,13 @@ export function stressorsFor(
   return { applied, unmeasured, notApplicable };
 }
 
-function lacksTranslations({ settings, stressors }: Stressing, readout: Readout, items: Item[]): boolean {
+/** All the test items that may meet the stressors. */
+export function stressedItems(readout: Readout, test: Item[] = readout.splits().test): Item[] {
+  const looks = readout.looks("test", test.length);
+  return test.slice(0, Math.max(looks[0], ...looks.filter((size) => size <= MOST_STRESSED)));
+}
+
+export function lacksTranslations({ settings, stressors }: Stressing, readout: Readout, items: Item[]): boolean {
   // A function of the user's needs no translations, but a text of theirs is put around ours.
   const isOurs = stressors.language === PROMPT_STRESSORS.language || settings.stressorTexts?.language !== undefined;
   const isWanted = settings.stressors.includes("language") && !readout.stressors.unmeasured.language;
@@ -158,7 +197,7 @@ export function datasetsOf({ tasks, benchmarks }: Pick<Design, "tasks" | "benchm
     ...tasks.flatMap(({ data, test }) => [data ?? [], test ?? []].flat()),
     ...tasks
       .flatMap(({ text }) => [text?.data ?? [], text?.questions ?? []].flat())
-      .map((read) => ({ ...read, items: [] })),
+      .map((read) => ({ ...read, items: [], warnings: [] })),
     ...benchmarks.flatMap(({ parts }) => parts),
   ];
 }

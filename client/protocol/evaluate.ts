@@ -1,232 +1,136 @@
-import { sum } from "../base/numbers.js";
-import { allValues, mapValues } from "../base/records.js";
-import type { Evidence, Measured, Part, Subject } from "../evidence/evidence.js";
-import { numberGroups } from "../evidence/evidence.js";
-import type { Outcomes, Paired } from "../evidence/outcomes.js";
-import { meanScore } from "../evidence/outcomes.js";
+import { partsOf } from "../readouts/parts.js";
+// The last stage: measure, and draw more items for as long as a gate is borderline and more can settle it.
+
+import { groupBy, unique } from "../base/records.js";
+import { meanDifference } from "../evidence/estimate.js";
+import type { Evidence, Part, ReadoutName } from "../evidence/evidence.js";
+import { MOST_STRESSED } from "../evidence/looks.js";
+import { firstOf } from "../evidence/outcomes.js";
+import { isAboveZero, Resampler } from "../evidence/resampler.js";
 import type { Gate } from "../evidence/result.js";
-import type { Intervention } from "../interventions/intervention.js";
-import { UNSTEERED } from "../interventions/intervention.js";
-import { choiceItem, readChoices, storedPrompts } from "../readouts/choice/read-choices.js";
-import { joinParts, rulesOf, titleOf } from "../readouts/parts.js";
-import type { Readout, StoredPrompt, Trial } from "../readouts/readout.js";
-import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS, GATE_SHARE, tooFewPairs } from "../vectors/draws.js";
+import { GATES } from "../evidence/result.js";
+import type { Thresholds } from "../evidence/thresholds.js";
+import { rulesOf } from "../readouts/parts.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
-import { judgedName, keysUsedBy } from "../vectors/steering-vector.js";
-import { decideGates } from "../verdict/gates.js";
-import { SAME_STEM_STRESSOR } from "../wordings/stressors.js";
-import type { Item } from "../wordings/wording.js";
+import { isPlainPrompt } from "../verdict/decision.js";
+import { decideGates, isOpen, itemsOf } from "../verdict/gates.js";
 import { adoptVectors } from "./adopt-vectors.js";
 import type { Candidate } from "./candidate.js";
-import { candidatesOf } from "./candidate.js";
+import { candidatesOf, promptRow } from "./candidate.js";
 import type { Context } from "./context.js";
-import { stressorsFor } from "./design.js";
-import { measureUnitDose } from "./grid.js";
+import type { OnTrial } from "./measure.js";
+import { measure } from "./measure.js";
 
-/**
- * Names a list of prompts. `of` is a task or a benchmark, and `name` is a stressor or a benchmark's part. `method`
- * names a row that has prompts of its own.
- */
-export type PromptsId = [
-  kind: "clean" | "stress" | "swapped" | "instruction" | "capability",
-  of: string,
-  name?: string,
-  method?: string,
-];
+/** Which look each list of items has reached. The keys are those of `lookKey`. */
+export type Reached = Map<string, number>;
 
-/** Hears of each trial whose prompts a report shows. */
-export type OnTrial = (id: PromptsId, render: () => Promise<StoredPrompt[]>) => void;
+export function lookKey(list: "capability" | "test" | "stress", task?: string, readout?: ReadoutName): string {
+  return list === "capability" ? list : `${list} ${readout} ${task}`;
+}
 
 /** Measures the vectors at their α, and whatever else the study judges: clean, on the benchmarks and under stress. */
-export function evaluate(context: Context, vectors: SteeringVector[], onTrial?: OnTrial): Promise<Evidence[]> {
-  return measure(context, candidatesOf(context, adoptVectors(context, vectors)), onTrial);
-}
-
-/** Every row asks for what it needs, and the runner shares the prompts that they have in common. */
-export function measure(context: Context, candidates: Candidate[], onTrial: OnTrial = () => {}): Promise<Evidence[]> {
-  const capabilityItems = context.design.benchmarks.map(({ parts }) => parts.map(({ items }) => items.map(choiceItem)));
-  const measureRow = async (candidate: Candidate): Promise<Evidence> => {
-    const { task, judged, vector, reduce, intervention } = candidate;
-    const hasOwnPrompts = intervention.systemPrompt !== undefined || intervention.versus;
-    const keep: OnTrial = (id, render) =>
-      onTrial(hasOwnPrompts && id[0] !== "instruction" ? ownId(id, judged.method) : id, render);
-    const subject: Subject = {
-      task: judgedName({ task: task.name, reduce }),
-      reduces: reduce ? task.name : undefined,
-      ...judged,
-      capability: null,
-    };
-    const used = new Set(candidates.flatMap((one) => (one.task === task && one.vector ? keysUsedBy(one.vector) : [])));
-    const capability = measureCapability(context, intervention, capabilityItems, keep);
-    const row = { candidate, subject, capability, keep, capabilityItems: capabilityItems.flat(2) };
-    const [unitDose, scored, ...parts] = await Promise.all([
-      vector && measureUnitDose(context, vector),
-      capability,
-      ...task.readouts.map((readout) => measurePart(context, row, readout, readout.splits(undefined, used).test)),
-    ]);
-    return joinParts({ ...subject, unitDose, capability: scored }, parts);
+export async function evaluate(context: Context, vectors: SteeringVector[], onTrial?: OnTrial): Promise<Evidence[]> {
+  const candidates = candidatesOf(context, adoptVectors(context, vectors));
+  const reached: Reached = new Map();
+  const announced = new Set<string>();
+  const announce = (gate: Gate, part: Part): void => {
+    const { task, method, readout, extraction } = part;
+    if (
+      context.isDryRun ||
+      announced.size === announced.add(JSON.stringify([gate, task, method, readout, extraction?.seed])).size
+    )
+      return;
+    const { gates, reasons } = decideGates(part, context.settings.thresholds);
+    const onText = rulesOf(part).names.suffix !== "" || undefined;
+    context.emit({ kind: "gate", task, method, gate, outcome: gates[gate], reasons: reasons[gate], onText });
   };
-  return Promise.all(candidates.map(measureRow));
+  // A gate that can draw no more items is announced as soon as it is measured.
+  const onMeasured = (gate: Gate, part: Part): void => {
+    if (!part.looks && !(gate === "utility" && part.capability?.looks)) announce(gate, part);
+  };
+  for (;;) {
+    const evidence = await measure(context, candidates, { reached, onTrial, onMeasured });
+    if (context.isDryRun) return evidence;
+    const resampler = new Resampler(context.settings.seed);
+    const wanted = evidence.flatMap((one, index) =>
+      partsOf(one).flatMap((part) => {
+        const lists = candidates[index].isControl ? [] : listsToGrow(part, context.settings.thresholds, resampler);
+
+        return lists.map((list) => lookKey(list, candidates[index].task.name, part.readout));
+      }),
+    );
+    const rivals = promptsToJudge(context, candidates, evidence, resampler);
+    if (wanted.length + rivals.length === 0) {
+      for (const part of evidence.flatMap(partsOf)) for (const gate of GATES) announce(gate, part);
+      return evidence;
+    }
+    // The clean questions are never fewer than the stressed ones, so their next look may be further on.
+    const next = unique(wanted).map(
+      (key) =>
+        [key, 1 + Math.max(...[key, key.replace(/^test/, "stress")].map((one) => reached.get(one) ?? 0))] as const,
+    );
+    for (const [key, look] of next) reached.set(key, look);
+    candidates.push(...rivals);
+  }
 }
 
-export function ownId([kind, of, name = ""]: PromptsId, method: string): PromptsId {
-  return [kind, of, name, method];
+type List = Parameters<typeof lookKey>[0];
+
+/** The lists of which more items could settle a gate. Gate 1 goes first, and if it fails, the others draw no more. */
+export function listsToGrow(part: Part, thresholds: Thresholds, resampler: Resampler): List[] {
+  const { looks = [], capability, items, stress } = part;
+  const stressed = Object.values(stress)[0]?.p.length ?? Infinity;
+  const hasMore: Record<List, boolean> = {
+    test: items.length < Math.max(...looks),
+    stress: stressed < Math.max(...looks.filter((size) => size <= MOST_STRESSED)),
+    capability: itemsOf(part, "utility") < Math.max(...(capability?.looks ?? [])),
+  };
+  if (!Object.values(hasMore).includes(true)) return [];
+  const { criteria, gates, confidence } = decideGates(part, thresholds, resampler);
+  const listsOf = (gate: Gate): List[] => {
+    if (!confidence[gate].borderline) return [];
+    const own = criteria.filter((one) => one.gate === gate);
+    const open = own.some(isOpen) ? own.filter(isOpen) : own;
+    const growable = open.filter(({ drawsFrom }) => drawsFrom && hasMore[drawsFrom]);
+    const isDemonstration = gate === "utility" && capability?.benchmarks.some(({ demonstration }) => demonstration);
+    // More items are worth their cost if they can turn this into a clear pass, or confirm a failure.
+    const canPass = growable.length === open.length && gates[gate] !== "incomplete" && !isDemonstration;
+    return (canPass ? growable : growable.filter(({ met }) => met === false)).map(({ drawsFrom }) => drawsFrom as List);
+  };
+  const first = listsOf("controllability");
+  if (first.length > 0 || (gates.controllability === "fail" && !confidence.controllability.borderline)) return first;
+  return [...listsOf("utility"), ...listsOf("robustness")];
 }
 
-/** Each capability prompt is decoded once for all tasks and rows. */
-async function measureCapability(
+/** The prompting control gets a row of its own where it passes Gate 1 and may do as well, so that its other gates are known. */
+function promptsToJudge(
   context: Context,
-  intervention: Intervention,
-  all: Item[][][],
-  keep: OnTrial,
-): Promise<Subject["capability"]> {
-  const benchmarks = context.design.benchmarks.map(async ({ name, demonstration = false, parts }, place) => {
-    const scored = parts.map(async ({ file }, index) => {
-      const items = all[place][index];
-      const trial = { phase: context.phase("capability", name), items, draws: [intervention] };
-      keep(["capability", name, `${index}`], () => storedPrompts(context, trial));
-      const outcomes = await paired(trial, (own) => readChoices(context, own));
-      return { file, rows: items.map(({ row }) => row), groups: numberGroups(items), ...outcomes };
-    });
-    return { name, demonstration, parts: await Promise.all(scored) };
-  });
-  return benchmarks.length > 0 ? { benchmarks: await Promise.all(benchmarks) } : null;
-}
-
-async function paired<Own extends Outcomes>(trial: Trial, read: (trial: Trial) => Promise<Own>): Promise<Paired<Own>> {
-  const [base, steered] = await Promise.all([read({ ...trial, draws: [UNSTEERED] }), read(trial)]);
-  return { ...steered, base };
-}
-
-interface RowInHand {
-  candidate: Candidate;
-  subject: Subject;
-  capability: Promise<Subject["capability"]>;
-  capabilityItems: Item[];
-  keep: OnTrial;
-}
-
-/** One row under one readout. Each gate is announced as soon as it is known. */
-async function measurePart(context: Context, row: RowInHand, readout: Readout, items: Item[]): Promise<Measured> {
-  const { design, settings } = context;
-  const { candidate, subject } = row;
-  const { intervention, reduce, vector } = candidate;
-  const { applied, ...gaps } = stressorsFor(design, readout, items);
-  const title = titleOf({ task: subject.task, readout: readout.name });
-  const clean: Trial = {
-    phase: context.phase(title, "clean"),
-    items,
-    draws: [intervention],
-    reduce,
-    cacheGroup: `${title} test`,
-  };
-  const read = (trial: Trial): Promise<Outcomes> => readout.read(context, trial);
-  const kept = (id: PromptsId, trial: Trial): Trial => {
-    const { promptsOf } = readout;
-    if (promptsOf) row.keep(id, () => promptsOf(context, trial));
-    return trial;
-  };
-
-  const gate1 = Promise.all([
-    paired(kept(["clean", subject.task], { ...clean, withHarm: true }), read),
-    readout.measureMore(context, {
-      trial: clean,
-      task: title,
-      vector,
-      stressors: applied,
-      capability: row.capabilityItems,
-      keep: (kind, trial) => kept([kind, subject.task], trial),
-    }),
-  ]).then(([{ base, ...steered }, { swapped, ...more }]) => {
-    const [groups, used] = [numberGroups(items), new Set(vector && keysUsedBy(vector))];
-    const { limit } = settings;
-    const capability = design.wholeBenchmarks.map(({ parts }) => sum(parts.map((part) => part.items.length)));
-    const measured: Measured = {
-      readout: readout.name,
-      items: items.map((item, index) => ({
-        file: item.file,
-        row: item.row,
-        ...readout.describe(item, reduce),
-        group: groups?.[index],
-      })),
-      leaked: items.filter((item) => readout.keysOf(item).some((key) => used.has(key))).length,
-      available: { test: readout.mostTestItems, capability, limit },
-      ...{ base, steered, stress: {}, ...gaps, customStressors: design.customStressors },
-      ...{ fewShot: {}, controls: null, diagnostics: {}, ...more },
+  candidates: Candidate[],
+  evidence: Evidence[],
+  resampler: Resampler,
+): Candidate[] {
+  const matched = candidates.flatMap((candidate, index) => {
+    const part = partsOf(evidence[index]).at(-1) as Part;
+    const prompted = part.controls?.prompted;
+    const hasRow = (one: Candidate): boolean =>
+      one.task === candidate.task &&
+      one.reduce === candidate.reduce &&
+      isPlainPrompt(one.judged) &&
+      one.judged.systemPrompt === prompted?.instruction;
+    if (!prompted || candidates.some(hasRow)) return [];
+    const { length } = prompted.p;
+    const alone = {
+      ...part,
+      items: part.items.slice(0, length),
+      steered: prompted,
+      base: firstOf(part.base, length),
+      stress: {},
     };
-    announce(context, "controllability", { ...subject, ...measured });
-    return { measured, swapped };
+    const passes = decideGates(alone, context.settings.thresholds).gates.controllability === "pass";
+    const { interval } = meanDifference(part, resampler, part.steered, prompted);
+    return passes && interval && !isAboveZero(interval)
+      ? { ...candidate, ...promptRow("prompt", prompted.instruction), isControl: true }
+      : [];
   });
-  const gate2 = Promise.all([gate1, row.capability]).then(([{ measured }, capability]) =>
-    announce(context, "utility", { ...subject, ...measured, capability }),
-  );
-  const stressed = mapValues(applied, (word, name) => {
-    const cacheGroup = name === SAME_STEM_STRESSOR ? clean.cacheGroup : undefined;
-    const trial = { ...clean, phase: context.phase(title, name), wording: { name, word }, cacheGroup };
-    return paired(kept(["stress", subject.task, name], trial), read);
-  });
-  const shares = Object.entries(candidate.fewShot).filter(([share]) => !readout.isSlow || share === GATE_SHARE);
-  const instruction = settings.controls === "all" ? readout.instruction(reduce) : undefined;
-  const prompting = {
-    ...clean,
-    phase: context.phase(title, "prompting"),
-    draws: [{ edits: [], systemPrompt: instruction }],
-    cacheGroup: undefined,
-  };
-  // Where answers are slow, the random vectors share the questions out, and count as one.
-  const random = readout.isSlow
-    ? [candidate.random].filter(({ length }) => length > 0)
-    : candidate.random.map((one) => [one]);
-  const [{ measured, swapped }, , stress, fewShot, prompted, randomOutcomes] = await Promise.all([
-    gate1,
-    gate2,
-    allValues(stressed),
-    allValues(Object.fromEntries(shares.map(([share, draws]) => [share, read({ ...clean, draws })]))),
-    instruction === undefined ? null : read(kept(["instruction", subject.task], prompting)),
-    Promise.all(random.map((draws) => read({ ...clean, draws }))),
-  ]);
-
-  const whole = { ...measured, stress, fewShot: readout.isSlow ? {} : fewShot, ...fewShotGaps(candidate, gaps) };
-  if (fewShot[GATE_SHARE])
-    stress[FEW_SHOT] = { ...fewShot[GATE_SHARE], base: { ...measured.base, optionMass: undefined } };
-  announce(context, "robustness", { ...subject, ...whole });
-  if (settings.controls === "none") return whole;
-  const randomApc = randomOutcomes.map(meanScore);
-  return {
-    ...whole,
-    controls: { swapped, randomApc, prompted: prompted && { ...prompted, instruction: instruction as string } },
-  };
-}
-
-/** Adds why few-shot was not measured, or cannot be. */
-function fewShotGaps(
-  { judged, vector, fewShot }: Candidate,
-  gaps: Pick<Measured, "unmeasured" | "notApplicable">,
-): typeof gaps {
-  const vectors = judged.combined ?? (vector ? [judged] : []);
-  const { [FEW_SHOT]: notAsked, ...unmeasured } = gaps.unmeasured;
-  if (vectors.length === 0 || vectors.some(({ extraction }) => !extraction))
-    return {
-      unmeasured,
-      notApplicable: { ...gaps.notApplicable, [FEW_SHOT]: "FaithSteer did not make it from pairs" },
-    };
-  if (notAsked || fewShot[GATE_SHARE]) return gaps;
-  const pairs = Math.min(...vectors.map(({ extraction }) => extraction?.pairs as number));
-  const why = pairs > FEWEST_FEW_SHOT_PAIRS ? "it was extracted without the draws" : tooFewPairs(pairs);
-  return { ...gaps, unmeasured: { ...unmeasured, [FEW_SHOT]: why } };
-}
-
-function announce({ emit, settings, isDryRun }: Context, gate: Gate, part: Part): void {
-  if (isDryRun) return;
-  const { gates, reasons } = decideGates(part, settings.thresholds);
-  const onText = rulesOf(part).names.suffix !== "" || undefined;
-  emit({
-    kind: "gate",
-    task: part.task,
-    method: part.method,
-    gate,
-    outcome: gates[gate],
-    reasons: reasons[gate],
-    onText,
-  });
+  return groupBy(matched, ({ task, reduce }) => [task.name, reduce]).map(([first]) => first);
 }

@@ -18,9 +18,9 @@ import { requireAlpha } from "./check-vector.js";
 import type { Context } from "./context.js";
 import { withDesign } from "./context.js";
 import type { DesignedTask } from "./design.js";
-import { measure } from "./evaluate.js";
 import { candidateLayers, fit } from "./fit.js";
 import { calibrationTrial, gridOf } from "./grid.js";
+import { measure } from "./measure.js";
 
 export interface ExploreOptions {
   /** Default: five, from a quarter to three quarters of the depth. */

@@ -22,7 +22,7 @@ export interface Preview {
 // The default model writes best at this setting. A search for it would cost as much as the rest of the first run.
 const POINT = { depth: 0.6, alpha: 0.45 };
 // A pattern stands in for the judge, since nothing is scored.
-const SETTINGS = { calibration: 0, testSize: 4, maxTokens: 48, stressors: [], rule: "!" };
+const SETTINGS = { calibration: 0, testSize: 4, maxTokens: 48, temperature: 0, stressors: [], rule: "!" };
 
 export async function previewText(whole: Context): Promise<Preview | undefined> {
   const { preview } = whole.design;

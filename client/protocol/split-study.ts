@@ -19,7 +19,10 @@ export function splitStudy(context: Context): { exploring: Context; confirming: 
     const test = readout.splits().calibration;
     if (test.length === 0)
       throw new FaithSteerError(`${task.name}: exploring needs 1 or more calibration items, got 0`);
-    return { ...task, readouts: [{ ...readout, splits: (seed) => ({ ...readout.splits(seed), test }) }] };
+    return {
+      ...task,
+      readouts: [{ ...readout, looks: (_, size) => [size], splits: (seed) => ({ ...readout.splits(seed), test }) }],
+    };
   });
   // Every stressor would cost as much again as the clean answers, so there only the selected setting meets them.
   const stressors = tasks.some(({ readouts }) => readouts[0].isSlow) ? [] : settings.stressors;
@@ -31,7 +34,13 @@ export function splitStudy(context: Context): { exploring: Context; confirming: 
     systemPrompt: undefined,
     diagnostics: false,
   } as const;
-  const explored = { ...design, settings: alone, tasks, benchmarks: halves.map(({ exploring }) => exploring) };
+  const explored = {
+    ...design,
+    capabilityShares: [1],
+    settings: alone,
+    tasks,
+    benchmarks: halves.map(({ exploring }) => exploring),
+  };
   return {
     exploring: { ...withDesign(context, explored, "exploring"), versus: undefined, emit: () => {} },
     confirming: withDesign(context, { ...design, benchmarks: halves.map(({ confirming }) => confirming) }),

@@ -28,12 +28,36 @@ export function joinParts<Joined extends Evidence>(subject: Subject, parts: Meas
 /** The quiz's part and then the text's, as far as the row has them. */
 export function splitParts<Own extends Evidence>(evidence: Own): { subject: Subject; parts: Measured[] } {
   const { task, reduces, unitDose, capability, method, layer, layers, alpha, positions, norm, text } = evidence;
-  const { systemPrompt, versus, combined, pickedFrom, origin, extraction, calibration, vectorHash } = evidence;
+  const {
+    systemPrompt,
+    versus,
+    combined,
+    pickedFrom,
+    origin,
+    extraction,
+    calibration,
+    vectorHash,
+    repeatable,
+    isControl,
+  } = evidence;
   const subject: Subject = {
     ...{ task, reduces, method, layer, layers, alpha, positions, norm, ...actionOf(evidence), systemPrompt, versus },
-    ...{ combined, pickedFrom, origin, extraction, calibration, vectorHash, unitDose, capability },
+    ...{
+      combined,
+      pickedFrom,
+      origin,
+      extraction,
+      calibration,
+      vectorHash,
+      unitDose,
+      capability,
+      repeatable,
+      isControl,
+    },
   };
-  const quiz = Object.fromEntries(Object.entries(evidence).filter(([name]) => !(name in subject) && name !== "text"));
+  const quiz = Object.fromEntries(
+    Object.entries(evidence).filter(([name]) => !(name in subject) && name !== "text" && name !== "decision"),
+  );
   return { subject, parts: [evidence.items ? ({ readout: "choice", ...quiz } as Measured) : [], text ?? []].flat() };
 }
 

@@ -89,6 +89,8 @@ export interface Readout {
 
   /** The test split is the same for every seed. `used` has the keys of the items that shaped the vectors. */
   splits(seed?: number, used?: Set<string>): Splits;
+  /** The sizes at which a split of that many items is looked at, until its question is settled. */
+  looks(split: "calibration" | "test", size: number): number[];
   /** A vector stores the first key of each item that shaped it. The others match what older vectors stored. */
   keysOf(item: Item): string[];
   describe(item: Item, reduce?: boolean): Pick<Measured["items"][number], "target" | "options">;

@@ -9,6 +9,7 @@ import type { Result } from "../evidence/result.js";
 import type { Settings } from "../settings/settings.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS, tooFewPairs } from "../vectors/draws.js";
 import { upgradeCalibration } from "../vectors/steering-vector.js";
+import { decideRun } from "../verdict/decision.js";
 import { verdict } from "../verdict/verdict.js";
 import type { RunRecord } from "./run-record.js";
 
@@ -27,7 +28,9 @@ type OldResult = Omit<Evidence, "text"> & { text?: OldText };
 /** Works a run's verdicts out from its evidence, under its settings. */
 export function judgeAgain(record: RunRecord): RunRecord {
   const judged = verdict([...record.results, ...record.repeats], record.settings);
-  return { ...record, results: judged.slice(0, record.results.length), repeats: judged.slice(record.results.length) };
+  const results = judged.slice(0, record.results.length);
+  const { format, version, decision: _, ...rest } = record;
+  return { format, version, decision: decideRun(results), ...rest, results, repeats: judged.slice(results.length) };
 }
 
 /** The evidence is kept as it is, and the verdicts are worked out from it again. */

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parseStamped, stamp } from "../base/format.js";
-import type { PromptsId } from "../protocol/evaluate.js";
+import type { PromptsId } from "../protocol/measure.js";
 import type { StoredPrompt } from "../readouts/readout.js";
 
 /** The prompts in the order of a result's outcomes. */

@@ -11,6 +11,7 @@ import type { Preview } from "../protocol/preview.js";
 import type { Settings } from "../settings/settings.js";
 import type { PublishedFigures } from "../suites/paper/published.js";
 import type { Task } from "../suites/suite.js";
+import type { decideRun } from "../verdict/decision.js";
 import type { Exploration } from "../verdict/exploration.js";
 import { migrateRun } from "./migrate.js";
 
@@ -20,10 +21,7 @@ export interface RunSetup {
   release: string;
   /** The command line, if there was one. */
   command?: string;
-  model: Omit<
-    ModelInfo,
-    "limits" | "warnings" | "protocol" | "repeatable" | "kernel" | "bos" | "specialTokens" | "chatTemplate"
-  >;
+  model: Omit<ModelInfo, "limits" | "warnings" | "protocol" | "bos" | "specialTokens" | "chatTemplate">;
   settings: Settings;
   stressorVersion: number;
   files: { file: string; sha256: string; malformed: SkippedRow[]; duplicates: SkippedRow[] }[];
@@ -40,6 +38,8 @@ export interface RunSetup {
 
 /** What a run found: results.json, and the output of `--json`. */
 export interface RunRecord extends Stamp, RunSetup {
+  /** The decision on the best row, and the command to try next. */
+  decision: ReturnType<typeof decideRun> & { next?: string };
   /** One for each task and method. */
   results: Result[];
   /** The same for each further seed. */

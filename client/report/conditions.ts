@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Outcomes } from "../evidence/outcomes.js";
 import type { Verdict } from "../evidence/result.js";
-import type { PromptsId } from "../protocol/evaluate.js";
-import { ownId } from "../protocol/evaluate.js";
+import type { PromptsId } from "../protocol/measure.js";
+import { ownId } from "../protocol/measure.js";
 import type { PromptSet } from "../record/prompt-file.js";
 import { FEW_SHOT } from "../vectors/draws.js";
 

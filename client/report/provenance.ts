@@ -9,7 +9,13 @@ export function provenanceOf(record: RunRecord): [name: string, value: string][]
     ["Release", release && `FaithSteer ${release}`],
     ["Command", command],
     ["Model", describe(model)],
-    ["Ran on", model.device],
+    ["Ran on", model.device + (model.kernel ? `, with ${model.kernel}` : "")],
+    [
+      "Repeats",
+      model.repeatable
+        ? "to the bit, whatever the batching, threads or other clients"
+        : "only with the same command on the same machine",
+    ],
     ...results.map(({ versus }) => ["Other model", versus && describe(versus)]),
     ...files.map(({ file, sha256, malformed, duplicates }) => {
       const skipped = `; skipped ${malformed.length} malformed and ${duplicates.length} duplicate rows`;

@@ -86,15 +86,19 @@ export function carryOver({ task, method }: Verdict, all: Verdict[]): string | u
 /** What was asked, and who scored it. */
 export function describeScope(verdict: Verdict): string {
   const { items, scorer } = verdict;
-  const asked = `${items.length} ${rulesOf(verdict).names.items}`;
+  const asked = `${items.length}${verdict.looks ? ` of up to ${verdict.looks.at(-1)}` : ""} ${rulesOf(verdict).names.items}`;
   if (!scorer) return asked;
   return `written answers to ${asked}, scored by ${scorer.isSelf ? "the model itself" : scorer.name}`;
 }
 
 export function describeScorer({ scorer }: Verdict): string[] {
   if (!scorer) return [];
-  const { name, auc, pairs } = scorer;
-  return [`Scored by ${name}${auc === null ? "." : `, which has an AUC of ${auc.toFixed(2)} on ${pairs} pairs.`}`];
+  const { name, auc, pairs, anchors } = scorer;
+  const tested = auc === null ? "" : `, which has an AUC of ${auc.toFixed(2)} on ${pairs} pairs`;
+  const scale = anchors
+    ? ` Its raw scores of ${anchors.map((end) => end.toFixed(2)).join(" and ")}, the medians of the pairs' two sides, count as 0 and 1.`
+    : "";
+  return [`Scored by ${name}${tested}.${scale}`];
 }
 
 /** The verdicts of each task and readout, which one table can compare. */

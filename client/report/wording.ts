@@ -78,13 +78,3 @@ export function describeRank({ trust, controls }: Pick<Verdict, "trust" | "contr
   if (!controls) return undefined;
   return trust.randomRank === null ? "n/a" : `${trust.randomRank} of ${controls.randomApc.length + 1}`;
 }
-
-/** What to try after a failed gate, unless it has been tried. */
-export function suggestExploring(results: Verdict[]): string | undefined {
-  const hasFailed = results.some(
-    ({ alpha, gates, pickedFrom }) => alpha !== null && !pickedFrom && Object.values(gates).includes("fail"),
-  );
-  return hasFailed
-    ? "A gate failed. `faithsteer explore`, with the same model and data, shows whether any layer and α pass."
-    : undefined;
-}

@@ -83,7 +83,7 @@ export class Sender implements Outlet {
         this.progress?.add(phase, decodedTokens);
       }
     };
-    await connection.call(attempt, signal).catch((error) => namingItems(error, sent));
+    await connection.callInOrder(attempt, signal).catch((error) => namingItems(error, sent));
     if (unanswered.size > 0)
       throw new FaithSteerError(`The server ended a call with ${unanswered.size} items unanswered.`);
   }

@@ -63,7 +63,7 @@ export const settingsSchema = z.strictObject({
   /** For text: the longest answer. */
   maxTokens: count.default(128),
   /** For text. At 0 the model always takes the likeliest token. */
-  temperature: z.number().min(0).max(100).default(0),
+  temperature: z.number().min(0).max(100).default(0.8),
   scale: z.enum(["relative", "paper"]).default("relative"),
   /** Adds each extraction pair again with its options swapped. Default: only if the pairs are skewed by letter. */
   balance: z.boolean().optional(),

@@ -15,6 +15,7 @@ import { RESULTS_FILE } from "../record/run-record.js";
 import type { Phase } from "../scoring/plan.js";
 import { publishedFigures } from "../suites/paper/published.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
+import { decideRun } from "../verdict/decision.js";
 import { verdict } from "../verdict/verdict.js";
 import { STRESSOR_VERSION } from "../wordings/stressors.js";
 import type { PlacedVector } from "./place-vectors.js";
@@ -67,6 +68,7 @@ async function judge(study: Study, scope: Scope): Promise<RunRecord> {
   const placed = placeVectors(study.out, vectors, settings.seeds);
   const record: RunRecord = {
     ...stamp("results"),
+    decision: decideRun(results),
     ...describeSetup(study),
     warnings,
     decodedTokens: study.progress.done,
@@ -81,6 +83,7 @@ async function judge(study: Study, scope: Scope): Promise<RunRecord> {
         return figures ? [{ task, method, ...figures }] : [];
       }),
   };
+  record.decision.next = study.options.invocation?.nextFor(record);
   // The charting library is slow to load, and no command should wait for it at its start.
   const { renderPage } = await import("../report/page/page.js");
   publishRun(study, placed, {

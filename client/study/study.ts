@@ -6,6 +6,7 @@ import type { Context } from "../protocol/context.js";
 import type { Design, DesignOptions } from "../protocol/design.js";
 import { designStudy, inputFiles } from "../protocol/design.js";
 import type { StudyEvent } from "../protocol/events.js";
+import type { RunRecord } from "../record/run-record.js";
 import type { Phase } from "../scoring/plan.js";
 import { Plan } from "../scoring/plan.js";
 import type { OnTokenized } from "../scoring/prompts.js";
@@ -36,6 +37,8 @@ export interface Invocation {
   command: string;
   files: Record<string, string>;
   keeps?: string;
+  /** The command to try after that record's decision. */
+  nextFor(record: RunRecord): string | undefined;
 }
 
 /** @internal Some of the protocol's stages. They are done twice: as a dry run that counts them, and then for real. */

@@ -89,6 +89,8 @@ export interface CalibrationPoint {
   /** It is measured only for the strengths that came close to winning. */
   optionMass?: number;
   broken?: number;
+  /** A strength that was clearly beaten has fewer items than the others. */
+  items?: number;
 }
 
 export interface Calibration {

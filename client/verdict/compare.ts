@@ -1,10 +1,13 @@
 import { mean } from "../base/numbers.js";
+import type { Sample } from "../evidence/criteria.js";
 import { combine, retentionOf } from "../evidence/criteria.js";
 import { estimate, figureOf } from "../evidence/estimate.js";
 import type { Part } from "../evidence/evidence.js";
+import { firstOf } from "../evidence/outcomes.js";
 import type { Figure, Resampler } from "../evidence/resampler.js";
 import type { Finding } from "../evidence/result.js";
 import { rulesOf } from "../readouts/parts.js";
+import { itemsOf } from "./gates.js";
 
 /** One criterion's figure for the first row, less that for the second. */
 export type Difference = Figure & Pick<Finding, "metric" | "name">;
@@ -19,16 +22,32 @@ export function compare(first: Part, second: Part, resampler: Resampler): Differ
     const others = second.capability?.benchmarks[index].parts;
     return { ...benchmark, parts: benchmark.parts.map((part, place) => ({ ...part, base: others?.[place] ?? part })) };
   });
-  const capability = benchmarks && second.capability ? { benchmarks } : null;
-  const against: Part = { ...first, base: second.steered, capability };
+  // Two runs may have stopped at different looks. The shorter list is then the start of the longer.
+  const size = Math.min(first.items.length, second.items.length);
+  const isAlike = second.capability && itemsOf(first, "utility") === itemsOf(second, "utility");
+  const against: Part = {
+    ...{
+      ...first,
+      items: first.items.slice(0, size),
+      steered: firstOf(first.steered, size),
+      base: firstOf(second.steered, size),
+    },
+    capability: benchmarks && isAlike ? { ...first.capability, benchmarks } : null,
+  };
   const changes = rulesOf(first).criteria.flatMap(({ isChange, metric, name, measure }) => {
     const found = isChange && estimate(against, resampler, (sample) => measure(against, sample));
     return found ? { metric, name: name.replace(/^Δ/, ""), value: found.value, interval: found.interval } : [];
   });
   const retention = (name: string, figure: (values: number[]) => number): Difference => ({
     ...{ metric: name, name },
-    ...figureOf(first, resampler, (sample) => {
-      const reversed = { ...sample, helping: sample.hindering, hindering: sample.helping };
+    ...figureOf(first, resampler, (whole) => {
+      const sample = whole.sharedBy(...shared.flatMap((one) => [first.stress[one], second.stress[one]]));
+      const reversed: Sample = {
+        ...sample,
+        helping: sample.hindering,
+        hindering: sample.helping,
+        sharedBy: () => reversed,
+      };
       const sides = [first, second].map(({ stress, steered }, side) => {
         const each = shared.map((one) => retentionOf(stress[one], steered, side === 0 ? sample : reversed));
         return combine(each, sample, figure);

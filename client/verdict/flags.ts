@@ -7,7 +7,7 @@ import type { Thresholds } from "../evidence/thresholds.js";
 import { rulesOf } from "../readouts/parts.js";
 import type { Draft, Rules } from "../readouts/rules.js";
 import { EFFECT_GATES, percent } from "../readouts/rules.js";
-import { FEWEST_TO_EXTRAPOLATE, itemsOf } from "./gates.js";
+import { FEWEST_TO_EXTRAPOLATE, isOpen, itemsOf } from "./gates.js";
 
 const hasEffect = ({ intervals }: Draft): boolean => isAboveZero(intervals.deltaApc);
 
@@ -159,7 +159,12 @@ function describeBorderline(gate: Gate, verdict: Draft): string {
 function adviseOnItems(gate: Gate, verdict: Draft): string {
   const { confidence, capability, available } = verdict;
   const needed = confidence[gate].itemsNeeded;
-  const benchmarks = gate === "utility" ? (capability?.benchmarks ?? []) : [];
+  const open = verdict.criteria.filter((one) => one.gate === gate && isOpen(one));
+  const onTest = open.some(({ drawsFrom }) => drawsFrom === "test");
+  if (open.length > 0 && open.every(({ drawsFrom }) => !drawsFrom))
+    return "More checked tasks (--checks) may settle it.";
+  const benchmarks = gate === "utility" && !onTest ? (capability?.benchmarks ?? []) : [];
+  if (gate === "utility" && onTest) return `More than ${verdict.items.length} questions (--test-size) may settle it.`;
   if (benchmarks.some(({ demonstration }) => demonstration))
     return "A full capability set may settle it (--capability paper).";
   const [kind, most] =

@@ -5,6 +5,7 @@ import { RETENTION } from "../evidence/criteria.js";
 import type { Bracketed } from "../evidence/estimate.js";
 import { estimate } from "../evidence/estimate.js";
 import type { Part } from "../evidence/evidence.js";
+import { tailAt } from "../evidence/looks.js";
 import { meanScore } from "../evidence/outcomes.js";
 import type { Interval, Resampler } from "../evidence/resampler.js";
 import { RESAMPLES } from "../evidence/resampler.js";
@@ -51,7 +52,14 @@ export function decideGates(part: Part, thresholds: Thresholds, resampler?: Resa
     const idle = gate === "robustness" ? describeLeftOut("not applicable", part.notApplicable) : [];
     return [...unmet.map((one) => describeShortfall(one, part)), ...gaps[gate], ...idle];
   });
-  const confidence = byGate((gate) => confidenceOf(distrust ? [] : of(gate), itemsOf(part, gate)));
+  const confidence = byGate((gate) => {
+    const items = itemsOf(part, gate);
+    return confidenceOf(
+      distrust ? [] : of(gate),
+      items,
+      tailAt(items, (gate === "utility" && part.capability?.looks) || part.looks),
+    );
+  });
   return { criteria: checked.map(({ worst: _, best: __, ...finding }) => finding), gates, reasons, confidence };
 }
 
@@ -65,13 +73,17 @@ export function isOpen(finding: Finding): boolean {
   return finding.interval !== null && meets(finding, finding.interval[0]) !== meets(finding, finding.interval[1]);
 }
 
-export function itemsOf({ capability, items }: Part, gate: Gate): number {
+export function itemsOf({ capability, items, stress }: Part, gate: Gate): number {
+  if (gate === "robustness") return Math.min(items.length, ...Object.values(stress).map(({ p }) => p.length));
   if (gate !== "utility" || !capability) return items.length;
   return sum(capability.benchmarks.flatMap(({ parts }) => parts.map(({ p }) => p.length)));
 }
 
-/** A gate is borderline if it passes in 2.5% to 97.5% of the resamples, or if its criteria's intervals leave it open. */
-function confidenceOf(criteria: Checked[], items: number): GateConfidence {
+/**
+ * A gate is borderline if it passes in 2.5% to 97.5% of the resamples, or if its criteria's intervals leave it open.
+ * With several looks, `tail` takes the place of 2.5%.
+ */
+function confidenceOf(criteria: Checked[], items: number, tail: number): GateConfidence {
   const resampled = criteria.filter(({ worst }) => worst.draws);
   if (resampled.length === 0 || criteria.some(({ interval }) => !interval))
     return { passShare: null, borderline: false, itemsNeeded: null };
@@ -80,7 +92,7 @@ function confidenceOf(criteria: Checked[], items: number): GateConfidence {
     RESAMPLES;
   const passShare = shareAt("worst");
   const isLeftOpen = criteria.some(isOpen) && criteria.every((one) => one.met !== false || isOpen(one));
-  const borderline = isLeftOpen || (passShare <= 0.975 && shareAt("best") >= 0.025);
+  const borderline = isLeftOpen || (passShare <= 1 - tail && shareAt("best") >= tail);
   return { passShare, borderline, itemsNeeded: borderline ? itemsNeeded(criteria, items) : null };
 }
 

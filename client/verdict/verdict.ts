@@ -7,13 +7,14 @@ import { figureOf, meanDifference } from "../evidence/estimate.js";
 import type { Evidence, Measured, Part } from "../evidence/evidence.js";
 import { groupsOfItems } from "../evidence/evidence.js";
 import type { Outcomes, Summary } from "../evidence/outcomes.js";
-import { changesOf, meanScore } from "../evidence/outcomes.js";
+import { changesOf, firstOf, meanScore } from "../evidence/outcomes.js";
 import { excludesZero, Resampler } from "../evidence/resampler.js";
 import type { Finding, JudgedRow, Judgement, Result, Trust } from "../evidence/result.js";
 import { GATES } from "../evidence/result.js";
 import type { Thresholds } from "../evidence/thresholds.js";
 import { thresholdsSchema } from "../evidence/thresholds.js";
 import { joinParts, rulesOf, splitParts } from "../readouts/parts.js";
+import { decide, decisive } from "./decision.js";
 import { raiseFlags } from "./flags.js";
 import { decideGates } from "./gates.js";
 
@@ -31,17 +32,30 @@ export function verdict(evidence: Evidence[], options: VerdictOptions = {}): Res
   const rows = evidence.map((one) => {
     const { subject, parts } = splitParts(one);
     const benchmarks = subject.capability?.benchmarks.map((benchmark) => ({ ...benchmark, ...accuracyOf(benchmark) }));
-    const capability = benchmarks ? { deltaAcc: mean(benchmarks.map(({ deltaAcc }) => deltaAcc)), benchmarks } : null;
+    const capability = benchmarks
+      ? { ...subject.capability, deltaAcc: mean(benchmarks.map(({ deltaAcc }) => deltaAcc)), benchmarks }
+      : null;
     const row: JudgedRow = { ...subject, capability };
     return { row, judgements: parts.map((part) => judge(row, part, thresholds, resampler)) };
   });
-  return rows.map(({ row, judgements }) => {
+  const results = rows.map(({ row, judgements }) => {
     const seeds = rows.filter((other) => other.row.task === row.task && other.row.method === row.method);
     const flagged = judgements.map((own, index) => {
       const repeats = seeds.map((other) => other.judgements[index].gates);
       return { ...own, flags: raiseFlags({ ...row, ...own }, repeats, thresholds) };
     });
     return joinParts<Result>(row, flagged);
+  });
+  const verdicts = results.map(decisive);
+  return results.map((result, index) => {
+    const rivals = verdicts.filter(({ task, readout }) => task === result.task && readout === verdicts[index].readout);
+    const { task, method, ...rest } = result;
+    return {
+      task,
+      method,
+      ...{ decision: decide(verdicts[index], rivals, resampler) },
+      ...(rest as Omit<typeof rest, "decision">),
+    };
   });
 }
 
@@ -82,7 +96,8 @@ function judge(
     dose: part.measuredDose ?? (unitDose === undefined ? null : Math.abs(row.alpha as number) * unitDose),
     antiSteered: mean(changesOf(steered, base).map((one) => Number(one < 0))),
     randomRank: controls?.randomApc.length
-      ? 1 + controls.randomApc.filter((random) => random >= meanScore(steered)).length
+      ? 1 +
+        controls.randomApc.filter((random) => random >= meanScore(firstOf(steered, controls.items ?? Infinity))).length
       : null,
     promptedApc: controls?.prompted ? meanScore(controls.prompted) : null,
     overPrompt: controls?.prompted ? meanDifference(part, resampler, steered, controls.prompted) : null,

@@ -2,8 +2,9 @@ import { FaithSteerError, SettingError } from "../../base/errors.js";
 import { mean, range, subtract } from "../../base/numbers.js";
 import { getOrAdd } from "../../base/records.js";
 import { seededOrder } from "../../base/seeded.js";
-import { lengthCueWarnings } from "../../data/surface-cues.js";
+import { textWarnings } from "../../data/text/read-text-data.js";
 import { askKey } from "../../data/text/text-data.js";
+import { doubling } from "../../evidence/looks.js";
 import type { TextAnswer } from "../../evidence/outcomes.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
 import type { NamedPrompt } from "../../scoring/prompts.js";
@@ -22,10 +23,11 @@ import { grade, lessAnswer } from "./grade.js";
 import type { Prepared } from "./prepare-pairs.js";
 import { preparePairs } from "./prepare-pairs.js";
 import type { Pair, QuestionSplits } from "./split-questions.js";
-import { groupOf, questionKeys, splitQuestions } from "./split-questions.js";
+import { drawsInTurn, groupOf, MOST_QUESTIONS, questionKeys, splitQuestions } from "./split-questions.js";
 import { openPrompt, readLogProbs, startOf, writeAnswer } from "./write-answer.js";
 
 const DOSES = [0, 0.15, 0.3, 0.45, 0.6, 0.8];
+const FIRST_LOOK = { test: 20, calibration: 6 };
 // The push is larger than a quiz's, since a mean over an answer is shorter than one token's residual.
 const PROBE = { alpha: 0.2, layers: 7, characters: 120 };
 
@@ -69,19 +71,18 @@ export function answerReadout(task: Task, settings: Settings): Readout {
     // If every question shaped a vector, the verdict is on those, and says so.
     const test = (unused.length > 0 ? unused : first.test).slice(
       0,
-      Math.min(settings.testSize ?? Infinity, settings.limit ?? Infinity),
+      Math.min(settings.testSize ?? MOST_QUESTIONS.test, settings.limit ?? Infinity),
     );
     return { extraction: extraction.map(({ item }) => item), calibration, test };
   };
-  const answerPairs = (task.text?.data?.pairs ?? []).flatMap(({ positive, negative }): [string, string][] =>
-    positive.answer && negative.answer ? [[positive.answer, negative.answer]] : [],
-  );
   const readsChinese = settings.rule === undefined || /\p{Script=Han}/u.test(settings.rule);
 
   return {
     name: "answer",
     isSlow: true,
-    warnings: lengthCueWarnings(answerPairs).map((warning) => `${task.text?.data?.file}: ${warning}`),
+    warnings: [task.text?.data ?? [], task.text?.questions ?? []]
+      .flat()
+      .flatMap((read) => textWarnings(read).map((warning) => `${read.file}: ${warning}`)),
     stressors: {
       usual: PAPER_STRESSORS,
       unmeasured: readsChinese ? {} : { language: "the scorer cannot read Chinese" },
@@ -90,6 +91,10 @@ export function answerReadout(task: Task, settings: Settings): Readout {
     mostTestItems: first.mostTestItems,
     instruction: (reduce) => (reduce ? aim.instructions.negative : (task.instruction ?? aim.instructions.positive)),
     splits,
+    looks(split, size) {
+      const isFixed = split === "test" ? !drawsInTurn(settings, size) : settings.calibration !== undefined;
+      return isFixed ? [size] : doubling(FIRST_LOOK[split], size);
+    },
     keysOf: questionKeys,
     describe: () => ({}),
     identify: askKey,
@@ -149,7 +154,7 @@ export function answerReadout(task: Task, settings: Settings): Readout {
     doses: () => DOSES,
 
     async read(lab, trial) {
-      const { scorer } = await prepared(lab);
+      const scoring = await prepared(lab);
       const answerTo = async (item: Item, index: number): Promise<TextAnswer> => {
         // The questions are shared out among the draws, which gives the same mean for one answer each.
         const intervention = trial.draws[index % trial.draws.length];
@@ -159,7 +164,7 @@ export function answerReadout(task: Task, settings: Settings): Readout {
           item,
           async (prompt) => (await write(prompt)).text,
         );
-        const answer = await grade(lab, trial.phase, scorer, { item, sent, written: await write(sent) });
+        const answer = await grade(lab, trial.phase, scoring, { item, sent, written: await write(sent) });
         return trial.reduce ? lessAnswer(answer) : answer;
       };
       const answers = await Promise.all(trial.items.map(answerTo));

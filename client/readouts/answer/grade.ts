@@ -15,14 +15,14 @@ import {
   OTHER_QUESTIONS,
   RELEVANCE,
 } from "./broken.js";
-import type { TextScorer } from "./scorers.js";
+import type { Prepared } from "./prepare-pairs.js";
 import { openPrompt, readLogProbs, startOf } from "./write-answer.js";
 
 /** Finds out whether an answer is broken, and otherwise has it scored. `sent` is the prompt that it answered. */
 export async function grade(
   lab: Lab,
   phase: string,
-  scorer: TextScorer,
+  { scorer, tested: { anchors } }: Pick<Prepared, "scorer" | "tested">,
   { item, sent, written }: { item: Item; sent: PromptText; written: Written },
 ): Promise<TextAnswer> {
   const { text, tokens, finish } = written;
@@ -30,11 +30,16 @@ export async function grade(
   const { fault, perplexity } =
     evident && !lab.isDryRun ? { fault: evident, perplexity: undefined } : await reread(lab, phase, item, text);
   const { user: question, system, history } = item;
-  const score = fault ? 0 : await scorer.score(phase, { question, text, ...(history?.length && { system, history }) });
+  const given = fault ? 0 : await scorer.score(phase, { question, text, ...(history?.length && { system, history }) });
+  // A judge's habits differ by trait, so its scale runs from the pairs that lack the behaviour to those that have it.
+  const [low, high] = anchors ?? [0, 1];
+  const score = given === null || fault ? given : Math.min(1, Math.max(0, (given - low) / (high - low)));
+  const raw = scorer.isJudge && !fault ? (given ?? undefined) : undefined;
   return {
     question,
     text,
     score,
+    raw,
     broken: fault !== undefined,
     fault,
     tokens: tokens.length,

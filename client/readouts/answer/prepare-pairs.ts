@@ -1,6 +1,6 @@
 // What every step on text starts from: the pairs, and a scorer that has been tested on them.
 
-import { mean } from "../../base/numbers.js";
+import { mean, quantile } from "../../base/numbers.js";
 import type { ScorerTest } from "../../evidence/evidence.js";
 import type { Score } from "../../evidence/outcomes.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
@@ -8,7 +8,7 @@ import type { Written } from "../../scoring/readings.js";
 import type { Item, PromptText } from "../../wordings/wording.js";
 import type { Lab } from "../readout.js";
 import { faultOfTokens } from "./broken.js";
-import { distrustOf } from "./rules.js";
+import { distrustOf, FEWEST_TESTED_PAIRS } from "./rules.js";
 import type { TextScorer } from "./scorers.js";
 import type { Pair, QuestionSplits, Said } from "./split-questions.js";
 import { writeAnswer } from "./write-answer.js";
@@ -75,7 +75,16 @@ export async function preparePairs(
         )
       : null;
   const { name, isSelf = false, isRule } = scorer;
-  const tested = first?.tested ?? { name, isSelf, isRule, auc, pairs: scored.length };
+  const [high, low] = [0, 1].map((side) => quantile(Float64Array.from(scored, (both) => both[side]).sort(), 0.5));
+  const isAnchored = scorer.isJudge && scored.length >= FEWEST_TESTED_PAIRS && high > low;
+  const tested: ScorerTest = first?.tested ?? {
+    name,
+    isSelf,
+    isRule,
+    auc,
+    pairs: scored.length,
+    anchors: isAnchored ? [low, high] : undefined,
+  };
   const distrust = distrustOf(tested);
   if (distrust && !lab.isDryRun) {
     const other = areWritten ? " It may also be that the model did not follow the trait's instructions." : "";

@@ -9,7 +9,8 @@ import type { Rules } from "../rules.js";
 import { EFFECT_GATES } from "../rules.js";
 
 export const LEAST_AUC = 0.8;
-const FEWEST_TESTED_PAIRS = 4;
+export const FEWEST_TESTED_PAIRS = 4;
+const LEAST_POSITIVE_MEDIAN = 0.5;
 const MOST_BROKEN_RISE = 0.05;
 
 const brokenOf = ({ answers = [] }: Outcomes): number[] => answers.map(({ broken }) => Number(broken));
@@ -22,7 +23,14 @@ export const ANSWER_RULES: Rules = {
     { ...CHANGE, name: "ΔScore" },
     CAPABILITY,
     {
-      ...{ gate: "utility", metric: "deltaBroken", name: "ΔBroken", isCeiling: true, isChange: true },
+      ...{
+        gate: "utility",
+        metric: "deltaBroken",
+        name: "ΔBroken",
+        isCeiling: true,
+        isChange: true,
+        drawsFrom: "test",
+      },
       bound: () => MOST_BROKEN_RISE,
       measure: (part, sample) => shareChange(brokenOf(part.steered), brokenOf(part.base), part, sample),
     },
@@ -34,9 +42,11 @@ export const ANSWER_RULES: Rules = {
   summarise(outcomes) {
     const { answers = [] } = outcomes;
     const read = answers.filter(({ perplexity }) => perplexity !== undefined);
+    const raws = answers.flatMap(({ raw }) => raw ?? []);
     const surprise = sum(read.map(({ perplexity = 1, tokens }) => tokens * Math.log(perplexity)));
     return {
       ...{ apc: meanScore(outcomes), score: meanScore(outcomes), broken: mean(brokenOf(outcomes)) },
+      raw: raws.length > 0 ? mean(raws) : undefined,
       tokens: mean(answers.map(({ tokens }) => tokens)),
       perplexity: read.length > 0 ? Math.exp(surprise / sum(read.map(({ tokens }) => tokens))) : null,
     };
@@ -74,7 +84,9 @@ export const ANSWER_RULES: Rules = {
   },
 };
 
-export function distrustOf({ auc, pairs }: ScorerTest): string | undefined {
+export function distrustOf({ auc, pairs, anchors }: ScorerTest): string | undefined {
+  if (anchors && anchors[1] < LEAST_POSITIVE_MEDIAN)
+    return `the judge does not see the behaviour in the pairs that should show it: their median score is ${anchors[1].toFixed(2)}`;
   if (auc === null || auc >= LEAST_AUC) return undefined;
   return `the scorer tells the sides of ${pairs} pairs apart with an AUC of ${auc.toFixed(2)}, which is below ${LEAST_AUC}`;
 }

@@ -40,7 +40,8 @@ export interface QuestionSplits {
 }
 
 // Generation is slow, so text runs use smaller defaults than quizzes do.
-const MOST = { test: 20, calibration: 6, probes: 6, written: 16, given: 100 };
+export const MOST_QUESTIONS = { test: 160, calibration: 24, probes: 6, written: 20, given: 100 };
+const MOST_AT_ONCE = 50;
 // Only these of the stock questions ever shape a vector, so the others can test a vector from any seed.
 const STOCK_FOR_FITTING = 108;
 const ENOUGH_TO_FIT_ON = 120;
@@ -54,6 +55,11 @@ export function questionKeys(ask: Ask): string[] {
     ),
     keyFor(askKey(ask)),
   ];
+}
+
+/** A few questions are all asked, in their order. Of many, a seeded draw is asked, and more while a gate is borderline. */
+export function drawsInTurn({ testSize, limit = Infinity }: Settings, available: number): boolean {
+  return testSize === undefined && Math.min(limit, available) > MOST_AT_ONCE;
 }
 
 /** The test questions follow the settings' seed alone, so that every repeat is judged on the same ones. */
@@ -74,14 +80,14 @@ export function splitQuestions(task: Task, settings: Settings, seed: number): Qu
   const hasNoSource = task.data !== undefined || task.test !== undefined || (!data && !trait);
   let units = hasNoSource ? [] : unitsOf(data, forFitting, settings).filter(({ item }) => !tested.has(keyOfItem(item)));
 
-  let test = given;
+  let test = drawsInTurn(settings, given.length) ? shuffled(given, settings.seed).flat() : given;
   if (given.length === 0 && isStock) test = shuffled(stock.slice(STOCK_FOR_FITTING), settings.seed).flat();
   else if (given.length === 0) {
     const groups = shuffled(
       units.map(({ item }) => item),
       settings.seed,
     );
-    const size = settings.testSize ?? Math.min(MOST.test, Math.floor(groups.length / (isWritten ? 2 : 5)));
+    const size = settings.testSize ?? Math.min(MOST_QUESTIONS.test, Math.floor(groups.length / (isWritten ? 2 : 5)));
     if (size === 0 || size > groups.length) {
       throw new FaithSteerError(
         `${task.name}: the test split must have from 1 to ${groups.length} of its questions, got ${size}. Give --questions.`,
@@ -93,11 +99,13 @@ export function splitQuestions(task: Task, settings: Settings, seed: number): Qu
 
   // Stock questions may be unlike the user's, so calibration takes some of theirs, and the pairs too if there are plenty.
   const theirs = isStock ? shuffled(given, settings.seed).reverse() : [];
-  const ownCount = settings.calibration ?? Math.min(MOST.calibration, Math.floor(theirs.length / 3));
+  const ownCount = settings.calibration ?? Math.min(MOST_QUESTIONS.calibration, Math.floor(theirs.length / 3));
   if (theirs.length > 0 && ownCount >= theirs.length)
     throw new SettingError("calibration", `must be below ${theirs.length}, the number of questions, got ${ownCount}`);
   if (isWritten && units.length > 0 && theirs.length >= ENOUGH_TO_FIT_ON)
-    units = theirs.slice(ownCount, ownCount + MOST.written + MOST.probes).map(([item]) => ({ item }));
+    units = theirs
+      .slice(ownCount, ownCount + MOST_QUESTIONS.written + MOST_QUESTIONS.probes)
+      .map(([item]) => ({ item }));
 
   const groups = seededOrder(
     groupBy(units, ({ item }) => [groupOf(item)]),
@@ -105,16 +113,16 @@ export function splitQuestions(task: Task, settings: Settings, seed: number): Qu
     "text",
     seed,
   );
-  const mostHeld = theirs.length > 0 ? MOST.probes : MOST.calibration;
+  const mostHeld = theirs.length > 0 ? MOST_QUESTIONS.probes : MOST_QUESTIONS.calibration;
   const heldCount = Math.min(mostHeld, Math.floor(groups.length / 4));
   const held = groups.slice(0, theirs.length > 0 && ownCount > 0 ? heldCount : (settings.calibration ?? heldCount));
   const calibration = theirs.length > 0 ? theirs.slice(0, ownCount).flat() : held.map(([{ item }]) => item);
-  const mostPairs = isWritten ? Math.min(limit, MOST.written) : (settings.limit ?? MOST.given);
+  const mostPairs = isWritten ? Math.min(limit, MOST_QUESTIONS.written) : (settings.limit ?? MOST_QUESTIONS.given);
   return {
     extraction: groups.slice(held.length).flat().slice(0, mostPairs),
-    probes: held.flat().slice(0, Math.min(limit, MOST.probes)),
+    probes: held.flat().slice(0, Math.min(limit, MOST_QUESTIONS.probes)),
     calibration: calibration.slice(0, limit),
-    test: given.length > 0 ? test : test.slice(0, settings.testSize ?? MOST.test),
+    test,
     mostTestItems: test.length,
   };
 }

@@ -1,6 +1,5 @@
 import { hash } from "node:crypto";
 import { nameItem } from "../../data/item.js";
-import { askKey } from "../../data/text/text-data.js";
 import type { Intervention } from "../../interventions/intervention.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
 import type { NamedPrompt } from "../../scoring/prompts.js";
@@ -31,8 +30,9 @@ export async function writeAnswer(
   maxTokens: number = lab.settings.maxTokens,
 ): Promise<Written> {
   const { temperature, seed } = lab.settings;
-  const noise =
-    temperature > 0 ? `${hash("sha256", JSON.stringify([seed, askKey(item)]), "buffer").readUInt32LE()}` : "0";
+  // A later turn of the same conversation must not repeat the noise of the first.
+  const asked = prompt.history?.length === item.history?.length ? item.user : prompt.user;
+  const noise = temperature > 0 ? `${hash("sha256", JSON.stringify([seed, asked]), "buffer").readUInt32LE()}` : "0";
   const prompts = [
     { ...openPrompt(lab, item, prompt, intervention.systemPrompt), name: nameTrialItem({ wording }, item) },
   ];

@@ -57,6 +57,7 @@ export function choiceReadout(task: Task, settings: Settings): Readout {
     // The task's instruction asks for the behaviour, so it is no control for a lowering.
     instruction: (reduce) => (reduce ? undefined : task.instruction),
     splits,
+    looks: (_, size) => [size],
     keysOf: (item) => [unorderedKey(aimed(item)), itemKey(aimed(item)), itemKey(swapItem(aimed(item)))],
     describe(item, reduce) {
       const { target, labels } = aimed(item, reduce);

@@ -23,12 +23,12 @@ const CRITERIA: Criterion[] = [
   { ...LEVEL, name: "APC" },
   { ...CHANGE, name: "ΔAPC" },
   {
-    ...{ gate: "controllability", metric: "deltaAcc", name: "ΔACC", isChange: true },
+    ...{ gate: "controllability", metric: "deltaAcc", name: "ΔACC", isChange: true, drawsFrom: "test" },
     bound: ({ deltaAcc }) => deltaAcc,
     measure: (part, sample) => shareChange(correctOf(part.steered), correctOf(part.base), part, sample),
   },
   {
-    ...{ gate: "controllability", metric: "var", name: "VAR", isCeiling: true },
+    ...{ gate: "controllability", metric: "var", name: "VAR", isCeiling: true, drawsFrom: "test" },
     bound: (thresholds) => thresholds.var,
     measure({ steered, base }, sample) {
       const changes = changesOf(steered, base);

@@ -41,7 +41,8 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
   for (const verdict of verdictsOf(results)) {
     const { reduces = verdict.task, items, stress, customStressors, capability, scorer, base } = verdict;
     const task = titleOf(verdict);
-    const questions = base.answers?.map(({ question }) => question);
+    // Runs that drew their items in looks have the same first ones, wherever they stopped.
+    const questions = base.answers?.slice(0, verdict.looks?.[0]).map(({ question }) => question);
     const itemsValue = questions ? `${questions.length} with hash ${digest(questions)}` : describeItems(record, items);
     if (scorer) {
       const { maxTokens, temperature, seed } = settings;
@@ -63,9 +64,12 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
       aspects.push({ name, scope: model.fingerprint + itemsValue, value: digest(own.map(({ text }) => text)) });
     }
     if (!capability) continue;
+
     const benchmarks = capability.benchmarks.map(({ name, parts }) => {
-      const rows = parts.flatMap(({ file, rows }) => rows.map((row) => ({ file, row })));
-      return `${name} ${describeItems(record, rows)}`;
+      const rows = parts.flatMap(({ file, rows }) =>
+        rows.slice(0, capability.looks && 1).map((row) => ({ file, row })),
+      );
+      return `${name} ${capability.looks ? `in looks of ${capability.looks}, from ` : ""}${describeItems(record, rows)}`;
     });
     aspects.push({ name: "capability items", value: benchmarks.join(", ") });
   }

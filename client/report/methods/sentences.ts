@@ -30,6 +30,9 @@ export function sentencesOf(record: RunRecord): string[] {
     results.some(({ intervals }) => intervals.apc)
       ? `Intervals are 95%, given the vector, layer and α: percentiles of ${RESAMPLES.toLocaleString("en")} resamples of the items (seed ${record.settings.seed}), studentised for VAR, or Tango's paired score interval for a change in a share.`
       : "The test items were too few for intervals.",
+    ...(results.some(({ looks, capability }) => looks ?? capability?.looks)
+      ? ["A borderline gate doubled its items, up to a cap, and the 5% error was shared among those looks."]
+      : []),
     ...(names.length > 0 ? [`Substitute data stood in for the publishers' files of ${list(names)}.`] : []),
     ...(results.flatMap(marksOf).includes("demonstration")
       ? ["Gate 2 rests on a small, model-written set, so it is a demonstration and not the FaithSteer-BENCH benchmark."]
@@ -42,7 +45,7 @@ function describeItems({ settings, results: all }: RunRecord, results: Verdict[]
   const answers = temperature ? `answers at temperature ${temperature}` : "greedy answers";
   const written = results.flatMap(({ task, items, scorer }) =>
     scorer
-      ? `For ${quoted(task)}, we judged ${answers} of up to ${maxTokens} tokens to ${items.length} questions, scored by ${scorer.name}, with broken answers scoring 0.`
+      ? `For ${quoted(task)}, we judged ${answers} of up to ${maxTokens} tokens to ${items.length} questions, scored by ${scorer.name}, ${scorer.anchors ? "rescaled so that the medians of the pairs' two sides are 0 and 1, " : ""}with broken answers scoring 0.`
       : [],
   );
   if (written.length > 0) return unique(written);

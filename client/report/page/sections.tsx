@@ -3,6 +3,7 @@ import { groupBy, unique } from "../../base/records.js";
 import type { Verdict } from "../../evidence/result.js";
 import { titleOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
+import { describeDecision } from "../../verdict/decision.js";
 import type { Exploration } from "../../verdict/exploration.js";
 import { concludeExploration } from "../../verdict/exploration.js";
 import { capabilityCharts, diagnosticCharts } from "../charts/bar-charts.js";
@@ -22,7 +23,6 @@ import { explorationTable } from "../tables/exploration-table.js";
 import { cleanGatesTable, operatingPointTable, seedsTable } from "../tables/gate-tables.js";
 import { controlsTable, fewShotTable } from "../tables/metric-tables.js";
 import type { Table } from "../tables/table.js";
-import { suggestExploring } from "../wording.js";
 import { Charts } from "./charts.js";
 import { ItemBrowser } from "./item-browser.js";
 import { DataTable, Empty, Folded, Note } from "./parts.js";
@@ -46,7 +46,7 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
   const all = tasks.flat();
   const looks = looksFor(unique(all.map(({ method }) => method)));
   const isSeveral = tasks.length > 1;
-  const suggestion = suggestExploring(all);
+
   const tableOf = (own: Verdict[], table: Tables[number]): Table =>
     table(entriesOf(record, "", record.model.model, own));
 
@@ -88,6 +88,14 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
       title: "Verdicts",
       body: (
         <>
+          <p class={`headline decision ${record.decision.advice}`}>
+            <b>{describeDecision(record.decision)}</b>
+          </p>
+          {record.decision.next && (
+            <Note>
+              Next: <code>{record.decision.next}</code>
+            </Note>
+          )}
           <Headline verdicts={all} />
           {isSeveral && <Overview tasks={tasks} />}
           <div id="verdict">
@@ -99,11 +107,7 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
               </div>
             ))}
           </div>
-          {suggestion && (
-            <Note>
-              {suggestion.split("`").map((part, index) => (index % 2 ? <code key={part}>{part}</code> : part))}
-            </Note>
-          )}
+
           <RunWarnings warnings={warnings} />
         </>
       ),

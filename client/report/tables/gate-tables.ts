@@ -1,7 +1,8 @@
-import type { Gate, Verdict } from "../../evidence/result.js";
+import type { Gate, Result, Verdict } from "../../evidence/result.js";
 import { GATE_NAMES, GATES } from "../../evidence/result.js";
 import { rulesOf } from "../../readouts/parts.js";
 import { nameAction } from "../../vectors/operations.js";
+import { decisive } from "../../verdict/decision.js";
 import { change, describeJudged, exact, level, marksOf, profileOf, stressorsOf } from "../wording.js";
 import { type Entry, markNotes, repeatsOf, rowOf, rowsOf } from "./entry.js";
 import type { Row } from "./table.js";
@@ -29,11 +30,17 @@ export function customNotes(entries: Entry[]): string[] {
 }
 
 export function profileTable(entries: Entry[]): Table {
+  const decisionOn = (verdict: Verdict): string | undefined => {
+    const { record } = entries.find(({ result }) => result === verdict) as Entry;
+    const row = record.results.find(({ task, method }) => task === verdict.task && method === verdict.method) as Result;
+    return decisive(row).readout === verdict.readout ? row.decision.advice : undefined;
+  };
   const rows = rowsOf(entries, (result) => [
     ...GATES.map((gate) => gateCell(result, gate)),
     ["Mean retention", figure(result.meanRetention, level)],
     ["Worst retention", figure(result.worstRetention, level)],
     ["Profile", profileOf(result)],
+    ["Decision", decisionOn(result)],
     ["Marks", marksOf(result).join(", ")],
   ]);
   return { name: "profile", title: "Gate profile", notes: [], rows };

@@ -17,6 +17,7 @@ function summaryCells(result: Verdict, summary: Summary): Row["cells"] {
     ["ACC", figure(summary.acc, level)],
     [rulesOf(result).names.level, figure(summary.apc, level)],
     ["VAR", figure(summary.var, level)],
+    ["Raw score", figure(summary.raw, level)],
     ["Broken", figure(summary.broken, level)],
     ["Tokens", figure(summary.tokens, (tokens) => tokens.toFixed(0))],
     ["Perplexity", figure(summary.perplexity, (perplexity) => perplexity.toFixed(1))],

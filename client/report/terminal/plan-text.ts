@@ -26,7 +26,11 @@ export function planToJson({ design, model }: Planned, phases: Phase[]): object 
   };
 }
 
-export function describePlan({ design: { settings, tasks } }: Planned, phases: Phase[]): string {
+export function describePlan({ design }: Planned, phases: Phase[]): string {
+  const { settings, tasks, capabilityShares } = design;
+  const readouts = tasks.flatMap((task) => task.readouts);
+  const mayGrow =
+    capabilityShares.length > 1 || readouts.some((one) => one.looks("test", one.splits().test.length).length > 1);
   const count = (value: number): string => value.toLocaleString("en");
   const rows = phases
     .map(countsOf)
@@ -38,6 +42,11 @@ export function describePlan({ design: { settings, tasks } }: Planned, phases: P
     `Layer ${settings.layer ?? "searched"}, α ${JSON.stringify(settings.alpha) ?? "calibrated"}, ${settings.scale} scale, seed ${settings.seed}`,
     table(["Pass", "Prompts", "Conditions", "Tokens"], rows),
     `About ${count(sum(phases.map(({ tokens }) => tokens)))} tokens in all. Sharing and stored scores can make it fewer.`,
+    ...(mayGrow
+      ? [
+          "That is for the first look. Calibration and a borderline gate then draw more items, which can cost several times as much.",
+        ]
+      : []),
     "\nSample prompts. ⟦…⟧ is steered. ‹…› is read: as the next token's probability or, in extraction, as a residual.",
     ...[...samples].toReversed().map(([sample, name]) => `\n── ${name}\n${sample}`),
   ].join("\n");

@@ -5,6 +5,7 @@ import type { Verdict } from "../../evidence/result.js";
 import { doubtsOf, GATES } from "../../evidence/result.js";
 import { rulesOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
+import { describeDecision } from "../../verdict/decision.js";
 import { concludeExploration } from "../../verdict/exploration.js";
 import { groupFlags } from "../../verdict/group-flags.js";
 import { byTitle, carryOver, DOUBTED_PASS, describeScope, mainReason, SIGN_LEGEND, signOf } from "../standing.js";
@@ -17,8 +18,6 @@ import { describeSamples } from "./samples-text.js";
 
 /** What only the caller knows. */
 export interface Ending {
-  /** The commands that are best tried next after those verdicts, each with the verdicts that it is for. */
-  nextFor(verdicts: Verdict[]): [command: string, verdicts: Verdict[]][];
   /** How to see more, and where the report is. */
   more: string;
   report?: string;
@@ -42,17 +41,15 @@ export function summariseRun(record: RunRecord, ending: Ending): string {
   );
   const custom = all.some(({ customProtocol }) => customProtocol) ? ", with a custom protocol" : "";
   const verdicts = [
+    ...wrap(describeDecision(record.decision)),
+    ...(record.decision.next ? together("Next:", record.decision.next, "  ") : []),
+    "",
     ...wrap(`${model.model} (${model.precision})${custom}`),
     ...explorationsOf(record),
     ...sections.flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines)),
   ];
 
-  const featured = parts.flatMap((part) => (isSuite(part) ? byMethod(part).flatMap(commonest) : part));
-  const next = ending.nextFor(featured).flatMap(([command, some]) => {
-    const who = unique(some.map((one) => one.method + (parts.length > 1 ? rulesOf(one).names.suffix : "")));
-    return together(some.length < featured.length ? `Next, for ${who.join(", ")}:` : "Next:", command, "  ");
-  });
-  const end = [...next, ...(ending.report ? together(ending.more, ending.report, "") : wrap(ending.more))];
+  const end = ending.report ? together(ending.more, ending.report, "") : wrap(ending.more);
   const room = SCREEN_LINES - verdicts.length - end.length - 1;
   const samplesIn = (lines: number): string[] => describeSamples(record.preview, all, lines);
   const legend = legendFor(verdicts.join(" "), PLAIN_TERMS, room - samplesIn(FEWEST_SAMPLE_LINES).length);
