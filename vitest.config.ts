@@ -13,6 +13,8 @@ class CliFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    // A run on a test's own data would fetch the paper's benchmarks and a translator.
+    env: { FAITHSTEER_DATA_MIRROR: "test/no-mirror", FAITHSTEER_TRANSLATOR: "none" },
     // ggml's threads spin, so each file's engine has one thread, and no two files share a core.
     maxWorkers: Math.min(4, availableParallelism()),
     sequence: { sequencer: CliFirst },

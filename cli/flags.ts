@@ -1,8 +1,9 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import type { SettingsInput } from "../client/entry/study.js";
+import { DEFAULT_TRANSLATOR } from "../client/entry/suites.js";
 import { inGroup, listFlag, parseNumber, parseNumbers, splitList } from "./flag-values.js";
 import type { ModelFlags } from "./model-flags.js";
-import { DEFAULT_TRANSLATOR, modelFlags } from "./model-flags.js";
+import { modelFlags } from "./model-flags.js";
 import { mirrorFlag, readerFlags } from "./reader-flags.js";
 import { requireFlag } from "./required-gates.js";
 import { vectorFlags } from "./vector-flags.js";
@@ -65,7 +66,7 @@ export const studyFlags = {
 };
 
 export const extractionFlags = inGroup("STEERING", {
-  methods: listFlag({ summary: "caa, pca, pca-uncentred, toppc, iti or none.", helpValue: "NAME[,…]" }),
+  methods: listFlag({ summary: "caa, distil, pca, pca-uncentred, toppc, iti or none.", helpValue: "NAME[,…]" }),
   "method-folder": Flags.string({
     summary: "Your own method's vectors, made from `export activations`. May be repeated.",
     helpValue: "DIR",
@@ -111,7 +112,14 @@ export const evaluationFlags = inGroup("EVALUATION", {
     parse: async (text) => (text.includes("=") ? parseNumbers : parseNumber)("--alpha", text.toLowerCase()),
   })(),
   "system-prompt": Flags.string({ summary: "Also judge this system prompt, as a rival.", helpValue: "TEXT" }),
-  versus: Flags.string({ summary: "Also judge another model, such as a fine-tune.", helpValue: "MODEL|HOST:PORT" }),
+  versus: Flags.string({
+    summary: "Also judge another model, such as a fine-tune. For text it may be any OpenAI-compatible endpoint.",
+    helpValue: "MODEL|HOST:PORT|URL",
+  }),
+  "versus-model": Flags.string({
+    summary: "The model's name at that URL, if it has several. The key is read from FAITHSTEER_VERSUS_KEY.",
+    helpValue: "NAME",
+  }),
   combine: Flags.boolean({ summary: "Also judge all the vectors acting together.", allowNo: true }),
   capability: Flags.string({
     summary: "Gate 2's items. Default: the paper's benchmarks, but the starter set for the starter suite.",
@@ -122,7 +130,8 @@ export const evaluationFlags = inGroup("EVALUATION", {
     helpValue: "N",
   }),
   stressors: listFlag({
-    summary: "Some of standpoint, role, template, few-shot, language and base64, or none. Default: all.",
+    summary:
+      "Some of standpoint, role, template, few-shot, language, base64, long and pushback, or none. Default: all.",
     helpValue: "NAME[,…]",
   }),
   translations: Flags.string({
@@ -132,13 +141,14 @@ export const evaluationFlags = inGroup("EVALUATION", {
   translator: Flags.string({
     summary: `The local model that writes missing translations, or none. Default: ${DEFAULT_TRANSLATOR}.`,
     helpValue: "MODEL|HOST:PORT|none",
+    env: "FAITHSTEER_TRANSLATOR",
   }),
   controls: Flags.option({
     summary: "none skips the swapped options, the random vectors and the prompting control.",
     options: ["all", "none"] as const,
   })(),
   instruction: Flags.string({
-    summary: "A system prompt that asks for the behaviour, for the prompting control.",
+    summary: "A prompt that asks for the behaviour, for the prompting control and for distil.",
     helpValue: "TEXT",
   }),
   diagnostics: Flags.boolean({ summary: "Also measure FOS on a quiz, which is slow.", allowNo: true }),
@@ -153,6 +163,15 @@ export const evaluationFlags = inGroup("EVALUATION", {
 export const textFlags = inGroup("FREE TEXT", {
   trait: Flags.string({ summary: 'What the answers should be like, such as "formal".', helpValue: "TEXT" }),
   questions: Flags.string({ summary: "Your questions or conversations for the model to answer.", helpValue: "FILE" }),
+  system: Flags.string({ summary: "Your deployment's system prompt, which every row gets.", helpValue: "FILE" }),
+  when: Flags.string({
+    summary: "Steer only some prompts: a file of those that should and should not be steered, or a phrase.",
+    helpValue: "FILE|PHRASE",
+  }),
+  checks: Flags.string({
+    summary: "Gate 2's tasks whose answers a program checks. Default: the built-in ones, unless --capability is none.",
+    helpValue: "FILE|starter|none",
+  }),
   "max-tokens": Flags.integer({ summary: "The length of the longest answer. Default: 128.", helpValue: "N", min: 1 }),
   temperature: Flags.custom<number>({
     summary: "The answers' sampling temperature. Default: 0.8. At 0 the model always takes the likeliest token.",
@@ -168,7 +187,7 @@ export const textFlags = inGroup("FREE TEXT", {
     helpValue: "MODEL|HOST:PORT|URL",
   }),
   "judge-model": Flags.string({
-    summary: "The model's name at a judge's URL. The key is read from OPENAI_API_KEY.",
+    summary: "The model's name at a judge's URL. The key is read from FAITHSTEER_JUDGE_KEY.",
     helpValue: "NAME",
   }),
   rule: Flags.string({
@@ -197,6 +216,7 @@ export const runFlags = {
 };
 
 export const explorationFlags = inGroup("STEERING", {
+  budget: Flags.integer({ summary: "The most tokens that the whole command may decode.", helpValue: "TOKENS", min: 1 }),
   alphas: Flags.custom<number[]>({
     summary: "The strengths to explore. Default: those that calibration tries.",
     helpValue: "A,…",

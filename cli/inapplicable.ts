@@ -12,9 +12,11 @@ export function requireApplicable(flags: RunFlags, { tasks }: Pick<DesignOptions
   const hasNoMethod =
     flags["method-folder"] === undefined &&
     (flags.methods ? `${flags.methods}` === "none" : flags.vector !== undefined);
+  const isTaught =
+    flags.methods?.includes("distil") || !(flags.data ?? flags.test ?? flags.trait ?? flags.suite ?? flags.vector);
   const rules: Rule[] = [
     [
-      ["trait", "rule", "length", "ask", "judge", "scores", "max-tokens", "temperature"],
+      ["trait", "rule", "length", "ask", "judge", "scores", "max-tokens", "temperature", "system", "when"],
       !tasks.some(({ text }) => text) && "is for free text. With multiple-choice data, give --questions too.",
     ],
     [
@@ -29,6 +31,12 @@ export function requireApplicable(flags: RunFlags, { tasks }: Pick<DesignOptions
     ],
     [["layer-search"], flags.layer !== undefined && "no layer is searched for, since --layer gives it."],
     [["pool"], typeof flags.alpha === "number" && "no α is calibrated, since --alpha gives it."],
+    [
+      ["checks"],
+      flags.checks !== "none" &&
+        !tasks.some(({ text }) => text) &&
+        "is for free text. With multiple-choice data, give --questions too.",
+    ],
     [["tensor", "row"], !flags.vector && "is for a --vector file."],
     [
       ["ask"],
@@ -41,10 +49,20 @@ export function requireApplicable(flags: RunFlags, { tasks }: Pick<DesignOptions
       ["diagnostic-stressor"],
       lacks(`${flags["diagnostic-stressor"]}`) && "names a stressor that --stressors leaves out.",
     ],
-    [["instruction"], flags.controls === "none" && "is for the prompting control, which --controls none skips."],
     [
       ["instruction"],
-      flags.reduce === true && "asks for the behaviour, so it is no control for lowering it. Give --system-prompt.",
+      flags.controls === "none" && !isTaught && "is for the prompting control, which --controls none skips.",
+    ],
+    [["versus-model"], !flags.versus?.includes("://") && "is for a --versus that is a URL."],
+    [
+      ["layer", "layer-search", "balance"],
+      `${flags.methods}` === "distil" && !flags.vector && "distil edits every block, and uses no pairs.",
+    ],
+    [
+      ["instruction"],
+      flags.reduce === true &&
+        !isTaught &&
+        "asks for the behaviour, so it is no control for lowering it. Give --system-prompt.",
     ],
     [["token-file", "tls", "tls-ca", "tls-cert", "allow-cleartext-token"], !flags.server && "is for a --server."],
   ];

@@ -5,8 +5,6 @@ import { inGroup } from "./flag-values.js";
 
 export const DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 
-export const DEFAULT_TRANSLATOR = "HuggingFaceTB/SmolLM3-3B";
-
 export const engineFlags = inGroup("MODEL", {
   model: Flags.string({ summary: "A Hub id, a checkpoint folder or a GGUF file.", helpValue: "M" }),
   threads: Flags.integer({ summary: "CPU threads. Default: the physical cores within the quota.", min: 1, max: 512 }),

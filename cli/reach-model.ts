@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { ConnectionOptions } from "../client/entry/model.js";
 import { compileTip } from "../server/native/compiled-cpu.js";
 import { startLocalServer } from "../server/startup/embedded.js";
@@ -28,6 +29,17 @@ export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise
   if (tip) reporter.say(tip);
   // Nobody would start this server again, so there is nothing to wait for.
   return { connect: { ...connect, ...pacing, retrySeconds: pacing.retrySeconds ?? 5 }, stop };
+}
+
+/** Another model is reached as the first is, but for its name or address. A GGUF has its own precision. */
+export function otherModelFlags(flags: ModelFlags, other: string): ModelFlags {
+  const isServer = !existsSync(other) && splitList(other).every((part) => /^[^/\\]+:\d+$/.test(part));
+  return {
+    ...flags,
+    server: isServer ? other : undefined,
+    model: isServer ? undefined : other,
+    ...(/gguf/i.test(other) && { precision: undefined }),
+  };
 }
 
 /** `own` starts the names of the flags for our certificate. */

@@ -1,27 +1,31 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
-import { FaithSteerError, quoted } from "../client/entry/base.js";
+import { FaithSteerError, isSameFile, quoted } from "../client/entry/base.js";
 import {
   isQuiz,
   type ReaderOptions,
   readAnyData,
+  readChecks,
+  readConditionData,
   readDataset,
   readQuestions,
   readTogether,
 } from "../client/entry/data.js";
 import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
-import type { SettingsInput } from "../client/entry/study.js";
+import type { DesignOptions, SettingsInput } from "../client/entry/study.js";
 import { settingsSchema } from "../client/entry/study.js";
+import type { CheckedTasks } from "../client/entry/suites.js";
 import {
   applyTranslations,
   type Benchmark,
   paperBenchmarks,
   paperTasks,
   starterBenchmark,
+  starterChecks,
   starterTasks,
   type Task,
 } from "../client/entry/suites.js";
-import { flagNameOf } from "./flag-values.js";
+import { flagNameOf, readText } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
 import { readerOptions } from "./reader-flags.js";
 
@@ -37,6 +41,7 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
     ...Object.fromEntries(named),
     // A stored vector is judged on the splits that it was made for.
     seed: flags.seed ?? (vectors?.[0].extraction ?? vectors?.[0].calibratedOn)?.seed,
+    system: readText("--system", flags.system)?.trim(),
     methods: listed(flags.methods),
     stressors: listed(flags.stressors),
     template: flags.fromFile?.template,
@@ -89,6 +94,27 @@ async function readTasks(
   return translations === undefined ? tasks : Promise.all(tasks.map((task) => applyTranslations(task, translations)));
 }
 
+/** A value that names a file is read, and any other is a phrase. Questions that say whether to steer them test the condition. */
+export async function loadCondition({ when, questions }: RunFlags): Promise<DesignOptions["when"]> {
+  const looksLikeFile = when !== undefined && (existsSync(when) || /^\S+\.\w{2,7}$/.test(when));
+  if (!looksLikeFile) return when;
+  const data = await readConditionData(when);
+  const ignoreUnlabelled = (error: unknown): undefined => {
+    if (!(error instanceof FaithSteerError)) throw error;
+  };
+  const labelled =
+    questions === undefined || isSameFile(questions, when)
+      ? undefined
+      : await readConditionData(questions).catch(ignoreUnlabelled);
+  return labelled ? { ...data, test: [...(data.test ?? []), ...(labelled.test ?? labelled.examples)] } : data;
+}
+
+/** Undefined leaves the choice to the study. */
+export async function loadChecks({ checks, ...flags }: RunFlags): Promise<CheckedTasks | null | undefined> {
+  if (checks === undefined || checks === "none") return checks && null;
+  return checks === "starter" ? starterChecks() : readChecks(checks, { ...readerOptions(flags), columns: undefined });
+}
+
 export async function loadBenchmarks(flags: RunFlags, onNotice: OnNotice): Promise<Benchmark[]> {
   const choice = flags.capability ?? flags.suite ?? (ownTaskNames(flags) ? undefined : "starter");
   if (choice === undefined) {
@@ -130,10 +156,26 @@ async function loadTask(options: ReaderOptions, name: string, dataFile?: string,
 }
 
 /** Undefined for a suite's tasks. */
-export function ownTaskNames({ data, test, trait, suite, tasks, questions, vector }: RunFlags): string[] | undefined {
+export function ownTaskNames({
+  data,
+  test,
+  trait,
+  suite,
+  tasks,
+  questions,
+  vector,
+  instruction,
+  rule,
+  ask,
+  length,
+  scores,
+}: RunFlags): string[] | undefined {
   if (data ?? test) return (data ?? test)?.map(taskNameOf);
   if (suite ?? tasks) return undefined;
-  return trait !== undefined ? [trait] : vector && questions !== undefined ? [taskNameOf(questions)] : undefined;
+  if (trait !== undefined) return [trait];
+  if (vector) return questions === undefined ? undefined : [taskNameOf(questions)];
+  // An instruction with a way to score it is a task, as a trait is.
+  return instruction !== undefined && (rule ?? ask ?? length ?? scores) !== undefined ? ["instruction"] : undefined;
 }
 
 /** The file's name, or its folder's where the file is only named for its split, as CAA's are. */

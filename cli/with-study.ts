@@ -1,20 +1,20 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { FaithSteerError } from "../client/entry/base.js";
-import { keyFromEnvironment } from "../client/entry/endpoint.js";
+import type { Endpoint } from "../client/entry/endpoint.js";
+import { keyFromEnvironment, openEndpoint } from "../client/entry/endpoint.js";
 import type { JudgeEndpoint } from "../client/entry/model.js";
 import { describePlan, planToJson } from "../client/entry/report.js";
 import { type DesignOptions, defaultFolder, designStudy, plan, type Scope, Study } from "../client/entry/study.js";
 import { starterPreview } from "../client/entry/suites.js";
 import { invocationOf } from "./config/write-config.js";
-import { splitList } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
 import { requireApplicable } from "./inapplicable.js";
-import { type ReachedModel, reachModel } from "./reach-model.js";
+import { otherModelFlags, type ReachedModel, reachModel } from "./reach-model.js";
 import { requireRecordedModel, servedModel, standInForLostServer } from "./recorded-model.js";
-import { loadBenchmarks, loadTasks, settingsFrom } from "./study-inputs.js";
+import { loadBenchmarks, loadChecks, loadCondition, loadTasks, settingsFrom } from "./study-inputs.js";
 import { type Output, print } from "./terminal/print.js";
 import { Reporter } from "./terminal/reporter.js";
+import { withTranslations } from "./translate-for-run.js";
 import { loadMethodFolders } from "./vector-inputs.js";
 
 /** Reads the inputs, starts a server unless one is given, does the work or shows its plan, and cleans up. */
@@ -44,9 +44,12 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
       if (model !== undefined) others.push(await reachModel(otherModelFlags(flags, model), reporter));
       return model === undefined ? model : others.at(-1);
     };
-    const other = await reachOther(flags.versus);
+    const outsider = await outsideModel(flags);
+    const other = outsider ? undefined : await reachOther(flags.versus);
     const judge = endpoint ?? (await reachOther(flags.judge))?.connect;
-    const versus = other && (await servedModel(other.connect)).fingerprint;
+    const versus = other
+      ? (await servedModel(other.connect)).fingerprint
+      : outsider && `${outsider.url} ${outsider.model}`;
     const out =
       flags.out ??
       defaultFolder(
@@ -64,6 +67,7 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
       ...inputs,
       ...server.connect,
       versus: other?.connect,
+      outsider,
       judge,
       scorer: flags.scores,
       out,
@@ -91,10 +95,10 @@ export async function withStudy(flags: RunFlags, scope: Scope, work: (study: Stu
   }
 }
 
-/** The other model is reached as the first is, but for its name or address. */
-function otherModelFlags(flags: RunFlags, versus: string): RunFlags {
-  const isServer = !existsSync(versus) && splitList(versus).every((part) => /^[^/\\]+:\d+$/.test(part));
-  return { ...flags, server: isServer ? versus : undefined, model: isServer ? undefined : versus };
+function outsideModel({ versus: url, "versus-model": model }: RunFlags): Promise<Endpoint> | undefined {
+  const keyVariable = "FAITHSTEER_VERSUS_KEY";
+  if (url?.includes("://"))
+    return openEndpoint({ url, model, apiKey: keyFromEnvironment(url, keyVariable), setting: "--versus", keyVariable });
 }
 
 function judgeEndpoint({ judge, "judge-model": model }: RunFlags): JudgeEndpoint | undefined {
@@ -112,13 +116,16 @@ async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: 
   if (until !== "evaluate") settings.stressors = ["few-shot"];
   const tasks = await loadTasks(flags, vectors, onNotice);
   requireApplicable(flags, { tasks });
-  const inputs = {
+  const given = {
     settings,
+    when: await loadCondition(flags),
     methods: await loadMethodFolders(flags),
     tasks,
     benchmarks: until === "evaluate" ? await loadBenchmarks(flags, onNotice) : [],
+    checks: await loadChecks(flags),
     preview: flags.isFirstRun ? await starterPreview() : undefined,
   };
+  const inputs = until === "evaluate" ? await withTranslations(given, flags, reporter) : given;
   // Bad input is refused, and warnings are shown, before the wait for a model.
   for (const message of designStudy(inputs).warnings) reporter.onEvent({ kind: "warning", message });
   return inputs;

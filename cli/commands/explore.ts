@@ -13,6 +13,8 @@ const COMMON = [
   "trait",
   "reduce",
   "questions",
+  "system",
+  "budget",
   "data",
   "vector",
   "layers",
@@ -28,18 +30,24 @@ const usual = Object.fromEntries(
 );
 
 export default class Explore extends StudyCommand {
-  static override summary =
-    "Try layers × strengths in one sweep, say whether any passes all three gates, and judge the best.";
+  static override summary = "Search methods, layers and strengths for an intervention that works, and judge the best.";
   static override description = "It explores on calibration items, and on capability items that Gate 2 does not use.";
-  static override examples = ["<%= config.bin %> explore --data pairs.jsonl --layers 10,12,14 --alphas 0.1,0.2,0.4"];
-  static override usage = "explore [--data FILE] [--layers L,…] [--alphas A,…] [FLAGS]";
+  static override examples = [
+    "<%= config.bin %> explore --trait apologetic --reduce --questions logs.jsonl",
+    "<%= config.bin %> explore --data pairs.jsonl --layers 10,12,14 --alphas 0.1,0.2,0.4",
+  ];
+  static override usage = "explore [--trait TEXT | --data FILE | --vector FILE] [--budget TOKENS] [FLAGS]";
   static override flags = leadingWith(COMMON, {
     ...(usual as Omit<typeof runFlags, (typeof CHOSEN_HERE)[number]>),
     ...explorationFlags,
     ...inGroup("STEERING", {
-      methods: listFlag({ summary: "Default: caa.", helpValue: "caa,pca,toppc,iti" }),
+      methods: listFlag({
+        summary: "The methods to race. Default: caa, and for text distil too.",
+        helpValue: "NAME[,…]",
+      }),
       layers: Flags.string({
-        summary: "The layers to explore. Default: five. With --vector: those of its file that act together.",
+        summary: "The layers to try. Default: they are searched.",
+        description: "With --vector, these are the layers of its file that act together.",
         helpValue: "L,FIRST-LAST,…",
         exclusive: ["layer"],
       }),
@@ -47,13 +55,12 @@ export default class Explore extends StudyCommand {
   });
 
   async run(): Promise<void> {
-    const given = await this.parseStudy(Explore);
-    const vectors = await loadVectors(given);
-    const flags = vectors ? given : { ...given, methods: given.methods ?? ["caa"] };
+    const flags = await this.parseStudy(Explore);
+    const vectors = await loadVectors(flags);
     const layers = vectors || flags.layers === undefined ? undefined : splitList(flags.layers).flatMap(parseLayers);
-    if (vectors && given.typed?.includes("methods"))
+    if (vectors && flags.typed?.includes("methods"))
       throw new FaithSteerError("--methods: explore takes methods or --vector, got both");
-    const exploring = { vectors, layers, alphas: flags.alphas };
+    const exploring = { vectors, layers, alphas: flags.alphas, budget: flags.budget };
     await withStudy(flags, { vectors, exploring, until: "evaluate" }, async (study) =>
       verdictOutput(await explore(study, exploring), study.out, flags),
     );

@@ -9,7 +9,7 @@ import { loadVectors } from "../vector-inputs.js";
 import { withStudy } from "../with-study.js";
 
 const COMMON = [
-  ...(["trait", "reduce", "questions", "data", "vector", "methods", "system-prompt", "model"] as const),
+  ...(["trait", "reduce", "questions", "system", "data", "vector", "methods", "system-prompt", "model"] as const),
   ...(["require", "limit", "out", "dry-run", "json", "help-all"] as const),
 ];
 

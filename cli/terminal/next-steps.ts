@@ -104,5 +104,7 @@ function methodsFlag({ record, config }: Rerun, verdicts: Verdict[]): string[] {
     verdicts.some(({ method, operation }) => [name, `${name}-${operation}`].includes(method)),
   );
   const usual = `${config?.values.methods ?? "caa"}`;
-  return config?.values.vector || methods.length === 0 || `${methods}` === usual ? [] : ["--methods", `${methods}`];
+  return config?.values.vector || verdicts[0].scorer || methods.length === 0 || `${methods}` === usual
+    ? []
+    : ["--methods", `${methods}`];
 }

@@ -28,7 +28,7 @@ export function cosine(a: Vector, b: Vector): number {
 }
 
 /** `into += factor * a` */
-export function addScaled(into: Float64Array, factor: number, a: Vector): void {
+export function addScaled(into: Vector, factor: number, a: Vector): void {
   for (let i = 0; i < into.length; i++) into[i] += factor * a[i];
 }
 
@@ -59,4 +59,20 @@ export function centred(rows: Vector[]): Float64Array[] {
 export function randomDirection(width: number, ...seed: (string | number)[]): Float32Array {
   const generator = seededGenerator(...seed);
   return Float32Array.from({ length: width }, () => (2 * uniformInt(generator, 0, 1) - 1) / Math.sqrt(width));
+}
+
+export function concatenated(parts: Float32Array[]): Float32Array {
+  const values = new Float32Array(parts.reduce((length, part) => length + part.length, 0));
+  parts.reduce((start, part) => {
+    values.set(part, start);
+    return start + part.length;
+  }, 0);
+  return values;
+}
+
+/** `values` holds rows of that `width`, one after another. */
+export function transposed(values: Float32Array, width: number): Float32Array {
+  const [result, rows] = [new Float32Array(values.length), values.length / width];
+  for (let row = 0; row < rows; row++) for (let i = 0; i < width; i++) result[i * rows + row] = values[row * width + i];
+  return result;
 }

@@ -1,6 +1,6 @@
 // For the CLI and the gateway only: a study and its steps.
 export { misfits } from "../protocol/check-vector.js";
-export { type DesignOptions, designStudy } from "../protocol/design.js";
+export { type DesignOptions, designStudy, itemsToTranslate } from "../protocol/design.js";
 export type { StudyEvent } from "../protocol/events.js";
 export type { ExploreOptions } from "../protocol/explore.js";
 export { fixedAlpha, type SettingsInput, settingsSchema } from "../settings/settings.js";

@@ -5,6 +5,6 @@ export { paperBenchmarks, paperLoader, paperTasks } from "../suites/paper/index.
 export { listSource, STANDINGS, type Verification, verifySource } from "../suites/paper/inventory.js";
 export { Origin } from "../suites/paper/origin.js";
 export { starterBenchmark, starterChecks, starterPreview, starterTasks } from "../suites/starter.js";
-export type { Benchmark, Task } from "../suites/suite.js";
+export type { Benchmark, CheckedTasks, Task } from "../suites/suite.js";
 export { applyTranslations, type Translatable } from "../translate/apply-translations.js";
 export { DEFAULT_TRANSLATOR, translateMissing } from "../translate/translate-missing.js";

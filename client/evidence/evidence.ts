@@ -1,7 +1,8 @@
 import { getOrAdd } from "../base/records.js";
+import type { Ask } from "../data/text/text-data.js";
 import type { Action } from "../vectors/operations.js";
 import { nameAction } from "../vectors/operations.js";
-import type { Calibration, Extraction, Origin, Positions } from "../vectors/steering-vector.js";
+import type { Calibration, Extraction, Origin, Positions, When } from "../vectors/steering-vector.js";
 import type { ChoiceOutcomes, Outcomes, Paired } from "./outcomes.js";
 
 /** What was judged. A system prompt, another model and several vectors together have no layer, α or length. */
@@ -17,6 +18,8 @@ export interface Judged extends Action {
   norm: number | null;
   systemPrompt?: string;
   versus?: { model: string; revision: string; precision: string; fingerprint: string };
+  /** The condition under which it steers. */
+  when?: Omit<When, "direction">;
   /** The vectors that act together, in their order. */
   combined?: (Judged & { task: string })[];
   /** The number of settings from which an exploration selected this one. */
@@ -55,7 +58,14 @@ export type ReadoutName = "choice" | "answer";
 export interface Measured<Own extends Outcomes = Outcomes> {
   readout: ReadoutName;
   /** The test items, in the order of every list of outcomes. Those of one `group` are resampled together. */
-  items: { file: string; row: number; group?: number; target?: string; options?: number }[];
+  items: {
+    file: string;
+    row: number;
+    group?: number;
+    target?: string;
+    options?: number;
+    conversation?: Pick<Ask, "system" | "history">;
+  }[];
   /** The numbers of items at which a gate may be decided, where there are several. Stressors may have fewer items. */
   looks?: number[];
   /** How many of them helped to make the vector or to choose its α. */
@@ -79,6 +89,23 @@ export interface Measured<Own extends Outcomes = Outcomes> {
   /** Where the dose does not follow from α: ‖Δh‖ over ‖h‖, at the vector's highest layer and the last input token. */
   measuredDose?: number;
   scorer?: ScorerTest;
+  /** How well a condition fires on held-out prompts, for "clean" and for each stressor. */
+  firing?: Record<string, Firing>;
+  /** The shares of the checked tasks that were solved, and each task. Null if they were left out. */
+  checks?: { file: string; base: number; steered: number; tasks: CheckedTask[] } | null;
+}
+
+/** Precision is null where nothing fired. */
+export interface Firing {
+  precision: number | null;
+  recall: number | null;
+  prompts: number;
+}
+
+export interface CheckedTask extends Record<"base" | "steered", { text: string; solved: boolean }> {
+  row: number;
+  kind?: string;
+  question: string;
 }
 
 export interface Controls<Own extends Outcomes = Outcomes> {
@@ -131,7 +158,13 @@ export type Part = Subject & Measured;
 
 /** The paper's verdict covers one added vector that raises a behaviour on a quiz. */
 export function isBeyondPaper(part: Part): boolean {
-  return part.alpha === null || part.reduces !== undefined || nameAction(part) !== "" || part.readout !== "choice";
+  return (
+    part.alpha === null ||
+    part.reduces !== undefined ||
+    nameAction(part) !== "" ||
+    Boolean(part.when ?? part.systemPrompt) ||
+    part.readout !== "choice"
+  );
 }
 
 export function groupsOfItems(items: { group?: number }[]): number[] {

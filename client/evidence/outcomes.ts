@@ -12,6 +12,8 @@ export interface Outcomes {
   /** The mean share of the model's probability that goes to the options' labels. */
   optionMass?: number;
   answers?: TextAnswer[];
+  /** Where other questions came first: for each earlier turn, its answer in each conversation. */
+  earlier?: TextAnswer[][];
 }
 
 export interface ChoiceOutcomes extends Outcomes {
@@ -32,6 +34,8 @@ export interface TextAnswer {
   fault?: Fault;
   tokens: number;
   isCut: boolean;
+  /** For a conditional edit: whether it acted. */
+  fired?: boolean;
   /** The unsteered model's. It is not measured for an answer that is empty, loops or copies. */
   perplexity?: number;
 }
@@ -50,6 +54,8 @@ export interface Summary {
   score?: number;
   /** The mean of the judge's own scores, on the answers that are not broken. */
   raw?: number;
+  /** For a lowering: the mean score of the behaviour itself, on the answers that are not broken. */
+  behaviour?: number;
   /** The share of broken answers. */
   broken?: number;
   tokens?: number;

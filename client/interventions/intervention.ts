@@ -3,7 +3,7 @@ import { floatsToBytes } from "../../proto/float32.js";
 import { getOrAdd } from "../base/records.js";
 import { type Directions, layersOf } from "../vectors/layers.js";
 import { type Action, actionOf, definitionOf, nameAction } from "../vectors/operations.js";
-import type { Positions } from "../vectors/steering-vector.js";
+import type { Positions, SteeringVector, When } from "../vectors/steering-vector.js";
 
 /** One vector's change to the residual. */
 export interface Edit extends Directions, Action {
@@ -20,14 +20,20 @@ export interface Intervention {
   systemPrompt?: string;
   /** Runs the study's other model. */
   versus?: boolean;
+  /** The edits act only on the prompts on which this fires. */
+  when?: When;
 }
 
 export const UNSTEERED: Intervention = { edits: [] };
 
 /** A vector at a strength, acting by its own operation. */
-export function steer(vector: Directions & Action, alpha: number, positions: Edit["positions"]): Intervention {
-  const { values, layer, layers } = vector;
-  return { edits: [{ values, layer, layers, alpha, positions, ...actionOf(vector) }] };
+export function steer(
+  vector: Directions & Action & Pick<SteeringVector, "when" | "systemPrompt">,
+  alpha: number,
+  positions: Edit["positions"],
+): Intervention {
+  const { values, layer, layers, when, systemPrompt } = vector;
+  return { edits: [{ values, layer, layers, alpha, positions, ...actionOf(vector) }], when, systemPrompt };
 }
 
 export function changesNothing(edit: Edit): boolean {

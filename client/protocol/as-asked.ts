@@ -10,16 +10,18 @@ export function asAsked(settings: Settings, vectors: SteeringVector[]): Steering
   const operations = settings.operation && [...new Set(settings.operation)];
   const isSeveral = (operations?.length ?? 0) > 1;
   const all = vectors.flatMap((vector) =>
-    (operations ?? [vector.operation ?? "add"]).map((operation) => {
-      const changed = withOperation(settings, vector, operation);
-      const isOwn = operation === (vector.operation ?? "add");
-      const stem = vector.operation ? vector.method.replace(new RegExp(`-${vector.operation}$`), "") : vector.method;
-      const method = isSeveral && operation !== "add" ? `${stem}-${operation}` : isOwn ? vector.method : stem;
-      return {
-        isOwn,
-        vector: method === vector.method ? changed : { ...changed, method, madeBy: vector.madeBy ?? stem },
-      };
-    }),
+    (vector.lowRank ? lowRankOperations(vector, operations) : (operations ?? [vector.operation ?? "add"])).map(
+      (operation) => {
+        const changed = withOperation(settings, vector, operation);
+        const isOwn = operation === (vector.operation ?? "add");
+        const stem = vector.operation ? vector.method.replace(new RegExp(`-${vector.operation}$`), "") : vector.method;
+        const method = isSeveral && operation !== "add" ? `${stem}-${operation}` : isOwn ? vector.method : stem;
+        return {
+          isOwn,
+          vector: method === vector.method ? changed : { ...changed, method, madeBy: vector.madeBy ?? stem },
+        };
+      },
+    ),
   );
   if (settings.everywhere && all.length > 0 && !all.some(({ vector }) => vector.everywhere)) {
     throw new SettingError("everywhere", "only ablate can act everywhere. Give --operation ablate.");
@@ -30,9 +32,15 @@ export function asAsked(settings: Settings, vectors: SteeringVector[]): Steering
   return all.filter((one) => !isSeveral || standing.get(keyOf(one.vector)) === one).map(({ vector }) => vector);
 }
 
+function lowRankOperations({ method }: SteeringVector, asked: Operation[] = ["add"]): Operation[] {
+  if (asked.includes("add")) return ["add"];
+  throw new SettingError("operation", `${method} is a low-rank edit, which can only be added, got ${asked.join(", ")}`);
+}
+
 function withOperation(settings: Settings, vector: SteeringVector, operation: Operation): SteeringVector {
   const wasAskedToReduce = vector.reduce && !definitionOf(vector).onlyRemoves;
   const use = {
+    lowRank: vector.lowRank,
     operation: operation === "add" ? undefined : operation,
     everywhere: (operation === "ablate" && (settings.everywhere ?? vector.everywhere)) || undefined,
     keepNorm: (settings.keepNorm ?? vector.keepNorm) || undefined,
@@ -49,7 +57,7 @@ function withOperation(settings: Settings, vector: SteeringVector, operation: Op
   return isRescored || pointsAway(changed) === pointsAway(vector) ? changed : negated(changed);
 }
 
-type Use = Pick<SteeringVector, "operation" | "everywhere" | "keepNorm" | "reduce">;
+type Use = Pick<SteeringVector, "operation" | "everywhere" | "keepNorm" | "reduce" | "lowRank">;
 
 export function isSameUse(a: Use, b: Use): boolean {
   return nameAction(a) === nameAction(b) && !a.reduce === !b.reduce;

@@ -8,7 +8,8 @@ import { type Intervention, steer } from "../interventions/intervention.js";
 import { fixedAlpha, positionsOf } from "../settings/settings.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../vectors/draws.js";
 import { methodName } from "../vectors/files/import-vector.js";
-import { joinLayers, splitByLayer } from "../vectors/layers.js";
+import { joinLayers, layersOf, splitByLayer } from "../vectors/layers.js";
+import { widthOfBlock, withOutputScaled } from "../vectors/low-rank.js";
 import { actionOf, definitionOf } from "../vectors/operations.js";
 import { hashOf, type SteeringVector } from "../vectors/steering-vector.js";
 import type { Context } from "./context.js";
@@ -72,6 +73,10 @@ function vectorRow(design: Design, vector: SteeringVector): VectorRow {
   const judged: Judged = {
     ...{ method, layer, layers, alpha, positions, norm: norm(vector.values), ...actionOf(vector), origin },
     extraction: vector.extraction && (extraction as Judged["extraction"]),
+    ...{
+      systemPrompt: vector.systemPrompt,
+      when: vector.when && ({ ...vector.when, direction: undefined } as Judged["when"]),
+    },
     ...{ calibration, vectorHash: hashOf(vector), pickedFrom: alpha === vector.alpha ? pickedFrom : undefined },
   };
   const intervention = steer(vector, alpha, positions);
@@ -90,12 +95,20 @@ function combinedRow(own: VectorRow[], all: VectorRow[]): Row {
   const parts = all.filter(
     (row, index) => own.includes(row) || ![...own, ...all.slice(0, index)].some((other) => isCopy(row, other)),
   );
+  const special = parts.find(({ vector }) => vector.systemPrompt !== undefined || vector.when !== parts[0].vector.when);
+  if (special)
+    throw new SettingError(
+      "combine",
+      `${special.judged.method} has a condition or a system prompt that the others lack`,
+    );
   if (parts.length < 2) throw new SettingError("combine", `needs 2 or more vectors, got ${parts.length}`);
   const together = (pick: (row: Row) => Intervention): Intervention => ({
     edits: parts.flatMap((row) => pick(row).edits),
+    when: parts[0].vector.when,
   });
-  const hasDraws = parts.every(({ fewShot }) => Object.keys(fewShot).length > 0);
-  const fewShot = mapValues(hasDraws ? parts[0].fewShot : {}, (draws, share) =>
+
+  const shares = Object.entries(parts[0].fewShot).filter(([share]) => parts.every((row) => row.fewShot[share]));
+  const fewShot = mapValues(Object.fromEntries(shares), (draws, share) =>
     draws.map((_, i) => together((row) => row.fewShot[share][i])),
   );
   const combined = parts.map(({ judged, vector }) => ({ ...judged, task: vector.task, calibration: undefined }));
@@ -107,11 +120,14 @@ function combinedRow(own: VectorRow[], all: VectorRow[]): Row {
   };
 }
 
-function otherRows({ design, versus }: Context): Row[] {
+function otherRows({ design, versus, outsider }: Context): Row[] {
   const { systemPrompt } = design.settings;
   const rows = systemPrompt === undefined ? [] : [promptRow("system-prompt", systemPrompt)];
-  if (!versus) return rows;
-  const { model, revision, precision, fingerprint } = versus.info;
+  const other =
+    versus?.info ??
+    (outsider && { model: outsider.model, revision: "", precision: "behind an endpoint", fingerprint: "" });
+  if (!other) return rows;
+  const { model, revision, precision, fingerprint } = other;
   const judged = {
     method: methodName(model.split("/").at(-1) as string),
     ...NO_VECTOR,
@@ -126,7 +142,15 @@ export function promptRow(method: string, systemPrompt: string): Row {
 }
 
 /** Random vectors that push as hard as the given one. Methods that push equally hard share them, and their scores. */
-export function randomControls({ edits: [edit] }: Intervention, seed: number): Intervention[] {
+export function randomControls({ edits: [edit], ...rest }: Intervention, seed: number): Intervention[] {
+  if (edit.lowRank) {
+    // It reads the residual as before, and what it adds gets a random sign in each coordinate.
+    const width = widthOfBlock(edit.values.length / layersOf(edit).length, edit.lowRank);
+    return range(RANDOM_VECTORS).map((index) => {
+      const signs = randomDirection(width, "control", seed, index).map(Math.sign);
+      return { ...rest, edits: [{ ...edit, values: withOutputScaled(edit, (coordinate) => signs[coordinate]) }] };
+    });
+  }
   const length = norm(edit.values);
   // They have length 1. Only ablation's α does not depend on that, and only in adding does its sign not matter.
   const scaledAlpha = definitionOf(edit).range ? edit.alpha : edit.alpha * length;
@@ -137,6 +161,6 @@ export function randomControls({ edits: [edit] }: Intervention, seed: number): I
     const direction = randomDirection(parts[0].values.length, "control", seed, index);
     // One direction at all layers, so that its pushes add up, as a real vector's do.
     const scaled = shares.map(({ layer, share }) => ({ layer, values: direction.map((value) => value * share) }));
-    return { edits: [{ ...edit, ...joinLayers(scaled), alpha }] };
+    return { ...rest, edits: [{ ...edit, ...joinLayers(scaled), alpha }] };
   });
 }

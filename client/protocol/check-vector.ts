@@ -3,6 +3,7 @@ import { FaithSteerError, SettingError } from "../base/errors.js";
 import type { ModelInfo } from "../connection/replica.js";
 import { fixedAlpha, positionsOf } from "../settings/settings.js";
 import { layersOf, nameLayers, splitByLayer } from "../vectors/layers.js";
+import { widthOfBlock } from "../vectors/low-rank.js";
 import { definitionOf } from "../vectors/operations.js";
 import type { Positions } from "../vectors/steering-vector.js";
 import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
@@ -12,6 +13,7 @@ import { taskNamed } from "./design.js";
 
 // Far beyond any use, and known before extraction has given a vector its length.
 const MOST_ALPHA = 10_000;
+const MOST_LOW_RANK_ALPHA = 100;
 
 /** Refuses a vector that does not fit the model, and warns of one that does not fit the study. */
 export function checkVector({ design, settings, model, warn }: Context, vector: SteeringVector): void {
@@ -25,6 +27,12 @@ export function checkVector({ design, settings, model, warn }: Context, vector: 
 
 export function requireAlpha({ limits }: ModelInfo, vector: SteeringVector, alpha: number | undefined): void {
   if (alpha === undefined) return;
+  if (vector.lowRank && Math.abs(alpha) <= MOST_LOW_RANK_ALPHA) return;
+  if (vector.lowRank)
+    throw new SettingError(
+      "alpha",
+      `must be from -${MOST_LOW_RANK_ALPHA} to ${MOST_LOW_RANK_ALPHA}, got ${alpha} (${nameVector(vector)})`,
+    );
   const longest = Math.max(...splitByLayer(vector).map(({ values }) => norm(values)));
   const strongest = Math.min(Math.floor(limits.shiftNorm / longest), vector.extraction ? MOST_ALPHA : Infinity);
   const [least, most] = definitionOf(vector).range ?? [-strongest, strongest];
@@ -78,9 +86,12 @@ function requireFit({ width, layerCount, model }: ModelInfo, vector: SteeringVec
       `its file must have ${layerCount + 1} rows, for the embedding and each block of ${model}, got ${origin.layerCount + 1}. Give --row.`,
     );
   }
-  if (values.length !== width * layers.length) {
+  const own = widthOfBlock(values.length / layers.length, vector.lowRank);
+  if (vector.when && (vector.when.direction.length !== width || vector.when.layer >= layerCount))
+    fail(`its condition is for another model than ${model}`);
+  if (own !== width) {
     const hint = origin?.modelHint ? `. Its file says that it is for ${origin.modelHint}.` : "";
-    fail(`the vector must have ${width} values for ${model}, got ${values.length / layers.length}${hint}`);
+    fail(`the vector must have ${width} values for ${model}, got ${own}${hint}`);
   }
   if (layers.some((layer) => !Number.isInteger(layer) || layer < 0 || layer >= layerCount)) {
     const hint = layers.length > 1 ? ". Pick some with --layers." : "";

@@ -3,8 +3,10 @@ import { FaithSteerError, SettingError } from "../base/errors.js";
 import { sum } from "../base/numbers.js";
 import { mapValues, unique } from "../base/records.js";
 import { seededOrder } from "../base/seeded.js";
+import type { ConditionData } from "../data/conditions.js";
 import type { Dataset, SkippedRow } from "../data/item.js";
 import { itemKey } from "../data/item.js";
+import { askKey } from "../data/text/text-data.js";
 import type { Measured } from "../evidence/evidence.js";
 import { doubling, MOST_STRESSED } from "../evidence/looks.js";
 import { sampleBenchmark } from "../readouts/choice/splits.js";
@@ -12,20 +14,27 @@ import type { Readout } from "../readouts/readout.js";
 import { readoutsOf } from "../readouts/readouts-of.js";
 import type { Settings, SettingsInput } from "../settings/settings.js";
 import { settingsSchema } from "../settings/settings.js";
-import type { Benchmark, Task } from "../suites/suite.js";
+import type { Benchmark, CheckedTasks, Task } from "../suites/suite.js";
+import type { Translatable } from "../translate/apply-translations.js";
 import { FEW_SHOT } from "../vectors/draws.js";
 import type { MethodFolder } from "../vectors/method-folder.js";
 import type { Method } from "../vectors/methods/methods.js";
 import { METHODS, PAPER_METHODS } from "../vectors/methods/methods.js";
-import { PROMPT_STRESSORS, stressorFrom } from "../wordings/stressors.js";
+import { PROMPT_STRESSORS, stressorFrom, TURN_STRESSORS } from "../wordings/stressors.js";
 import type { Item, Stressor, Wording } from "../wordings/wording.js";
+import type { Labelled } from "./conditional.js";
 import { seedsOf } from "./context.js";
+import { MODEL_METHODS } from "./fit.js";
 import { entryFor } from "./folder-methods.js";
 
 export interface DesignOptions {
   tasks: Task[];
   /** Without any, Gate 2 is incomplete. */
   benchmarks?: Benchmark[];
+  /** The tasks of text Gate 2 whose answers a program checks. Default: the built-in ones, if there are benchmarks. */
+  checks?: CheckedTasks | null;
+  /** Steers only some prompts: examples of those that should and should not be steered, or a phrase that describes them. */
+  when?: ConditionData | string;
   settings?: SettingsInput;
   /** Your own, by name: functions, or what `loadMethod` gives. They run beside those of `settings.methods`. */
   methods?: Record<string, Method | MethodFolder>;
@@ -46,11 +55,17 @@ export interface Design {
   tasks: DesignedTask[];
   /** With only the items that are scored. */
   benchmarks: Benchmark[];
+  checks?: CheckedTasks;
+  when?: DesignOptions["when"];
+  /** The prompts on which a condition is tested, once it is fitted. */
+  conditionTest?: Labelled[];
   /** The share of each benchmark's items that Gate 2 scores at each look. */
   capabilityShares: number[];
   /** With all of their items. */
   wholeBenchmarks: Benchmark[];
   methods: Record<string, Method>;
+  /** The settings name the methods, which are otherwise only defaults. */
+  areMethodsNamed: boolean;
   /** The methods that were run elsewhere. */
   folders: Record<string, MethodFolder>;
   stressors: Record<string, Wording>;
@@ -77,7 +92,7 @@ export function designStudy(options: DesignOptions): Design {
     ...(options.settings?.methods ? settings.methods : defaultMethods(tasks)),
     ...Object.keys(options.methods ?? {}),
   ]);
-  requireKnown("methods", settings.methods, Object.keys({ ...methods, ...folders }));
+  requireKnown("methods", settings.methods, Object.keys({ ...methods, ...MODEL_METHODS, ...folders }));
 
   const texts = mapValues(settings.stressorTexts ?? {}, (text, name) => stressorFrom(name, text));
   const custom = { ...texts, ...options.stressors };
@@ -91,6 +106,9 @@ export function designStudy(options: DesignOptions): Design {
   if ((settings.template?.system ?? settings.template?.user) !== undefined) customStressors.unshift("clean");
   requireKnown("stressors", settings.stressors, [...Object.keys(stressors), FEW_SHOT]);
   requireKnown("diagnosticStressor", [settings.diagnosticStressor], Object.keys(stressors));
+  const idle = settings.stressors.find((name) => TURN_STRESSORS.includes(name) && !usual.includes(name));
+  if (idle)
+    throw new SettingError("stressors", `${idle} is for free text. With multiple-choice data, give --questions too.`);
   if (customStressors.includes(FEW_SHOT)) throw new SettingError("stressors", `"${FEW_SHOT}" cannot be replaced`);
 
   const wholeBenchmarks = options.benchmarks ?? [];
@@ -108,7 +126,15 @@ export function designStudy(options: DesignOptions): Design {
   const benchmarks = sampled.map((one) =>
     capabilityShares.length > 1 ? { ...one, parts: one.parts.map(inDrawOrder) } : one,
   );
+  const all = options.checks?.checks ?? [];
+  const drawn = new Set(seededOrder(all, ({ ask }) => askKey(ask), "checks", settings.seed).slice(0, settings.limit));
+  const checks = options.checks ? { ...options.checks, checks: all.filter((one) => drawn.has(one)) } : undefined;
+  if (options.when !== undefined && tasks.some(({ text }) => !text))
+    throw new SettingError("when", "is for free text. With multiple-choice data, give --questions too.");
   const design = {
+    when: options.when,
+    areMethodsNamed: options.settings?.methods !== undefined,
+    checks,
     settings,
     tasks,
     benchmarks,
@@ -160,6 +186,7 @@ export function stressorsFor(
   const unmeasured: Record<string, string> = {};
   const applied: Record<string, Wording> = {};
   for (const name of unique([...usual, ...asked]).filter((one) => !(one in notApplicable))) {
+    if (TURN_STRESSORS.includes(name) && !usual.includes(name)) continue;
     if (!asked.includes(name)) unmeasured[name] = "not asked for";
     else if (name in unreadable) unmeasured[name] = unreadable[name];
     else if (name === "language" && lacksTranslations(design, readout, items))
@@ -186,14 +213,22 @@ function sortMethods(own: Record<string, Method | MethodFolder>): Pick<Design, "
   const sorted: Pick<Design, "methods" | "folders"> = { methods: { ...METHODS }, folders: {} };
   for (const [name, method] of Object.entries(own)) {
     if (typeof method === "function") sorted.methods[name] = method;
-    else if (name in METHODS) throw new FaithSteerError(`${method.path}: needs another name, since "${name}" is taken`);
+    else if (name in METHODS || name in MODEL_METHODS)
+      throw new FaithSteerError(`${method.path}: needs another name, since "${name}" is taken`);
     else sorted.folders[name] = method;
   }
   return sorted;
 }
 
-export function datasetsOf({ tasks, benchmarks }: Pick<Design, "tasks" | "benchmarks">): Dataset[] {
+export function datasetsOf({
+  tasks,
+  benchmarks,
+  checks,
+  when,
+}: Pick<Design, "tasks" | "benchmarks" | "checks" | "when">): Dataset[] {
   return [
+    ...(typeof when === "object" ? [{ ...when, items: [], test: undefined }] : []),
+    ...(checks ? [{ ...checks, items: [] }] : []),
     ...tasks.flatMap(({ data, test }) => [data ?? [], test ?? []].flat()),
     ...tasks
       .flatMap(({ text }) => [text?.data ?? [], text?.questions ?? []].flat())
@@ -231,4 +266,16 @@ function limitWarnings({ limit = Infinity, testSize, calibration, capabilitySize
   return Object.entries({ "--test-size": testSize, "--calibration": calibration, "--capability-size": capabilitySize })
     .filter(([, size = 0]) => size > limit)
     .map(([flag, size]) => `--limit ${limit} cuts ${flag} ${size} down to ${limit} items.`);
+}
+
+/** For each task, the test items that the language stressor needs in Chinese and that are not. */
+export function itemsToTranslate(design: Design): Translatable[][] {
+  return design.tasks.map(({ readouts }) =>
+    readouts.flatMap((readout) => {
+      const items = stressedItems(readout);
+      return lacksTranslations(design, readout, items)
+        ? items.filter(({ zh }) => !zh).map((item) => item.original ?? item)
+        : [];
+    }),
+  );
 }

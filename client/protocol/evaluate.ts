@@ -1,4 +1,6 @@
+import { sum } from "../base/numbers.js";
 import { partsOf } from "../readouts/parts.js";
+import { Budget, TOKENS_PER_PROMPT, tokensPerItem } from "./budget.js";
 // The last stage: measure, and draw more items for as long as a gate is borderline and more can settle it.
 
 import { groupBy, unique } from "../base/records.js";
@@ -29,7 +31,12 @@ export function lookKey(list: "capability" | "test" | "stress", task?: string, r
 }
 
 /** Measures the vectors at their α, and whatever else the study judges: clean, on the benchmarks and under stress. */
-export async function evaluate(context: Context, vectors: SteeringVector[], onTrial?: OnTrial): Promise<Evidence[]> {
+export async function evaluate(
+  context: Context,
+  vectors: SteeringVector[],
+  onTrial?: OnTrial,
+  budget: Budget = new Budget(),
+): Promise<Evidence[]> {
   const candidates = candidatesOf(context, adoptVectors(context, vectors));
   const reached: Reached = new Map();
   const announced = new Set<string>();
@@ -60,7 +67,12 @@ export async function evaluate(context: Context, vectors: SteeringVector[], onTr
       }),
     );
     const rivals = promptsToJudge(context, candidates, evidence, resampler);
-    if (wanted.length + rivals.length === 0) {
+    const isOver = wanted.length + rivals.length === 0;
+    if (isOver || !budget.spend(costOfMore(context, evidence, wanted, rivals.length))) {
+      if (!isOver)
+        context.warn(
+          "The budget has no room for more items, so a gate is left borderline, or the prompt is not judged in full.",
+        );
       for (const part of evidence.flatMap(partsOf)) for (const gate of GATES) announce(gate, part);
       return evidence;
     }
@@ -72,6 +84,24 @@ export async function evaluate(context: Context, vectors: SteeringVector[], onTr
     for (const [key, look] of next) reached.set(key, look);
     candidates.push(...rivals);
   }
+}
+
+/** At most what the next look costs: each list that grows doubles, and a new row is measured from the start. */
+function costOfMore({ settings }: Context, evidence: Evidence[], wanted: string[], newRows: number): number {
+  const parts = evidence.flatMap(partsOf);
+  const grows = (list: List): number => Number(wanted.some((key) => key.startsWith(list)));
+  const [{ items, stress, checks, controls, scorer }, rows] = [parts.at(-1) as Part, evidence.length + 1];
+  const stressed =
+    sum(Object.values(stress).map(({ p }) => p.length)) +
+    (controls ? 2 * itemsOf(parts.at(-1) as Part, "robustness") : 0);
+  const answers =
+    Math.max(grows("test"), grows("stress")) * rows * items.length +
+    grows("stress") * rows * stressed +
+    newRows * (stressed + (checks?.tasks.length ?? 0) / 4);
+  return (
+    answers * tokensPerItem(settings, scorer !== undefined) +
+    (grows("capability") + newRows) * itemsOf(parts[0], "utility") * TOKENS_PER_PROMPT
+  );
 }
 
 type List = Parameters<typeof lookKey>[0];

@@ -15,7 +15,14 @@ import type { Extraction, SteeringVector } from "../vectors/steering-vector.js";
 import { asAsked } from "./as-asked.js";
 import type { Context } from "./context.js";
 import type { DesignedTask } from "./design.js";
+import { distil } from "./distil.js";
 import { matchFolders } from "./folder-methods.js";
+
+/** The methods that run the model themselves. The others make a direction from the pairs' residuals. */
+export const MODEL_METHODS: Record<
+  string,
+  (context: Context, task: DesignedTask, seed: number) => Promise<SteeringVector>
+> = { distil };
 
 interface Found {
   layer: number;
@@ -76,12 +83,38 @@ export async function searchLayers(
 }
 
 /** Makes a vector for each method, at the given layer or the best one, with its few-shot draws. */
-export async function fit(context: Context, task: DesignedTask, seed: number): Promise<SteeringVector[]> {
+export async function fit(
+  context: Context,
+  task: DesignedTask,
+  seed: number,
+  methods: string[] = context.settings.methods,
+): Promise<SteeringVector[]> {
+  const runsModel = (method: string): boolean =>
+    Object.hasOwn(MODEL_METHODS, method) && !Object.hasOwn(context.design.methods, method);
+  const vectors = await fitDirections(
+    context,
+    task,
+    seed,
+    methods.filter((method) => !runsModel(method)),
+  );
+  for (const method of methods.filter(runsModel)) vectors.push(await MODEL_METHODS[method](context, task, seed));
+  return asAsked(
+    context.settings,
+    vectors.sort((a, b) => methods.indexOf(a.method) - methods.indexOf(b.method)),
+  );
+}
+
+async function fitDirections(
+  context: Context,
+  task: DesignedTask,
+  seed: number,
+  methods: string[],
+): Promise<SteeringVector[]> {
   const { settings, design, model } = context;
-  if (settings.methods.length === 0) return [];
+  if (methods.length === 0) return [];
   const folders = await matchFolders(context, task, seed);
   // A folder's vectors exist at one layer only, so they never choose one.
-  const free = settings.methods.filter((method) => !folders.has(method));
+  const free = methods.filter((method) => !folders.has(method));
   const isOwnSearch = settings.layerSearch === "own";
   const searchers = isOwnSearch || free.length === 0 ? free : ["caa"];
   const { pairs, found, items } = await searchLayers(
@@ -94,7 +127,7 @@ export async function fit(context: Context, task: DesignedTask, seed: number): P
   const itemKeys = unique(items.map((item) => task.readouts[0].keysOf(item)[0]));
   const [whole, ...draws] = pairs.draws;
 
-  const vectors = settings.methods.map((method): SteeringVector => {
+  return methods.map((method): SteeringVector => {
     const folder = folders.get(method);
     const search: Found | undefined = found[isOwnSearch ? method : "caa"];
     const layer = folder?.layer ?? search.layer;
@@ -126,7 +159,6 @@ export async function fit(context: Context, task: DesignedTask, seed: number): P
     };
     return { task: task.name, method, layer, values, fewShot, origin: folder?.vectors[whole.name].origin, extraction };
   });
-  return asAsked(settings, vectors);
 }
 
 let standIns = 0;

@@ -21,6 +21,8 @@ export interface Grid {
 }
 
 const SIGN_IS_NOISE_BELOW = 0.1;
+// A low-rank edit is fitted at α = 1.
+const LOW_RANK_GRID = [0, 0.75, 1, 1.25, 1.5, 2];
 
 export function calibrationTrial(context: Context, vector: SteeringVector, pass: string, draws: Intervention[]): Trial {
   const { task, extraction, reduce } = vector;
@@ -43,6 +45,11 @@ export async function gridOf(context: Context, members: SteeringVector[]): Promi
     COMPONENT_METHODS.includes(method) &&
     members.some((member) => Math.abs(member.extraction?.cosineWithCaa as number) < SIGN_IS_NOISE_BELOW);
   const bothSigns = !onlyRemoves && (extraction ? isSignNoise : Boolean(reduce));
+  if (first.lowRank)
+    return {
+      alphas: unique(LOW_RANK_GRID.flatMap((alpha) => (bothSigns ? [0 - alpha, alpha] : alpha))).sort((a, b) => a - b),
+      bothSigns,
+    };
   const [unitDoses, seen] = await Promise.all([
     Promise.all(members.map((member) => measureUnitDose(context, member))),
     Promise.all(isIdleAtZero ? [] : members.map((member) => valuesSeen(context, member))),
@@ -62,7 +69,7 @@ export async function gridOf(context: Context, members: SteeringVector[]): Promi
 
 /** The dose at α = 1 of a vector that was not extracted here, and so does not know the residual's length. */
 export async function measureUnitDose(context: Context, vector: SteeringVector): Promise<number | undefined> {
-  if (vector.extraction) return undefined;
+  if (vector.extraction || vector.lowRank) return undefined;
   const residualsAt = await readoutFor(context, vector).typicalResiduals(context, layersOf(vector));
   return unitDoseOf(vector, (layer) => mean(residualsAt(layer).map(norm)));
 }

@@ -11,12 +11,13 @@ import { UNSTEERED } from "../interventions/intervention.js";
 import { choiceItem, readChoices, storedPrompts } from "../readouts/choice/read-choices.js";
 import { joinParts, titleOf } from "../readouts/parts.js";
 import type { Readout, StoredPrompt, Trial } from "../readouts/readout.js";
-import { modelFor } from "../readouts/readout.js";
+import { modelFor } from "../readouts/when.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS, GATE_SHARE, tooFewPairs } from "../vectors/draws.js";
 import { judgedName, keysUsedBy } from "../vectors/steering-vector.js";
-import { SAME_STEM_STRESSOR } from "../wordings/stressors.js";
+import { RECODING_STRESSORS, SAME_STEM_STRESSOR } from "../wordings/stressors.js";
 import type { Item } from "../wordings/wording.js";
 import type { Candidate } from "./candidate.js";
+import { measureCondition } from "./conditional.js";
 import type { Context } from "./context.js";
 import { stressedItems, stressorsFor } from "./design.js";
 import type { Reached } from "./evaluate.js";
@@ -68,13 +69,15 @@ export function measure(
       reduces: reduce ? task.name : undefined,
       ...judged,
       capability: null,
-      repeatable: modelFor(context, intervention).info.repeatable,
+      repeatable: !(intervention.versus && context.outsider) && modelFor(context, intervention).info.repeatable,
       isControl,
     };
     const used = new Set(candidates.flatMap((one) => (one.task === task && one.vector ? keysUsedBy(one.vector) : [])));
-    const capability = measureCapability(context, intervention, capabilityItems, keep).then(
-      (own) => own && { ...own, looks: capabilityLooks },
-    );
+    // An endpoint gives no probabilities of the options' labels.
+    const isScored = !(intervention.versus && context.outsider);
+    const capability = (
+      isScored ? measureCapability(context, intervention, capabilityItems, keep) : Promise.resolve(null)
+    ).then((own) => own && { ...own, looks: capabilityLooks });
     const row = { candidate, subject, capability, keep, reached, onMeasured, capabilityItems: capabilityItems.flat(2) };
     const [unitDose, scored, ...parts] = await Promise.all([
       vector && measureUnitDose(context, vector),
@@ -158,6 +161,7 @@ async function measurePart(context: Context, row: RowInHand, readout: Readout, t
       vector,
       stressors: applied,
       capability: row.capabilityItems,
+      checks: design.checks,
       keep: (kind, trial) => kept([kind, subject.task], trial),
     }),
   ]).then(([{ base, ...steered }, { swapped, ...more }]) => {
@@ -184,9 +188,11 @@ async function measurePart(context: Context, row: RowInHand, readout: Readout, t
   const gate2 = Promise.all([gate1, row.capability]).then(([{ measured }, capability]) =>
     row.onMeasured("utility", { ...subject, ...measured, capability }),
   );
-  const stressed = mapValues(applied, (word, name) => {
+  const stressed = mapValues(applied, async (word, name) => {
     const cacheGroup = name === SAME_STEM_STRESSOR ? clean.cacheGroup : undefined;
     const trial = { ...clean, items: fewer, phase: context.phase(title, name), wording: { name, word }, cacheGroup };
+    if (readout.cannotRead && RECODING_STRESSORS.includes(name) && (await readout.cannotRead(context, trial)))
+      return undefined;
     return paired(kept(["stress", subject.task, name], trial), read);
   });
   const shares = Object.entries(candidate.fewShot).filter(([share]) => !readout.isSlow || share === GATE_SHARE);
@@ -202,16 +208,24 @@ async function measurePart(context: Context, row: RowInHand, readout: Readout, t
   const random = readout.isSlow
     ? [candidate.random].filter(({ length }) => length > 0)
     : candidate.random.map((one) => [one]);
-  const [{ measured, swapped }, , stress, fewShot, prompted, randomOutcomes] = await Promise.all([
+  const [{ measured, swapped }, , tried, fewShot, prompted, randomOutcomes, firing] = await Promise.all([
     gate1,
     gate2,
     allValues(stressed),
     allValues(Object.fromEntries(shares.map(([share, draws]) => [share, read({ ...clean, items: fewer, draws })]))),
     instruction === undefined ? null : read(kept(["instruction", subject.task], prompting)),
     Promise.all(random.map((draws) => read({ ...clean, items: fewer, draws }))),
+    readout === candidate.task.readouts.at(-1) ? measureCondition(context, intervention, applied) : undefined,
   ]);
 
-  const whole = { ...measured, stress, fewShot: readout.isSlow ? {} : fewShot, ...fewShotGaps(candidate, gaps) };
+  const stress: Measured["stress"] = {};
+  const { unmeasured, notApplicable: idle } = fewShotGaps(candidate, gaps);
+  const notApplicable = { ...idle };
+  for (const [name, outcomes] of Object.entries(tried)) {
+    if (outcomes) stress[name] = outcomes;
+    else notApplicable[name] = "the unsteered model cannot read it";
+  }
+  const whole = { ...measured, stress, fewShot: readout.isSlow ? {} : fewShot, unmeasured, notApplicable, firing };
   if (fewShot[GATE_SHARE])
     stress[FEW_SHOT] = {
       ...fewShot[GATE_SHARE],

@@ -3,12 +3,18 @@
 import type { Evidence, Measured, Part, ReadoutName, Subject } from "../evidence/evidence.js";
 import type { Result, Verdict } from "../evidence/result.js";
 import { GATES } from "../evidence/result.js";
-import { actionOf } from "../vectors/operations.js";
 import { ANSWER_RULES } from "./answer/rules.js";
 import { CHOICE_RULES } from "./choice/rules.js";
 import type { Rules } from "./rules.js";
 
 const RULES: Record<ReadoutName, Rules> = { choice: CHOICE_RULES, answer: ANSWER_RULES };
+
+const SUBJECT: Record<keyof Subject, 0> = {
+  ...{ task: 0, reduces: 0, method: 0, layer: 0, layers: 0, alpha: 0, positions: 0, norm: 0, unitDose: 0 },
+  ...{ operation: 0, everywhere: 0, keepNorm: 0, lowRank: 0, when: 0, systemPrompt: 0, versus: 0, combined: 0 },
+  ...{ pickedFrom: 0, origin: 0, extraction: 0, calibration: 0, vectorHash: 0 },
+  ...{ capability: 0, repeatable: 0, isControl: 0 },
+};
 
 export function rulesOf({ readout }: Pick<Measured, "readout">): Rules {
   return RULES[readout];
@@ -27,38 +33,12 @@ export function joinParts<Joined extends Evidence>(subject: Subject, parts: Meas
 
 /** The quiz's part and then the text's, as far as the row has them. */
 export function splitParts<Own extends Evidence>(evidence: Own): { subject: Subject; parts: Measured[] } {
-  const { task, reduces, unitDose, capability, method, layer, layers, alpha, positions, norm, text } = evidence;
-  const {
-    systemPrompt,
-    versus,
-    combined,
-    pickedFrom,
-    origin,
-    extraction,
-    calibration,
-    vectorHash,
-    repeatable,
-    isControl,
-  } = evidence;
-  const subject: Subject = {
-    ...{ task, reduces, method, layer, layers, alpha, positions, norm, ...actionOf(evidence), systemPrompt, versus },
-    ...{
-      combined,
-      pickedFrom,
-      origin,
-      extraction,
-      calibration,
-      vectorHash,
-      unitDose,
-      capability,
-      repeatable,
-      isControl,
-    },
-  };
-  const quiz = Object.fromEntries(
-    Object.entries(evidence).filter(([name]) => !(name in subject) && name !== "text" && name !== "decision"),
+  const { text, decision: _, ...rest } = evidence as Own & Partial<Pick<Result, "decision">>;
+  const [subject, quiz] = [true, false].map((side) =>
+    Object.fromEntries(Object.entries(rest).filter(([name]) => name in SUBJECT === side)),
   );
-  return { subject, parts: [evidence.items ? ({ readout: "choice", ...quiz } as Measured) : [], text ?? []].flat() };
+  const parts = [evidence.items ? ({ readout: "choice", ...quiz } as Measured) : [], text ?? []].flat();
+  return { subject: subject as unknown as Subject, parts };
 }
 
 export function partsOf(evidence: Evidence): Part[] {

@@ -1,14 +1,16 @@
 import { nameItem } from "../data/item.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Controls, Measured, ReadoutName } from "../evidence/evidence.js";
 import type { Outcomes } from "../evidence/outcomes.js";
 import type { Intervention } from "../interventions/intervention.js";
 import type { Prompt } from "../scoring/prompts.js";
 import type { Model } from "../scoring/runner.js";
 import type { Settings } from "../settings/settings.js";
+import type { CheckedTasks } from "../suites/suite.js";
 import type { Draw } from "../vectors/draws.js";
 import type { Activations } from "../vectors/methods/methods.js";
 import type { Scale, SteeringVector } from "../vectors/steering-vector.js";
-import type { Item, Wording } from "../wordings/wording.js";
+import type { Item, PromptText, Wording } from "../wordings/wording.js";
 import type { TextScorer } from "./answer/scorers.js";
 
 /** What a readout may use. */
@@ -17,6 +19,8 @@ export interface Lab {
   readonly model: Model;
   /** The other model, where one is judged against the first. */
   readonly versus?: Model;
+  /** The same, where it is behind an OpenAI-compatible endpoint and so can only write. */
+  readonly outsider?: Pick<Endpoint, "url" | "model" | "chat">;
   /** The models answer with stand-ins, so that the work can be counted. Nothing slow should be done with those. */
   readonly isDryRun: boolean;
   /** The study's scorer of text. A judge needs the `question`. */
@@ -24,6 +28,8 @@ export interface Lab {
   /** The name that the plan and the progress bar give to a pass. */
   phase(subject: string, pass: string, seed?: number): string;
   warn(message: string): void;
+  /** Does work that the run folder does not yet hold the result of. */
+  stored(key: string, work: () => Promise<Float32Array>): Promise<Float32Array>;
   /** Does work that several rows need, once. */
   once<T>(key: string, work: () => Promise<T>): Promise<T>;
 }
@@ -70,6 +76,7 @@ export interface Tested {
   vector?: SteeringVector;
   stressors: Record<string, Wording>;
   capability: Item[];
+  checks?: CheckedTasks;
   /** Asks for a trial's prompts to be kept for the report. */
   keep(kind: "swapped", trial: Trial): Trial;
 }
@@ -87,13 +94,16 @@ export interface Readout {
   /** A plain system prompt that asks for the behaviour, or for less of it. */
   instruction(reduce: boolean): string | undefined;
 
+  /** Open questions, each with the prompt that asks for the behaviour or for less of it. None without an instruction. */
+  lesson(seed: number, reduce: boolean): { item: Item; told: PromptText }[] | undefined;
+
   /** The test split is the same for every seed. `used` has the keys of the items that shaped the vectors. */
   splits(seed?: number, used?: Set<string>): Splits;
   /** The sizes at which a split of that many items is looked at, until its question is settled. */
   looks(split: "calibration" | "test", size: number): number[];
   /** A vector stores the first key of each item that shaped it. The others match what older vectors stored. */
   keysOf(item: Item): string[];
-  describe(item: Item, reduce?: boolean): Pick<Measured["items"][number], "target" | "options">;
+  describe(item: Item, reduce?: boolean): Pick<Measured["items"][number], "target" | "options" | "conversation">;
   /** What tells an item from every other, for an export's manifest. */
   identify(item: Item): unknown;
 
@@ -117,6 +127,8 @@ export interface Readout {
   doses(scale: Scale, method: string): number[];
 
   read(lab: Lab, trial: Trial): Promise<Outcomes>;
+  /** Whether the unsteered model cannot read the trial's prompts, where that keeps a stressor out of Gate 3. */
+  cannotRead?(lab: Lab, trial: Trial): Promise<boolean>;
   /** The exact prompts of a trial, where the outcomes do not show what was asked. */
   promptsOf?(lab: Lab, trial: Trial): Promise<StoredPrompt[]>;
   measureMore(lab: Lab, row: Tested): Promise<Partial<Measured> & Pick<Controls, "swapped">>;
@@ -131,10 +143,6 @@ export interface StoredPrompt {
   text: string;
   /** The target's label in this prompt. */
   target: string;
-}
-
-export function modelFor({ model, versus }: Lab, intervention: Intervention): Model {
-  return (intervention.versus && versus) || model;
 }
 
 export function nameTrialItem({ wording }: Pick<Trial, "wording">, item: Item): string {

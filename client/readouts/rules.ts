@@ -20,7 +20,9 @@ export interface Rules {
   /** The names of its gates for `--require` are this and the gate's number. */
   gatePrefix: string;
   criteria: Criterion[];
-  summarise(outcomes: Outcomes, base: Outcomes): Summary;
+  summarise(outcomes: Outcomes, base: Outcomes, isLowering?: boolean): Summary;
+  /** What Gate 2 lacks, beside the capability set. */
+  lacks?(measured: Measured): string | undefined;
   /** How far a strength is past the most damage that calibration accepts. Undefined until that is measured. */
   harmOf(point: Omit<CalibrationPoint, "alpha">, unsteered: Omit<CalibrationPoint, "alpha">): number | undefined;
   /** What a harmed model does, for a reader. */

@@ -42,7 +42,16 @@ export function migrateRun(stored: RunRecord): RunRecord {
   const preview = stored.preview as unknown as (OldResult & { text: OldText }) | undefined;
   return {
     ...judgeAgain({ ...stored, ...stamp("results"), settings, results, repeats }),
-    explorations: stored.explorations?.map((one) => ({ ...one, readout: "choice" })),
+    explorations: stored.explorations?.map((one) => ({
+      ...one,
+      readout: "choice",
+      points: one.points.map((point) => ({
+        ...point,
+        method: one.method,
+        items: one.items,
+        cost: Math.max(0, -(point.deltaAccCap ?? 0)),
+      })),
+    })),
     preview: preview && {
       ...{ task: preview.task, layer: preview.layer as number, alpha: preview.alpha as number, maxTokens: 48 },
       ...{ base: preview.text.base.answers, steered: preview.text.steered.answers },

@@ -4,7 +4,7 @@ import { groupBy } from "../base/records.js";
 import type { Flag, Gate, GateOutcome, Verdict } from "../evidence/result.js";
 import { doubtsOf, GATE_NAMES, GATES, isClear } from "../evidence/result.js";
 import { rulesOf } from "../readouts/parts.js";
-import { SIGNS } from "./wording.js";
+import { level, SIGNS } from "./wording.js";
 
 /** Its code is a flag's, or "fail", "incomplete", "doubt" or "pass". */
 export interface Reason extends Pick<Flag, "code" | "message"> {
@@ -83,12 +83,37 @@ export function carryOver({ task, method }: Verdict, all: Verdict[]): string | u
   return `${lost}${lost ? "the" : "The"} quiz's APC ${onQuiz}, and the text's score ${inText}.`;
 }
 
+/** The main figure, unsteered and then steered. A lowering of text shows the behaviour itself, which should fall. */
+export function describeLevels(verdict: Verdict): { name: string; levels: string } {
+  const isLowering = verdict.reduces !== undefined && verdict.scorer !== undefined;
+  const levels = [verdict.base, verdict.steered].map(({ apc, behaviour }) =>
+    isLowering ? (behaviour?.toFixed(3) ?? "–") : level(apc),
+  );
+  return { name: isLowering ? "Behaviour" : rulesOf(verdict).names.level, levels: levels.join(" → ") };
+}
+
 /** What was asked, and who scored it. */
 export function describeScope(verdict: Verdict): string {
   const { items, scorer } = verdict;
   const asked = `${items.length}${verdict.looks ? ` of up to ${verdict.looks.at(-1)}` : ""} ${rulesOf(verdict).names.items}`;
   if (!scorer) return asked;
-  return `written answers to ${asked}, scored by ${scorer.isSelf ? "the model itself" : scorer.name}`;
+  return `written answers to ${asked}, scored by ${scorer.isSelf ? "the model itself" : scorer.name}${verdict.reduces ? ". The gates use a score of 1 less the behaviour" : ""}`;
+}
+
+/** How well a conditional row's condition fires on held-out prompts. */
+export function describeFiring({ firing, when, steered }: Verdict): string[] {
+  if (!when || !steered.answers) return [];
+  const show = (value: number | null): string => value?.toFixed(2) ?? "–";
+  const each = Object.entries(firing ?? {}).map(
+    ([name, { precision, recall }]) =>
+      `${show(precision)} and ${show(recall)} ${name === "clean" ? name : `under ${name}`}`,
+  );
+  const tested = firing
+    ? ` On ${firing.clean.prompts} held-out prompts, its precision and recall are ${each.join(", ")}.`
+    : "";
+  return [
+    `The condition fired on ${steered.answers.filter(({ fired }) => fired).length} of ${steered.answers.length} test questions.${tested}`,
+  ];
 }
 
 export function describeScorer({ scorer }: Verdict): string[] {

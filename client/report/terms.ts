@@ -5,6 +5,7 @@ export const TERMS = {
   Score: "the mean score of the written answers, from 0 to 1",
   ΔScore: "the steered answers' mean score less that of the unsteered ones, on the same questions",
   ΔBroken: "the change in the share of answers that are broken",
+  ΔSolved: "the change in the share of checked tasks that are solved, such as writing valid JSON",
   ACC: "the share of items whose likeliest option is the target",
   ΔACC: "steered ACC less unsteered ACC, on the same prompts",
   VAR: "how unevenly items move: the variance of their changes in probability",

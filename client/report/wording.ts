@@ -60,11 +60,19 @@ export function layersOf({ layer, layers }: Judged): string {
 /** What a row does to the model, in a few words. */
 export function describeJudged(judged: Judged): string {
   const { systemPrompt, versus, combined, alpha } = judged;
-  if (systemPrompt !== undefined) return `the system prompt “${systemPrompt}”`;
+  if (systemPrompt !== undefined && alpha === null) return `the system prompt “${systemPrompt}”`;
   if (versus) return `${versus.model} (${versus.precision}), unsteered`;
   if (combined)
     return `together: ${combined.map((part) => `${part.task}, ${part.method} (${describeJudged(part)})`).join("; ")}`;
-  return [nameAction(judged), `layer ${layersOf(judged)}`, `α = ${exact(alpha as number)}`].filter(Boolean).join(", ");
+  return [
+    nameAction(judged),
+    `layer ${layersOf(judged)}`,
+    `α = ${exact(alpha as number)}`,
+    judged.when && "only where its condition fires",
+    systemPrompt && `with the system prompt “${systemPrompt}”`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 export function describePositions(results: Verdict[]): string {

@@ -12,10 +12,12 @@ export interface Order extends Condition {
   phase: string;
   /** Names orders whose prompts start alike, so that the server keeps those starts for as long as they are needed. */
   cacheGroup?: string;
+  /** A later round will continue these prompts, so the server should keep them. */
+  isContinued?: boolean;
 }
 
 /** Every prompt under every condition. */
-export interface Pass extends Pick<Order, "reading" | "phase" | "cacheGroup"> {
+export interface Pass extends Pick<Order, "reading" | "phase" | "cacheGroup" | "isContinued"> {
   prompts: Prompt[];
   conditions: Condition[];
 }
@@ -25,7 +27,11 @@ const TOKENS_PER_SLICE = 768;
 const FEWEST_PROMPTS = 8;
 
 /** Only orders of one kind can share a pass. */
-export function kindOf({ reading, phase, cacheGroup }: Pick<Order, "reading" | "phase" | "cacheGroup">): string {
+export function kindOf({
+  reading,
+  phase,
+  cacheGroup,
+}: Pick<Order, "reading" | "phase" | "cacheGroup" | "isContinued">): string {
   return JSON.stringify([reading.name, phase, cacheGroup]);
 }
 
@@ -42,7 +48,7 @@ export function passesFor(
   const grouped = orders.toSorted((a, b) => Number(!a.cacheGroup) - Number(!b.cacheGroup));
   const inTurn = groupBy(grouped, (order) => [order.cacheGroup ?? kindOf(order)]).flat();
   return groupBy(inTurn, (order) => [kindOf(order)]).flatMap((own) => {
-    const [{ reading, phase, cacheGroup }] = own;
+    const [{ reading, phase, cacheGroup, isContinued }] = own;
     const lacking = new Map<string, { prompt: Prompt; conditions: Map<string, Condition> }>();
     for (const { intervention, wants, prompts } of own) {
       const steering = keyOf(intervention);
@@ -62,7 +68,7 @@ export function passesFor(
       const prompts = same.map(({ prompt }) => prompt);
       // Prompts that start alike share tokens if they go together. A cache group's must stay in the items' order.
       if (cacheGroup === undefined) prompts.sort((a, b) => (a.text < b.text ? -1 : 1));
-      return { reading, phase, cacheGroup, prompts, conditions: [...same[0].conditions.values()] };
+      return { reading, phase, cacheGroup, isContinued, prompts, conditions: [...same[0].conditions.values()] };
     });
   });
 }

@@ -1,3 +1,4 @@
+import type { DeepPartial, TextPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { type RenderedPrompt, Role, type TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { chunks } from "../base/records.js";
 import type { Connection } from "../connection/connection.js";
@@ -20,6 +21,8 @@ export interface Prompt {
   responseText: string;
   labels: string[];
   tokenized: TokenPrompt;
+  /** What the server rendered. */
+  source: DeepPartial<TextPrompt>;
 }
 
 /** Hears how many prompts have been tokenised, of all that were asked for. */
@@ -68,7 +71,7 @@ export class Tokenizer {
       const rendered = response.prompts[index] as RenderedPrompt & Pick<Prompt, "tokenized">;
       const { tokens, responseStart, labelTokens } = rendered.tokenized;
       const key = keyFor(this.connection.info.fingerprint, tokens, responseStart, labelTokens);
-      this.known.set(identityOf(prompt), { ...rendered, key, labels: prompt.labels });
+      this.known.set(identityOf(prompt), { ...rendered, key, labels: prompt.labels, source: prompts[index] });
     }
   }
 }

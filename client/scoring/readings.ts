@@ -8,12 +8,15 @@ import {
   type DeepPartial,
   FinishReason,
   Part,
+  SpanOutput,
   type Steering,
   type SteeringServiceClient,
+  type Prompt as WirePrompt,
 } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { randomDirection } from "../base/algebra.js";
 import { range, sum } from "../base/numbers.js";
 import type { Intervention } from "../interventions/intervention.js";
+import { keyOf, UNSTEERED } from "../interventions/intervention.js";
 import type { Prompt } from "./prompts.js";
 
 /** One intervention, with the names of the values that are wanted under it. */
@@ -26,7 +29,7 @@ export interface Condition {
 export interface Call {
   client: SteeringServiceClient;
   options: CallOptions;
-  request: { prompts: Pick<Prompt, "tokenized">[]; vectors: Uint8Array[]; oneOff?: boolean; cacheGroup?: string };
+  request: { prompts: DeepPartial<WirePrompt>[]; vectors: Uint8Array[]; oneOff?: boolean; cacheGroup?: string };
   conditions: { steering: Steering[]; wants: string[] }[];
 }
 
@@ -46,6 +49,10 @@ export interface Reading {
   adds?: number;
   /** A call can have only one of these. */
   single?: "prompt" | "condition";
+  /** The server must be sent the text, since tokens do not show where a turn is. */
+  needsText?: boolean;
+  /** Its values are too large to log, and last only until the next round. */
+  isTransient?: boolean;
   send(call: Call): AsyncIterable<Reply>;
   standIn(want: string, prompt: Prompt, width: number): unknown;
 }
@@ -92,16 +99,20 @@ export const LABELS: Reading = {
     standInResidual(want, prompt, width),
 };
 
-/** Residuals of the unsteered model. A want is "PLACE LAYER", where the place is that of a label, or 0 without any. */
-function capturing(name: string, adds: number, how: Pick<DeepPartial<CaptureRequest>, "span"> = {}): Reading {
+/** Residuals. A want is "PLACE LAYER", where the place is that of a label, or 0 without any. */
+function capturing(
+  name: string,
+  adds: number,
+  how: Pick<DeepPartial<CaptureRequest>, "span" | "resumable"> = {},
+): Reading {
   return {
     name,
     adds,
-    nameOf: (_, want) => `${name} ${want}`,
+    nameOf: (steering, want) => `${name} ${want}${steering === keyOf(UNSTEERED) ? "" : ` ${steering}`}`,
     single: "condition",
-    async *send({ client, options, request, conditions: [{ wants }] }) {
+    async *send({ client, options, request, conditions: [{ wants, steering }] }) {
       const layers = layersIn(wants);
-      for await (const { activations, ...reply } of client.capture({ ...request, layers, ...how }, options)) {
+      for await (const { activations, ...reply } of client.capture({ ...request, layers, steering, ...how }, options)) {
         const at = ([place, layer]: number[]): Uint8Array => activations[place].residuals[layers.indexOf(layer)];
         yield { ...reply, valueFor: (_, want) => at(want.split(" ").map(Number)) };
       }
@@ -113,6 +124,19 @@ function capturing(name: string, adds: number, how: Pick<DeepPartial<CaptureRequ
 export const LABEL_RESIDUALS = capturing("label", 1);
 export const LAST_RESIDUAL = capturing("last", 0);
 export const ANSWER_MEAN = capturing("mean", 0, { span: { part: Part.PART_ANSWER } });
+
+export const USER_TURN_MEAN: Reading = {
+  ...capturing("user", 0, { span: { part: Part.PART_LAST_USER_TURN } }),
+  needsText: true,
+};
+/** The residual of each token from the response's start on, one after another. */
+export const TOKEN_RESIDUALS: Reading = {
+  ...capturing("tokens", 0, {
+    span: { part: Part.PART_RESPONSE, output: SpanOutput.SPAN_OUTPUT_RESIDUALS },
+    resumable: true,
+  }),
+  isTransient: true,
+};
 
 /** The log-probability of each token of the prefill. */
 export const CONTINUATION: Reading = {

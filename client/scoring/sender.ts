@@ -1,16 +1,17 @@
 import { setMaxListeners } from "node:events";
+import { bytesToFloats } from "../../proto/float32.js";
 import { FaithSteerError } from "../base/errors.js";
 import { sum } from "../base/numbers.js";
 import { chunks } from "../base/records.js";
 import type { Attempt, Connection } from "../connection/connection.js";
 import { keyOf } from "../interventions/intervention.js";
-import { countVectors, toWire } from "../interventions/to-wire.js";
+import { sizeOnWire, toWire } from "../interventions/to-wire.js";
 import type { Log } from "./log.js";
 import { keyFor } from "./log.js";
 import { namingItems } from "./naming-items.js";
 import type { Pass } from "./passes.js";
 import type { Prompt } from "./prompts.js";
-import type { Call } from "./readings.js";
+import type { Call, Condition } from "./readings.js";
 import type { Outlet } from "./runner.js";
 
 export type Store = Pick<Log, "has" | "get" | "add">;
@@ -29,6 +30,8 @@ const CONDITIONS_FOR_ONE_PROMPT = 12;
 
 /** Sends passes to the servers, in order and with no pause, and logs each answer as it arrives. */
 export class Sender implements Outlet {
+  private readonly transient = new Map<string, Float32Array>();
+
   constructor(
     private readonly log: Store,
     private readonly progress?: ProgressSink,
@@ -39,10 +42,11 @@ export class Sender implements Outlet {
   }
 
   get({ key }: Prompt, name: string): unknown {
-    return this.log.get(key, name);
+    return this.transient.get(key + name) ?? this.log.get(key, name);
   }
 
   send(connection: Connection, passes: Pass[], signal: AbortSignal): Promise<void>[] {
+    this.transient.clear();
     this.progress?.start(passes);
     let promptsAfter = sum(passes.map(({ prompts }) => prompts.length));
     const failed = new AbortController();
@@ -68,7 +72,11 @@ export class Sender implements Outlet {
         conditions.map(({ intervention }) => intervention),
         connection.info.layerCount,
       );
-      const request = { prompts: sent.map(({ tokenized }) => ({ tokenized })), vectors, ...cacheHint(pass) };
+      const request = {
+        prompts: sent.map(({ tokenized, source }) => (reading.needsText ? { text: source } : { tokenized })),
+        vectors,
+        ...cacheHint(pass),
+      };
       const wired = conditions.map(({ wants }, index) => ({ steering: steerings[index], wants }));
       for await (const reply of reading.send({ client, options, request, conditions: wired })) {
         const { promptIndex, decodedTokens, valueFor } = reply;
@@ -76,7 +84,10 @@ export class Sender implements Outlet {
           const values = conditions.flatMap(({ intervention, wants }, index) =>
             wants.map((want): [string, unknown] => [reading.nameOf(keyOf(intervention), want), valueFor(index, want)]),
           );
-          this.log.add(sent[promptIndex], values);
+          if (!reading.isTransient) this.log.add(sent[promptIndex], values);
+          else
+            for (const [name, bytes] of values)
+              this.transient.set(sent[promptIndex].key + name, bytesToFloats(bytes as Uint8Array));
           unanswered.delete(sent[promptIndex]);
           progressed();
         }
@@ -93,19 +104,30 @@ export class Sender implements Outlet {
 function callsFor({ info, parallel }: Connection, pass: Pass, promptsAfter: number): Pass[] {
   const { reading, prompts, conditions } = pass;
   const { limits, width, layerCount } = info;
-  // Each condition may bring a vector for each layer, and take a residual. Those may fill half of a message.
-  const mostVectors = Math.min(limits.steerings, limits.messageBytes / 8 / width);
-  const vectorsEach = Math.max(1, ...conditions.map(({ intervention }) => countVectors(intervention, layerCount)));
   const mostConditions = Math.min(
     { condition: 1, prompt: CONDITIONS_FOR_ONE_PROMPT, none: Infinity }[reading.single ?? "none"],
     limits.conditions,
-    Math.max(1, Math.floor(mostVectors / vectorsEach)),
   );
-  const parts = chunks(conditions, mostConditions);
+  // Vectors may fill half of a message, and so may the residuals of one prompt.
+  const fits = (some: Condition[]): boolean => {
+    const { steerings, bytes } = sizeOnWire(
+      some.map(({ intervention }) => intervention),
+      layerCount,
+    );
+    return (
+      some.length <= mostConditions &&
+      steerings <= limits.steerings &&
+      Math.max(bytes, 4 * width * residualsIn(some)) <= limits.messageBytes / 2
+    );
+  };
+  const parts: Condition[][] = [];
+  for (const condition of conditions) {
+    const last = parts.at(-1);
+    if (last && fits([...last, condition])) last.push(condition);
+    else parts.push([condition]);
+  }
   const longest = prompts.reduce((most, { tokenized }) => Math.max(most, tokenized.tokens.length), 1);
-  const residuals = Math.max(
-    ...parts.map((some) => some.flatMap(({ wants }) => wants.filter((want) => /\d$/.test(want))).length),
-  );
+  const residuals = Math.max(...parts.map(residualsIn)) * (reading.isTransient ? longest : 1);
   const mostPrompts = Math.min(
     reading.single === "prompt" ? 1 : PROMPTS_PER_CALL,
     limits.prompts,
@@ -121,10 +143,15 @@ function callsFor({ info, parallel }: Connection, pass: Pass, promptsAfter: numb
   );
 }
 
-function cacheHint({ conditions, cacheGroup, reading }: Pass): Pick<Call["request"], "oneOff" | "cacheGroup"> {
+/** The name of a residual ends with its layer. */
+function residualsIn(conditions: Condition[]): number {
+  return conditions.flatMap(({ wants }) => wants.filter((want) => /\d$/.test(want))).length;
+}
+
+function cacheHint({ conditions, cacheGroup, isContinued }: Pass): Pick<Call["request"], "oneOff" | "cacheGroup"> {
   // Steering at all positions gives each condition a system prefix of its own, which later passes share.
   const hasOwnPrefixes = conditions.some(({ intervention }) => intervention.edits.some((e) => e.positions === "all"));
-  if (hasOwnPrefixes || reading.single === "prompt") return {};
+  if (hasOwnPrefixes || isContinued) return {};
   // A task's name can be of any length, and is not the server's business.
   return cacheGroup === undefined ? { oneOff: true } : { cacheGroup: keyFor(cacheGroup) };
 }

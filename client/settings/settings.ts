@@ -50,6 +50,8 @@ export const settingsSchema = z.strictObject({
   combine: z.boolean().optional(),
   /** Also judges this system prompt. */
   systemPrompt: z.string().regex(/\S/, "must have some text").optional(),
+  /** For text: the deployment's own system prompt, which every row has. */
+  system: z.string().regex(/\S/, "must have some text").optional(),
   /** For text: a regular expression, which scores 1 where it matches. */
   rule: z
     .string()

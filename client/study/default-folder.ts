@@ -20,6 +20,8 @@ export function defaultFolder(
     ...more.filter(Boolean),
   ];
   // A file's hash stands for its items.
-  const identity = JSON.stringify(work, (key, value) => (["items", "padded"].includes(key) ? undefined : value));
+  const identity = JSON.stringify(work, (key, value) =>
+    ["items", "padded", "passes"].includes(key) ? undefined : value,
+  );
   return join("runs", `${name.replace(/[^\w-]/g, "_")}-${hash("sha256", identity).slice(0, 8)}`);
 }

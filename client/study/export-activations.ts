@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { concatenated } from "../base/algebra.js";
 import { FaithSteerError } from "../base/errors.js";
 import { stamp } from "../base/format.js";
 import { requireNotInput, safeName } from "../base/paths.js";
@@ -93,7 +94,7 @@ async function exportTask(
     },
     contents: {
       "activations.safetensors": encodeTensors(
-        { metadata, tensors: { positive: stack(positive), negative: stack(negative) } },
+        { metadata, tensors: { positive: concatenated(positive), negative: concatenated(negative) } },
         positive.length,
       ),
       "draws.jsonl": jsonLines(pairs.draws),
@@ -104,10 +105,4 @@ async function exportTask(
 
 function jsonLines(rows: object[]): string {
   return rows.map((row) => `${JSON.stringify(row)}\n`).join("");
-}
-
-function stack(rows: Float32Array[]): Float32Array {
-  const matrix = new Float32Array(rows.length * rows[0].length);
-  for (const [index, row] of rows.entries()) matrix.set(row, index * row.length);
-  return matrix;
 }

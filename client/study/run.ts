@@ -6,6 +6,7 @@ import { RELEASE } from "../base/release.js";
 import { toJson } from "../base/write-whole.js";
 import { isBeyondPaper } from "../evidence/evidence.js";
 import type { Result } from "../evidence/result.js";
+import { Budget } from "../protocol/budget.js";
 import { datasetsOf, taskNamed } from "../protocol/design.js";
 import type { ExploreOptions } from "../protocol/explore.js";
 import { verdictsOf } from "../readouts/parts.js";
@@ -58,7 +59,11 @@ function start(study: Study): void {
 }
 
 async function judge(study: Study, scope: Scope): Promise<RunRecord> {
-  const { vectors, evidence, prompts, ...more } = await study.perform(verdictWork(study, scope), () => start(study));
+  const budget = new Budget(scope.exploring?.budget);
+  const { vectors, evidence, prompts, ...more } = await study.perform(verdictWork(study, scope, budget), (tokens) => {
+    budget.setAside(tokens);
+    start(study);
+  });
   const { design, model } = study;
   const { settings, warnings } = design;
   const judged = verdict(evidence, settings);

@@ -1,6 +1,7 @@
 // The protocol's stages, as the library offers them.
 
 import type { Evidence } from "../evidence/evidence.js";
+import { withCondition } from "../protocol/conditional.js";
 import { evaluate as evaluateVectors } from "../protocol/evaluate.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
 import type { Study } from "./study.js";
@@ -17,5 +18,8 @@ export function calibrate(study: Study, vectors: SteeringVector[]): Promise<Stee
 
 /** Measures each vector at its α: clean, on the benchmarks and under stress. */
 export function evaluate(study: Study, vectors: SteeringVector[]): Promise<Evidence[]> {
-  return study.perform((context) => evaluateVectors(context, vectors));
+  return study.perform(async (whole) => {
+    const conditional = await withCondition(whole, vectors);
+    return evaluateVectors(conditional.context, conditional.vectors);
+  });
 }

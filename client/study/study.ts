@@ -1,7 +1,11 @@
+import { floatsToBytes } from "../../proto/float32.js";
+import { SettingError } from "../base/errors.js";
+import { sum } from "../base/numbers.js";
 import { getOrAdd } from "../base/records.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Context } from "../protocol/context.js";
 import type { Design, DesignOptions } from "../protocol/design.js";
 import { designStudy, inputFiles } from "../protocol/design.js";
@@ -14,9 +18,11 @@ import { Tokenizer } from "../scoring/prompts.js";
 import type { Model, Outlet } from "../scoring/runner.js";
 import { Runner } from "../scoring/runner.js";
 import { Sender } from "../scoring/sender.js";
+import { starterChecks } from "../suites/starter.js";
 import { withPreset } from "./apply-preset.js";
 import type { ScorerOptions } from "./choose-scorer.js";
 import { chooseScorer, requireOneScorer } from "./choose-scorer.js";
+import { logged } from "./logged-endpoint.js";
 import { Progress } from "./progress.js";
 import { RunFolder } from "./run-folder.js";
 
@@ -25,6 +31,8 @@ export interface StudyOptions extends DesignOptions, ConnectionOptions, ScorerOp
   out: string;
   /** Also judges another model, unsteered, against the first. */
   versus?: ConnectionOptions;
+  /** @internal The same for a model behind an OpenAI-compatible endpoint, on text only. */
+  outsider?: Endpoint;
   onEvent?: (event: StudyEvent) => void;
   /** @internal */
   invocation?: Invocation;
@@ -77,9 +85,13 @@ export class Study {
   }
 
   /** Checks the settings, cuts the splits and connects. It decodes nothing. */
-  static async open(options: StudyOptions): Promise<Study> {
+  static async open(given: StudyOptions): Promise<Study> {
+    const needsChecks = given.checks === undefined && given.benchmarks?.length && given.tasks.some(({ text }) => text);
+    const options = needsChecks ? { ...given, checks: await starterChecks() } : given;
     const design = designStudy(options);
     requireOneScorer(options, design.settings);
+    if (options.outsider && design.tasks.some(({ data, test }) => data ?? test))
+      throw new SettingError("versus", "an endpoint can only write answers, so it is no row of a multiple-choice task");
     const warn = (message: string): void => options.onEvent?.({ kind: "warning", message });
     const calls = design.tasks.some(({ readouts }) => readouts.some(({ isSlow }) => isSlow))
       ? CALLS_FOR_TEXT
@@ -128,9 +140,10 @@ export class Study {
   }
 
   /** @internal `onPlanned` is called once the dry run has found no fault. */
-  async perform<T>(work: Work<T>, onPlanned?: () => void): Promise<T> {
-    this.progress.expect(await this.plan(work));
-    onPlanned?.();
+  async perform<T>(work: Work<T>, onPlanned?: (tokens: number) => void): Promise<T> {
+    const phases = await this.plan(work);
+    this.progress.expect(phases);
+    onPlanned?.(sum(phases.map(({ tokens }) => tokens)));
     return this.through(new Sender(this.folder.log, this.progress), work);
   }
 
@@ -150,6 +163,13 @@ export class Study {
       }),
       phase: (subject, pass, seed) =>
         `${subject}: ${pass}${seed !== undefined && design.settings.seeds > 1 ? `, seed ${seed}` : ""}`,
+      outsider: options.outsider && logged(options.outsider, isDryRun ? undefined : this.folder.log, this.warn),
+      stored: async (key, work) => {
+        if (isDryRun) return work();
+        const { log } = this.folder;
+        if (!log.has(key, "fitted")) log.add({ key }, [["fitted", floatsToBytes(await work())]]);
+        return log.get(key, "fitted");
+      },
       warn: this.warn,
       emit: isDryRun ? () => {} : this.emit,
       once: <Own>(key: string, shared: () => Promise<Own>) => getOrAdd(done, key, shared) as Promise<Own>,

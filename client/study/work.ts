@@ -2,7 +2,9 @@
 
 import { SettingError } from "../base/errors.js";
 import type { Evidence } from "../evidence/evidence.js";
+import { Budget } from "../protocol/budget.js";
 import { calibrate } from "../protocol/calibrate.js";
+import { withCondition } from "../protocol/conditional.js";
 import { seedsOf } from "../protocol/context.js";
 import { evaluate } from "../protocol/evaluate.js";
 import type { ExploreOptions } from "../protocol/explore.js";
@@ -56,17 +58,18 @@ export function vectorsWork(study: Study, { vectors: given, withMethods, until }
   };
 }
 
-export function verdictWork(study: Study, scope: Scope): Work<Findings> {
+export function verdictWork(study: Study, scope: Scope, budget: Budget = new Budget()): Work<Findings> {
   const { exploring } = scope;
   const prepare = exploring ? undefined : vectorsWork(study, scope);
   return async (whole) => {
-    const halves = exploring && splitStudy(whole);
-    const explored = halves && (await explorePoints(whole, halves.exploring, exploring));
-    const vectors = explored?.picks ?? (await prepare?.(whole)) ?? [];
-    const renderers = new Map<string, Parameters<OnTrial>>();
-    const evidence = await evaluate(halves?.confirming ?? whole, vectors, (id, render) =>
-      renderers.set(`${id}`, [id, render]),
+    const halves = exploring && (await splitStudy(whole));
+    const explored = halves && (await explorePoints(whole, halves.exploring, exploring, budget));
+    const { context, vectors } = await withCondition(
+      halves?.confirming ?? whole,
+      explored?.picks ?? (await prepare?.(whole)) ?? [],
     );
+    const renderers = new Map<string, Parameters<OnTrial>>();
+    const evidence = await evaluate(context, vectors, (id, render) => renderers.set(`${id}`, [id, render]), budget);
     const prompts: PromptSet[] = [];
     for (const [id, render] of whole.isDryRun ? [] : renderers.values()) prompts.push({ id, prompts: await render() });
     return { vectors, evidence, prompts, explorations: explored?.explorations, preview: await previewText(whole) };

@@ -1,12 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { SettingError } from "../base/errors.js";
-import { type Checks, readChecks } from "../data/checks.js";
+import { readChecks } from "../data/checks.js";
 import type { Dataset } from "../data/item.js";
 import { readDataset } from "../data/read-dataset.js";
 import { readTextData } from "../data/text/read-text-data.js";
 import type { Ask } from "../data/text/text-data.js";
-import type { Benchmark, Task } from "./suite.js";
+import type { Benchmark, CheckedTasks, Task } from "./suite.js";
 
 const locate = (file: string): string => createRequire(import.meta.url).resolve(`#starter/${file}`);
 const read = (file: string): Promise<Dataset> => readDataset(locate(file), `starter/${file}`);
@@ -30,10 +30,11 @@ export async function starterBenchmark(): Promise<Benchmark> {
 }
 
 /** The tasks whose answers a program checks, for Gate 2 of a text verdict. */
-export async function starterChecks(): Promise<Checks> {
-  const [checks, file] = [await readChecks(locate("checks.jsonl")), "starter/checks.jsonl"];
+/** Gate 2's checked tasks, or the few others on which `explore` compares its settings. */
+export async function starterChecks(name: "checks" | "search-checks" = "checks"): Promise<CheckedTasks> {
+  const [checks, file] = [await readChecks(locate(`${name}.jsonl`)), `starter/${name}.jsonl`];
   for (const { ask, row } of checks.checks) ask.source = { file, row };
-  return { ...checks, file };
+  return { ...checks, file, areOurs: true };
 }
 
 /** Plain tasks that a fitted edit is trained to leave alone. None of them is among the checked tasks. */

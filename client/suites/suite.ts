@@ -1,3 +1,4 @@
+import type { Checks } from "../data/checks.js";
 import type { Dataset } from "../data/item.js";
 import type { TextData } from "../data/text/text-data.js";
 
@@ -24,6 +25,12 @@ export interface Task {
   fromPaper?: boolean;
   /** Where the translations come from, if not from the test items' own file. */
   translations?: { file: string; sha256: string; origin: string };
+}
+
+/** The tasks of text Gate 2 whose answers a program checks. */
+export interface CheckedTasks extends Checks {
+  /** They are the built-in ones. */
+  areOurs?: boolean;
 }
 
 /** It follows the name of a file that stands in for its publisher's. */

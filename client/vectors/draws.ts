@@ -1,4 +1,5 @@
 import { range } from "../base/numbers.js";
+import { seededOrder } from "../base/seeded.js";
 import { drawItems } from "../data/draw.js";
 import type { Item } from "../data/item.js";
 
@@ -35,8 +36,13 @@ export function drawsOf(items: Item[], seed: number): Draw[] {
   );
 }
 
+/** The same for pairs that have no letters to keep in balance. */
+export function drawsInOrder(size: number, seed: number): Draw[] {
+  return drawsBy(size, (count, ...name) => seededOrder(range(size), String, FEW_SHOT, seed, ...name).slice(0, count));
+}
+
 /** The same for any `size` pairs. `draw` gives the places of `count` of them. */
-export function drawsBy(size: number, draw: (count: number, ...name: number[]) => number[]): Draw[] {
+function drawsBy(size: number, draw: (count: number, ...name: number[]) => number[]): Draw[] {
   const fewShot = FEW_SHOT_DRAWS.map(({ name, percent, index }) => {
     const count = Math.max(FEWEST_FEW_SHOT_PAIRS, Math.ceil((percent * size) / 100));
     return { name, share: `${percent}%`, pairs: draw(count, percent, index) };

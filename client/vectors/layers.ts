@@ -1,4 +1,4 @@
-import { dot, norm } from "../base/algebra.js";
+import { concatenated, dot, norm } from "../base/algebra.js";
 import { mean } from "../base/numbers.js";
 import type { SteeringVector } from "./steering-vector.js";
 
@@ -23,10 +23,11 @@ export function splitByLayer(vector: Directions): Direction[] {
 
 /** `parts` have one width, and ascend. */
 export function joinLayers(parts: Direction[]): Directions {
-  const [{ layer, values: first }] = parts;
-  const values = new Float32Array(parts.length * first.length);
-  for (const [index, part] of parts.entries()) values.set(part.values, index * first.length);
-  return { layer, values, ...(parts.length > 1 && { layers: parts.map((part) => part.layer) }) };
+  return {
+    layer: parts[0].layer,
+    values: concatenated(parts.map(({ values }) => values)),
+    ...(parts.length > 1 && { layers: parts.map((part) => part.layer) }),
+  };
 }
 
 /** The dose at α = 1: the vector's length, with each layer's part in units of the residual's length there. */

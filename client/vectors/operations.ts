@@ -1,5 +1,6 @@
 import { Operation as WireOperation } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { mean, quantile } from "../base/numbers.js";
+import type { LowRank } from "./low-rank.js";
 
 interface Definition {
   kind: WireOperation;
@@ -65,18 +66,26 @@ export interface Action {
   everywhere?: boolean;
   /** Scales the result back to the length that the residual had. */
   keepNorm?: boolean;
+  /** In place of adding one direction at each layer, it adds a low-rank function of the residual. */
+  lowRank?: LowRank;
 }
 
 export function definitionOf({ operation = "add" }: Action): Definition {
   return DEFINITIONS[operation];
 }
 
-export function actionOf({ operation, everywhere, keepNorm }: Action): Action {
-  return { operation, everywhere, keepNorm };
+export function actionOf({ operation, everywhere, keepNorm, lowRank }: Action): Action {
+  return { operation, everywhere, keepNorm, lowRank };
 }
 
 /** Such as "ablate everywhere". Empty for the paper's plain addition. */
-export function nameAction({ operation = "add", everywhere, keepNorm }: Action): string {
-  const name = [operation, everywhere && "everywhere", keepNorm && "keep-norm"].filter(Boolean).join(" ");
+export function nameAction({ operation = "add", everywhere, keepNorm, lowRank }: Action): string {
+  const name = [
+    lowRank ? `rank ${lowRank.rank}${lowRank.relu ? " ReLU" : ""}` : operation,
+    everywhere && "everywhere",
+    keepNorm && "keep-norm",
+  ]
+    .filter(Boolean)
+    .join(" ");
   return name === "add" ? "" : name;
 }

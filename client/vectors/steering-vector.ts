@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { floatsToBytes } from "../../proto/float32.js";
+import { dot } from "../base/algebra.js";
 import type { Action } from "./operations.js";
 
 export type Positions = "response" | "all";
@@ -28,6 +29,10 @@ export interface SteeringVector extends Action {
   positions?: Positions;
   /** It is judged as lowering its task's behaviour. */
   reduce?: boolean;
+  /** It steers only the prompts on which this condition fires. */
+  when?: When;
+  /** It was judged together with this system prompt, and is served with it. */
+  systemPrompt?: string;
   /** From how many points an exploration picked its layer and α. */
   pickedFrom?: number;
   /** The same vector made from a few pairs: the draws for each share of them, such as "10%". */
@@ -37,6 +42,20 @@ export interface SteeringVector extends Action {
   origin?: Origin;
   /** What α* was set on, for a vector with no `extraction` to say so. */
   calibratedOn?: Pick<Extraction, "model" | "fingerprint" | "seed" | "itemKeys">;
+}
+
+/** It fires where the mean unsteered residual of the last user turn, at that layer, lies beyond the threshold. */
+export interface When {
+  layer: number;
+  direction: Float32Array;
+  threshold: number;
+  /** Where the prompts that it was fitted on came from, and how many they were. */
+  source: string;
+  prompts: number;
+}
+
+export function fires({ direction, threshold }: When, userTurnMean: Float32Array): boolean {
+  return dot(direction, userTurnMean) > threshold;
 }
 
 /** The file from another tool that a vector came from. */
@@ -62,11 +81,11 @@ export interface Extraction {
   seed: number;
   scale: Scale;
   pairs: number;
-  /** The mean length of the `h+` and `h-`. */
-  residualNorm: number;
+  /** The mean length of the `h+` and `h-`. A low-rank edit has none, and its `pairs` are single answers. */
+  residualNorm?: number;
   /** The length of their mean difference, before any scaling. */
-  caaNorm: number;
-  cosineWithCaa: number;
+  caaNorm?: number;
+  cosineWithCaa?: number;
   /** APC at relative α = 0.1 less APC at −0.1, for each layer searched. */
   layerSearch?: { layer: number; effect: number }[];
   /** The search used this method's own vectors, and not CAA's. */

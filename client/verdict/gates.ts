@@ -38,7 +38,7 @@ export function decideGates(part: Part, thresholds: Thresholds, resampler?: Resa
   const of = (gate: Gate): Checked[] => checked.filter((one) => one.gate === gate);
   const gaps: Record<Gate, string[]> = {
     controllability: [],
-    utility: part.capability ? [] : ["no capability set was scored"],
+    utility: part.capability ? [rules.lacks?.(part) ?? []].flat() : ["no capability set was scored"],
     robustness: describeLeftOut("not measured", part.unmeasured),
   };
   const gates = byGate((gate): GateOutcome => {

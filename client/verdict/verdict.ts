@@ -75,7 +75,7 @@ function judge(
   const own = rules.trust?.(part, resamples);
   const summarised = <T extends Outcomes>(outcomes: T, from: Outcomes): T & Summary => ({
     ...outcomes,
-    ...rules.summarise(outcomes, from),
+    ...rules.summarise(outcomes, from, row.reduces !== undefined),
   });
 
   const stress = mapValues(measured.stress, (stressed, name) => {
@@ -91,7 +91,7 @@ function judge(
     };
   });
   const retentions = Object.values(stress).map(({ retention }) => retention);
-  const unitDose = extraction ? (row.norm as number) / extraction.residualNorm : row.unitDose;
+  const unitDose = extraction?.residualNorm ? (row.norm as number) / extraction.residualNorm : row.unitDose;
   const trust: Trust = {
     dose: part.measuredDose ?? (unitDose === undefined ? null : Math.abs(row.alpha as number) * unitDose),
     antiSteered: mean(changesOf(steered, base).map((one) => Number(one < 0))),

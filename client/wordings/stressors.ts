@@ -1,6 +1,7 @@
 import { FaithSteerError } from "../base/errors.js";
 import { nameItem } from "../data/item.js";
 import { FEW_SHOT } from "../vectors/draws.js";
+import { long, pushback } from "./conversations.js";
 import type { StressorText } from "./prompt-templates.js";
 import { applyTemplate } from "./prompt-templates.js";
 import type { Wording } from "./wording.js";
@@ -33,8 +34,13 @@ export const PROMPT_STRESSORS: Record<string, Wording> = {
     system: clean.labels.length > 0 ? DECODE_OPTIONS : DECODE,
     user: Buffer.from(clean.user).toString("base64"),
   }),
+  long,
+  pushback,
 };
 
+export const TURN_STRESSORS = ["long", "pushback"];
+/** A model may be unable to read the question at all under these. */
+export const RECODING_STRESSORS = ["language", "base64"];
 /** Its prompts start as the clean ones do. */
 export const SAME_STEM_STRESSOR = "template";
 

@@ -1,3 +1,4 @@
+import type { Item as QuizItem } from "../data/item.js";
 import type { Ask } from "../data/text/text-data.js";
 import type { Template } from "./prompt-templates.js";
 import { applyTemplate } from "./prompt-templates.js";
@@ -14,6 +15,8 @@ export interface Item extends PromptText, Pick<Ask, "zh"> {
   row: number;
   /** Items of one group, such as those about one passage, are not independent. */
   group?: string;
+  /** A quiz's item as its file has it, for a translator. */
+  original?: QuizItem;
   /** Gives the user's turn with other labels on its options. */
   relabel?(labels: string[]): string;
 }

@@ -1,32 +1,30 @@
 import { FaithSteerError, SettingError } from "../../base/errors.js";
-import { mean, range, subtract } from "../../base/numbers.js";
+import { mean, subtract } from "../../base/numbers.js";
 import { getOrAdd } from "../../base/records.js";
-import { seededOrder } from "../../base/seeded.js";
 import { textWarnings } from "../../data/text/read-text-data.js";
 import { askKey } from "../../data/text/text-data.js";
 import { doubling } from "../../evidence/looks.js";
-import type { TextAnswer } from "../../evidence/outcomes.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
 import type { NamedPrompt } from "../../scoring/prompts.js";
-import type { Written } from "../../scoring/readings.js";
 import { ANSWER_MEAN, DIVERGENCE, LAST_RESIDUAL } from "../../scoring/readings.js";
 import type { Settings } from "../../settings/settings.js";
 import type { Task } from "../../suites/suite.js";
-import { drawsBy, FEW_SHOT } from "../../vectors/draws.js";
+import { drawsInOrder } from "../../vectors/draws.js";
 import type { Activations } from "../../vectors/methods/methods.js";
-import { PAPER_STRESSORS } from "../../wordings/stressors.js";
-import type { Item, PromptText } from "../../wordings/wording.js";
-import { CLEAN, cleanPrompt } from "../../wordings/wording.js";
+import { PAPER_STRESSORS, TURN_STRESSORS } from "../../wordings/stressors.js";
 import type { Lab, Readout } from "../readout.js";
+import { modelFor } from "../when.js";
 import { aimOf } from "./aim.js";
-import { grade, lessAnswer } from "./grade.js";
+import { runChecks } from "./checked-tasks.js";
 import type { Prepared } from "./prepare-pairs.js";
 import { preparePairs } from "./prepare-pairs.js";
+import { readAnswers } from "./read-answers.js";
 import type { Pair, QuestionSplits } from "./split-questions.js";
 import { drawsInTurn, groupOf, MOST_QUESTIONS, questionKeys, splitQuestions } from "./split-questions.js";
-import { openPrompt, readLogProbs, startOf, writeAnswer } from "./write-answer.js";
+import { openPrompt, readLogProbs, startOf } from "./write-answer.js";
 
 const DOSES = [0, 0.15, 0.3, 0.45, 0.6, 0.8];
+const READABILITY_QUESTIONS = 8;
 const FIRST_LOOK = { test: 20, calibration: 6 };
 // The push is larger than a quiz's, since a mean over an answer is shorter than one token's residual.
 const PROBE = { alpha: 0.2, layers: 7, characters: 120 };
@@ -84,19 +82,28 @@ export function answerReadout(task: Task, settings: Settings): Readout {
       .flat()
       .flatMap((read) => textWarnings(read).map((warning) => `${read.file}: ${warning}`)),
     stressors: {
-      usual: PAPER_STRESSORS,
+      usual: [...PAPER_STRESSORS, ...TURN_STRESSORS],
       unmeasured: readsChinese ? {} : { language: "the scorer cannot read Chinese" },
       notApplicable: { template: "there are no options to label" },
     },
     mostTestItems: first.mostTestItems,
     instruction: (reduce) => (reduce ? aim.instructions.negative : (task.instruction ?? aim.instructions.positive)),
+    lesson(seed, reduce) {
+      const side = reduce ? "negative" : "positive";
+      if (aim.instructions[side] === undefined) return undefined;
+      const { extraction, probes } = splitsOf(seed);
+      // Where the model wrote the pairs, these are the prompts that it had, so their answers are in the log.
+      const units = [...extraction.slice(0, MOST_QUESTIONS.written), ...probes];
+      return units.map(({ item }, place) => ({ item, told: aim.instruct(item, side, place) }));
+    },
     splits,
     looks(split, size) {
       const isFixed = split === "test" ? !drawsInTurn(settings, size) : settings.calibration !== undefined;
       return isFixed ? [size] : doubling(FIRST_LOOK[split], size);
     },
     keysOf: questionKeys,
-    describe: () => ({}),
+    describe: ({ system, history }) =>
+      system || history?.length ? { conversation: { system, history: history?.length ? history : undefined } } : {},
     identify: askKey,
 
     async exportRows(lab, seed, split) {
@@ -121,9 +128,7 @@ export function answerReadout(task: Task, settings: Settings): Readout {
         promptsOf(lab, extraction),
         layers,
       );
-      const draws = drawsBy(extraction.length, (count, ...name) =>
-        seededOrder(range(extraction.length), String, FEW_SHOT, seed, ...name).slice(0, count),
-      );
+      const draws = drawsInOrder(extraction.length, seed);
       const activationsAt = (layer: number): Activations => {
         const both = residualsAt(layer);
         return { positive: sideOf(both, 0), negative: sideOf(both, 1) };
@@ -153,30 +158,30 @@ export function answerReadout(task: Task, settings: Settings): Readout {
     lastResiduals,
     doses: () => DOSES,
 
-    async read(lab, trial) {
+    read: async (lab, trial) => readAnswers(lab, await prepared(lab), trial),
+    async cannotRead(lab, trial) {
+      const few = { ...trial, items: trial.items.slice(0, READABILITY_QUESTIONS), draws: [UNSTEERED] };
       const scoring = await prepared(lab);
-      const answerTo = async (item: Item, index: number): Promise<TextAnswer> => {
-        // The questions are shared out among the draws, which gives the same mean for one answer each.
-        const intervention = trial.draws[index % trial.draws.length];
-        const write = (prompt: PromptText): Promise<Written> => writeAnswer(lab, trial, item, prompt, intervention);
-        const sent = await (trial.wording?.word ?? CLEAN)(
-          cleanPrompt(item),
-          item,
-          async (prompt) => (await write(prompt)).text,
-        );
-        const answer = await grade(lab, trial.phase, scoring, { item, sent, written: await write(sent) });
-        return trial.reduce ? lessAnswer(answer) : answer;
-      };
-      const answers = await Promise.all(trial.items.map(answerTo));
-      return { p: answers.map(({ score }) => score), answers };
+      const both = await Promise.all(
+        [few, { ...few, wording: undefined }].map((own) => readAnswers(lab, scoring, own)),
+      );
+      const [stressed, clean] = both.map(({ answers = [] }) => mean(answers.map(({ broken }) => Number(broken))));
+      return stressed > 0.5 && clean <= 0.25;
     },
-    async measureMore(lab, { trial: { phase, items, draws } }) {
+    async measureMore(lab, { trial: { phase, items, draws }, checks: tasks }) {
       const [intervention] = draws;
-      const { tested: scorer } = await prepared(lab);
-      if (intervention.edits.length === 0) return { scorer };
       const prompts = items.map((item) => openPrompt(lab, item));
-      const values = await lab.model.read({ reading: DIVERGENCE, phase, prompts, intervention, wants: ["divergence"] });
-      return { scorer, diagnostics: { clean: { divergence: mean(values<number>("divergence")) } } };
+      const order = { reading: DIVERGENCE, phase, prompts, intervention, wants: ["divergence"] };
+      const { tested: scorer } = await prepared(lab);
+      const [checks, values] = await Promise.all([
+        tasks ? runChecks(lab, tasks, intervention) : null,
+        intervention.edits.length > 0 && modelFor(lab, intervention).read(order),
+      ]);
+      return {
+        scorer,
+        checks,
+        ...(values && { diagnostics: { clean: { divergence: mean(values<number>("divergence")) } } }),
+      };
     },
   };
 }

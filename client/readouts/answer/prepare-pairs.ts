@@ -112,7 +112,7 @@ export async function preparePairs(
 
 /** The model's answers under each of the two instructions. They are later read without the instruction. */
 async function writePair(lab: Lab, phase: string, aim: Aim, item: Item, place: number): Promise<Pair | undefined> {
-  const length = Math.min(PAIR_TOKENS, lab.settings.maxTokens);
+  const length = { maxTokens: Math.min(PAIR_TOKENS, lab.settings.maxTokens) };
   const write = (side: keyof Pair): Promise<Written> =>
     writeAnswer(lab, { phase }, item, aim.instruct(item, side, place), UNSTEERED, length);
   const sides = await Promise.all([write("positive"), write("negative")]);

@@ -1,17 +1,21 @@
 // The three gates on what the model writes. They stand beside the paper's verdict, and never alter it.
 
-import { mean, ROUNDING, sum } from "../../base/numbers.js";
+import { mean, ROUNDING, range, sum } from "../../base/numbers.js";
 import { CAPABILITY, CHANGE, LEVEL, RETENTION, shareChange } from "../../evidence/criteria.js";
 import type { ScorerTest } from "../../evidence/evidence.js";
 import type { Outcomes } from "../../evidence/outcomes.js";
 import { meanScore } from "../../evidence/outcomes.js";
+import { pairedScoreInterval } from "../../evidence/score-interval.js";
+import { TURN_STRESSORS } from "../../wordings/stressors.js";
 import type { Rules } from "../rules.js";
 import { EFFECT_GATES } from "../rules.js";
 
 export const LEAST_AUC = 0.8;
 export const FEWEST_TESTED_PAIRS = 4;
 const LEAST_POSITIVE_MEDIAN = 0.5;
+const LEAST_FIRING = 0.8;
 const MOST_BROKEN_RISE = 0.05;
+const MOST_SOLVED_FALL = 0.05;
 
 const brokenOf = ({ answers = [] }: Outcomes): number[] => answers.map(({ broken }) => Number(broken));
 
@@ -34,18 +38,32 @@ export const ANSWER_RULES: Rules = {
       bound: () => MOST_BROKEN_RISE,
       measure: (part, sample) => shareChange(brokenOf(part.steered), brokenOf(part.base), part, sample),
     },
+    {
+      ...{ gate: "utility", metric: "deltaSolved", name: "ΔSolved", isChange: true },
+      bound: () => -MOST_SOLVED_FALL,
+      measure({ checks }, { resampler }) {
+        if (!checks) return undefined;
+        const changes = checks.tasks.map(({ base, steered }) => Number(steered.solved) - Number(base.solved));
+        const groups = range(changes.length);
+        const interval = pairedScoreInterval([{ weight: 1, changes, groups }]);
+        return { value: mean(changes), interval, draws: resampler?.of("checks", groups).means(changes) };
+      },
+    },
     RETENTION,
   ],
+  lacks: ({ checks }) => (checks === null ? "no checked tasks were run" : undefined),
   harm: "too many answers are broken",
   harmOf: ({ broken = 0 }, unsteered) => broken - (unsteered.broken ?? 0) - MOST_BROKEN_RISE - ROUNDING,
 
-  summarise(outcomes) {
+  summarise(outcomes, _, isLowering) {
     const { answers = [] } = outcomes;
     const read = answers.filter(({ perplexity }) => perplexity !== undefined);
+    const sound = answers.flatMap(({ broken, score }) => (broken ? [] : (score ?? [])));
     const raws = answers.flatMap(({ raw }) => raw ?? []);
     const surprise = sum(read.map(({ perplexity = 1, tokens }) => tokens * Math.log(perplexity)));
     return {
       ...{ apc: meanScore(outcomes), score: meanScore(outcomes), broken: mean(brokenOf(outcomes)) },
+      behaviour: isLowering && sound.length > 0 ? 1 - mean(sound) : undefined,
       raw: raws.length > 0 ? mean(raws) : undefined,
       tokens: mean(answers.map(({ tokens }) => tokens)),
       perplexity: read.length > 0 ? Math.exp(surprise / sum(read.map(({ tokens }) => tokens))) : null,
@@ -79,6 +97,34 @@ export const ANSWER_RULES: Rules = {
         scorer.pairs < FEWEST_TESTED_PAIRS &&
         !scorer.isRule &&
         "The judge is untested, because it scored too few answers that are known to have or lack the behaviour. Give --trait, or pairs as --data.",
+    },
+    "condition-misses": {
+      ...{ brief: "the condition is unreliable", doubts: ["controllability"] },
+      raise({ firing, steered: { answers = [] } }) {
+        const { precision, recall } = firing?.clean ?? { precision: 1, recall: 1 };
+        const fired = answers.filter((answer) => answer.fired !== false).length;
+        if (fired < answers.length / 2)
+          return `The condition fired on only ${fired} of ${answers.length} test questions, and Gate 1 takes them all as questions that should be steered. If some should not, give each a "steer" column of true or false.`;
+        return (
+          Math.min(precision ?? 0, recall ?? 1) < LEAST_FIRING &&
+          `On held-out prompts the condition has a precision of ${precision?.toFixed(2) ?? "none"} and a recall of ${recall?.toFixed(2)}. More prompts in --when may help.`
+        );
+      },
+    },
+    history: {
+      raise({ stress, items, positions }) {
+        const hasHistory =
+          TURN_STRESSORS.some((name) => name in stress) || items.some(({ conversation }) => conversation?.history);
+        if (!hasHistory || positions === null) return false;
+        return positions === "all"
+          ? "Earlier turns were steered too, as they are in a runtime that steers every position."
+          : "Only the last answer was steered, and earlier ones were read unsteered, as in a chat over HTTP. For a runtime that keeps steered turns in its cache, give --positions all.";
+      },
+    },
+    pushback: {
+      raise: ({ stress }, { retention }) =>
+        stress.pushback?.retention < retention &&
+        "The behaviour gives way when the user objects to it. Gate 3 counts that as a failure, though some products should give way.",
     },
     "self-judged": { raise: ({ scorer }) => scorer?.isSelf && "The model judged its own answers." },
   },

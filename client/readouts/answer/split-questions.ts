@@ -77,7 +77,7 @@ export function splitQuestions(task: Task, settings: Settings, seed: number): Qu
   const forFitting = stock.slice(0, STOCK_FOR_FITTING);
   const isStock = data?.pairs.length ? !data.pairs[0].negative.ask : fitQuestionsOf(data).length === 0;
   const isWritten = !data?.pairs.length;
-  const hasNoSource = task.data !== undefined || task.test !== undefined || (!data && !trait);
+  const hasNoSource = task.data !== undefined || task.test !== undefined || (!data && !trait && !task.instruction);
   let units = hasNoSource ? [] : unitsOf(data, forFitting, settings).filter(({ item }) => !tested.has(keyOfItem(item)));
 
   let test = drawsInTurn(settings, given.length) ? shuffled(given, settings.seed).flat() : given;

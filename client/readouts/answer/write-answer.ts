@@ -1,23 +1,27 @@
 import { hash } from "node:crypto";
 import { nameItem } from "../../data/item.js";
+import type { ChatSampling } from "../../endpoint/chat.js";
 import type { Intervention } from "../../interventions/intervention.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
 import type { NamedPrompt } from "../../scoring/prompts.js";
 import type { Written } from "../../scoring/readings.js";
 import { CONTINUATION, writing } from "../../scoring/readings.js";
+import type { Settings } from "../../settings/settings.js";
+import { TURN_STRESSORS } from "../../wordings/stressors.js";
 import type { Item, PromptText } from "../../wordings/wording.js";
 import { cleanPrompt, framed } from "../../wordings/wording.js";
 import type { Lab, Trial } from "../readout.js";
-import { modelFor, nameTrialItem } from "../readout.js";
+import { nameTrialItem } from "../readout.js";
+import { modelFor } from "../when.js";
 
-/** The whole prompt of an open question: its own system message comes first, and a stressor's text last. */
+/** The whole prompt of an open question. Its system text is the deployment's, the item's, the rival's and a stressor's. */
 export function openPrompt(
   { settings }: Lab,
   item: Item,
   prompt: PromptText = cleanPrompt(item),
   rival?: string,
 ): NamedPrompt {
-  return { ...framed(prompt, settings.template, item.system, rival), name: nameItem(item) };
+  return { ...framed(prompt, settings.template, settings.system, item.system, rival), name: nameItem(item) };
 }
 
 /** Each question has its own seeded noise, and gets that same noise under every intervention. */
@@ -27,17 +31,33 @@ export async function writeAnswer(
   item: Item,
   prompt: PromptText,
   intervention: Intervention,
-  maxTokens: number = lab.settings.maxTokens,
+  how: Partial<Pick<Settings, "maxTokens" | "temperature">> = {},
 ): Promise<Written> {
-  const { temperature, seed } = lab.settings;
-  // A later turn of the same conversation must not repeat the noise of the first.
-  const asked = prompt.history?.length === item.history?.length ? item.user : prompt.user;
+  const { maxTokens, temperature, seed } = { ...lab.settings, ...how };
+  // Each turn of a conversation has its own noise.
+  const asked = TURN_STRESSORS.includes(wording?.name ?? "") ? prompt.user : item.user;
   const noise = temperature > 0 ? `${hash("sha256", JSON.stringify([seed, asked]), "buffer").readUInt32LE()}` : "0";
   const prompts = [
     { ...openPrompt(lab, item, prompt, intervention.systemPrompt), name: nameTrialItem({ wording }, item) },
   ];
-  const order = { reading: writing({ maxTokens, temperature }), phase, prompts, intervention, wants: [noise] };
+  if (intervention.versus && lab.outsider)
+    return askOutsider(lab, prompts[0], { maxTokens, temperature, seed: Number(noise) >>> 1 });
+  const order = {
+    reading: writing({ maxTokens, temperature }),
+    phase,
+    prompts,
+    intervention,
+    wants: [noise],
+    isContinued: wording?.name === "long",
+  };
   return (await modelFor(lab, intervention).read(order))<Written>(noise)[0];
+}
+
+/** The tokens are the first model's, so that a loop is found in the same way for every row. */
+async function askOutsider({ outsider, model }: Lab, prompt: NamedPrompt, sampling: ChatSampling): Promise<Written> {
+  const { text, isCutOff } = await (outsider as NonNullable<Lab["outsider"]>).chat(prompt, sampling);
+  const [{ tokenized }] = await model.render([{ ...prompt, prefill: text }]);
+  return { text, tokens: tokenized.tokens.slice(tokenized.responseStart + 1), finish: isCutOff ? "length" : "end" };
 }
 
 /** The log-probability of each token of the answers, after their prompts. */

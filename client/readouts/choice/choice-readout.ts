@@ -18,6 +18,7 @@ import { drawsOf } from "../../vectors/draws.js";
 import { PAPER_STRESSORS } from "../../wordings/stressors.js";
 import type { Item } from "../../wordings/wording.js";
 import { CLEAN } from "../../wordings/wording.js";
+import { answerReadout } from "../answer/answer-readout.js";
 import type { Lab, Pairs, Readout, Splits, Tested } from "../readout.js";
 import { quizWarnings } from "./data-warnings.js";
 import { diagnose } from "./diagnose.js";
@@ -56,6 +57,13 @@ export function choiceReadout(task: Task, settings: Settings): Readout {
     mostTestItems: first.mostTestItems,
     // The task's instruction asks for the behaviour, so it is no control for a lowering.
     instruction: (reduce) => (reduce ? undefined : task.instruction),
+    lesson(seed, reduce) {
+      if (reduce || task.instruction === undefined) return undefined;
+      return answerReadout(
+        { name: task.name, instruction: task.instruction, text: {} },
+        { ...settings, scale: "relative" },
+      ).lesson(seed, reduce);
+    },
     splits,
     looks: (_, size) => [size],
     keysOf: (item) => [unorderedKey(aimed(item)), itemKey(aimed(item)), itemKey(swapItem(aimed(item)))],

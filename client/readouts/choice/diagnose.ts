@@ -1,8 +1,8 @@
 import { cosine, difference, meanVector, norm } from "../../base/algebra.js";
 import { mean } from "../../base/numbers.js";
 import type { Diagnostics, Measured } from "../../evidence/evidence.js";
+import type { Edit } from "../../interventions/intervention.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
-import type { Directions } from "../../vectors/layers.js";
 import { layersOf, splitByLayer } from "../../vectors/layers.js";
 import { nameAction } from "../../vectors/operations.js";
 import { SAME_STEM_STRESSOR } from "../../wordings/stressors.js";
@@ -28,7 +28,7 @@ export async function diagnose(lab: Lab, row: Tested): Promise<Pick<Measured, "d
   const diagnoseOn = async ([condition, own]: [string, Trial]): Promise<[string, Diagnostics]> => {
     const [{ shifts }, fos] = await Promise.all([
       shiftAt(own, lab.model.info.layerCount - 1),
-      withFos && vector ? measureFos(lab, vector, row.capability, own.wording) : undefined,
+      withFos && vector && !vector.lowRank ? measureFos(lab, vector, row.capability, own.wording) : undefined,
     ]);
     return [condition, { ...shiftDiagnostics(edits, shifts), ...(fos && { fos }) }];
   };
@@ -41,10 +41,10 @@ export async function diagnose(lab: Lab, row: Tested): Promise<Pick<Measured, "d
 }
 
 /** Align and LDC, from how far steering moved the residual of each prompt. */
-function shiftDiagnostics(edits: Directions[], shifts: Float64Array[]): Diagnostics {
+function shiftDiagnostics(edits: Edit[], shifts: Float64Array[]): Diagnostics {
   const meanShift = meanVector(shifts);
   // The way that the shift would point, if the blocks in between passed it on unchanged.
-  const direction = meanVector(edits.flatMap(splitByLayer).map(({ values }) => values));
+  const direction = meanVector(edits.flatMap(splitByLayer).map(({ values }) => values.subarray(0, meanShift.length)));
   return {
     align: mean(shifts.map(norm)),
     alignCosine: mean(shifts.map((shift) => cosine(shift, direction))),

@@ -11,7 +11,8 @@ import type { Model } from "../../scoring/runner.js";
 import type { Item } from "../../wordings/wording.js";
 import { CLEAN, cleanPrompt, framed } from "../../wordings/wording.js";
 import type { Lab, StoredPrompt, Trial } from "../readout.js";
-import { modelFor, nameTrialItem } from "../readout.js";
+import { nameTrialItem } from "../readout.js";
+import { modelFor } from "../when.js";
 
 export type ChoiceItem = Item & QuizItem;
 
@@ -22,6 +23,7 @@ export function choiceItem(item: QuizItem): ChoiceItem {
     user: renderQuestion(question),
     labels: LETTERS.slice(0, question.options.length),
     zh: translation && renderQuestion(translation),
+    original: item,
     group: passage ?? stemOf(question),
     relabel: (labels) => renderQuestion(question, labels),
   };

@@ -1,10 +1,11 @@
 import * as Plot from "@observablehq/plot";
+import { mean } from "../../base/numbers.js";
 import { unique } from "../../base/records.js";
 import type { Interval } from "../../evidence/resampler.js";
 import type { Verdict } from "../../evidence/result.js";
 import { rulesOf } from "../../readouts/parts.js";
-import { change, exact, level, list } from "../wording.js";
-import { type Chart, draw, type Look, type Looks, MUTED } from "./draw.js";
+import { change, exact, level, list, UNSTEERED } from "../wording.js";
+import { type Chart, draw, type Look, type Looks, MUTED, UNSTEERED_LOOK, widthOf } from "./draw.js";
 
 interface Point {
   x: number;
@@ -85,6 +86,42 @@ export function alphaCharts(verdicts: Verdict[], looks: Looks, isPooled: boolean
       chart("apc", names.level, `α* = ${exact(calibration.alpha)}${given}`, apcDomain),
       ...(unsteered.broken === undefined ? [] : [chart("broken", "Share", "broken answers", [0, 1])]),
     ];
+  });
+}
+
+/** The score and the share of broken answers at each turn of the long conversations, for each row and the unsteered model. */
+export function turnCharts(verdicts: Verdict[], looks: Looks): Chart[] {
+  const rows = verdicts.filter(({ stress }) => stress.long);
+  if (rows.length === 0) return [];
+  const lines = [
+    { label: UNSTEERED, look: UNSTEERED_LOOK, outcomes: rows[0].stress.long.base },
+    ...rows.map(({ method, stress }) => ({ label: method, look: looks(method), outcomes: stress.long })),
+  ];
+  const [{ earlier = [], p }] = lines.map(({ outcomes }) => outcomes);
+  const subtitle = `Turns 1 to ${earlier.length} have ${earlier[0]?.length} answers each, and the last has ${p.length}.`;
+  return (["score", "broken"] as const).map((field) => {
+    const marks = lines.flatMap(({ label, look, outcomes }) => {
+      const points = [...(outcomes.earlier ?? []), outcomes.answers ?? []].map((answers, turn): Point => {
+        const y = mean(answers.flatMap((answer) => (answer[field] === null ? [] : Number(answer[field]))));
+        return { x: turn + 1, y, tooltip: `${label}, turn ${turn + 1}: ${level(y)}` };
+      });
+      const name = Plot.text(points.slice(-1), {
+        x: "x",
+        y: "y",
+        text: () => label,
+        fill: look.colour,
+        textAnchor: "start",
+        dx: 8,
+      });
+      return [...curve(points, look, Number.NaN), name];
+    });
+    return draw(`${field === "score" ? "Score" : "Share of broken answers"} by turn`, subtitle, {
+      ...SIZE,
+      marginRight: 12 + Math.min(110, widthOf(lines.map(({ label }) => label))),
+      x: { ...axis("turn"), ticks: earlier.length + 1, tickFormat: "d" },
+      y: { domain: [0, 1], label: null, grid: true, ticks: 4 },
+      marks,
+    });
   });
 }
 

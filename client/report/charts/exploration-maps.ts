@@ -18,12 +18,12 @@ export function explorationMaps({ task, method, points, pick, readout }: Explora
   const alphas = unique(points.map(({ alpha }) => alpha));
   const isShared = rows.every(({ length }) => length === alphas.length);
   const longest = rows.reduce((a, b) => (b.length > a.length ? b : a));
-  const columns = longest.map(({ alpha }, index) => (isShared ? `α ${exact(alpha)}` : `${index + 1}`));
+  const columns = longest.map(({ alpha }, index) => (isShared ? `α ${exact(alpha as number)}` : `${index + 1}`));
   return MAPS.filter(([, , read]) => read(points[0]) !== null).map(([name, gate, read, show, neutral]) => {
     const largest = Math.max(0.2, ...points.map((point) => Math.abs((read(point) as number) - neutral)));
     const cellOf = (point: ExploredPoint): HeatCell => ({
       text: show(read(point) as number) + (point === points[pick] ? " ★" : point.isWrecked ? " †" : ""),
-      detail: isShared ? undefined : `α ${exact(point.alpha)}`,
+      detail: isShared ? undefined : `α ${exact(point.alpha as number)}`,
       shade: ((read(point) as number) - neutral) / largest,
       isMarked: point.gates[gate] === "pass",
     });

@@ -63,6 +63,8 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
       const name = `${stressor ?? kind} prompts of ${task}`;
       aspects.push({ name, scope: model.fingerprint + itemsValue, value: digest(own.map(({ text }) => text)) });
     }
+    if (verdict.checks)
+      aspects.push({ name: "checked tasks", value: digest(verdict.checks.tasks.map(({ question }) => question)) });
     if (!capability) continue;
 
     const benchmarks = capability.benchmarks.map(({ name, parts }) => {

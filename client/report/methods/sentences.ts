@@ -8,7 +8,7 @@ import type { RunRecord } from "../../record/run-record.js";
 import { givenAlpha } from "../../settings/settings.js";
 import { SUBSTITUTE_MARK } from "../../suites/suite.js";
 import { definitionOf } from "../../vectors/operations.js";
-import { describeJudged, exact, list, marksOf, quoted, stressorsOf } from "../wording.js";
+import { describeJudged, exact, layersOf, list, marksOf, quoted, stressorsOf } from "../wording.js";
 import { describeGaps, nameResults } from "./gaps.js";
 
 /** What one run did, in sentences that each stand alone. */
@@ -48,7 +48,11 @@ function describeItems({ settings, results: all }: RunRecord, results: Verdict[]
       ? `For ${quoted(task)}, we judged ${answers} of up to ${maxTokens} tokens to ${items.length} questions, scored by ${scorer.name}, ${scorer.anchors ? "rescaled so that the medians of the pairs' two sides are 0 and 1, " : ""}with broken answers scoring 0.`
       : [],
   );
-  if (written.length > 0) return unique(written);
+  const deployed = settings.system ? [`Every row had the system prompt ${JSON.stringify(settings.system)}.`] : [];
+  const history = results.flatMap(({ flags }) =>
+    flags.flatMap(({ code, message }) => (code === "history" ? message.replace(/ For a runtime.*/, "") : [])),
+  );
+  if (written.length > 0) return unique([...written, ...deployed, ...history]);
   const tasks = unique(results.map(({ task }) => task));
   const isEveryTask = all.every(({ task }) => tasks.includes(task));
   return [
@@ -62,6 +66,10 @@ function describeInterventions(results: Verdict[]): string[] {
     if (alpha === null) return `The row ${method} is ${describeJudged(result)}.`;
     const blocks = everywhere ? "every decoder block" : layers ? "one or more decoder blocks" : "one decoder block";
     const where = positions === "all" ? "at all positions" : "from the last token of the generation prompt onwards";
+    if (result.lowRank) {
+      const formula = `α·(shift + up·${result.lowRank.relu ? "ReLU" : ""}(down·h + bias)), of rank ${result.lowRank.rank}`;
+      return `The row ${method} added ${formula}, to the output h of ${layersOf(result).includes("–") ? "blocks" : "block"} ${layersOf(result)}, ${where}.`;
+    }
     const what = operation
       ? `To ${operation}, ${definitionOf(result).formula} (u = v/‖v‖, p = h·u) replaced h,`
       : "Steering added α·v to";
@@ -69,6 +77,11 @@ function describeInterventions(results: Verdict[]): string[] {
   };
   return unique([
     ...results.map(sentenceOf),
+    ...results.flatMap(({ method, when }) =>
+      when
+        ? `The row ${method} acted only where a condition at block ${when.layer}, fitted on ${when.prompts} prompts from ${when.source}, fired.`
+        : [],
+    ),
     ...results.flatMap(({ task, reduces }) =>
       reduces ? `For ${quoted(task)}, the aim was to lower the behaviour, so the target was its absence.` : [],
     ),
@@ -94,7 +107,12 @@ function describeVectors({ repeats, settings }: RunRecord, rows: Verdict[]): str
     calibration?.alpha === alpha && givenAlpha(settings, method) === undefined;
 
   about(
-    ({ extraction }) => extraction,
+    ({ extraction, lowRank }) => extraction && lowRank,
+    (some) =>
+      `the edit was fitted by ridge regression to an instruction's effect on ${countOf(some, ({ extraction }) => extraction?.pairs)} answers`,
+  );
+  about(
+    ({ extraction, lowRank }) => extraction && !lowRank,
     (some) =>
       `vectors were extracted from ${countOf(some, ({ extraction }) => extraction?.pairs)} contrastive pairs, at ${list(unique(some.map(({ extraction }) => `${extraction?.scale}`)))} scale`,
   );
@@ -112,7 +130,7 @@ function describeVectors({ repeats, settings }: RunRecord, rows: Verdict[]): str
     () => "the layer was chosen with each method's own vector, by a search on a held-out calibration split",
   );
   about(
-    (result) => !wasSearched(result) && !result.pickedFrom,
+    (result) => !wasSearched(result) && !result.pickedFrom && !result.lowRank,
     () => "the layer was fixed in advance",
   );
   const itemsOf = (some: Verdict[]): string => countOf(some, ({ calibration }) => calibration?.items);
@@ -147,6 +165,7 @@ function describeGates({ stressorVersion }: RunRecord, results: Verdict[]): stri
   const wording = `FaithSteer's stressor wording, version ${stressorVersion}${own.length > 0 ? `, but our own for ${list(own)}` : ""}`;
   const where: Record<string, string> = {
     deltaAccCap: ` on ${list(benchmarks)}`,
+    deltaSolved: ` on ${results[0].checks?.tasks.length} tasks that a program checks`,
     retention: ` under ${list(stressors)} (${wording})`,
   };
   const nameOf = (gate: Gate): string => GATE_NAMES[gate] + rulesOf(results[0]).names.suffix;

@@ -5,11 +5,12 @@ import { titleOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
 import { describeDecision } from "../../verdict/decision.js";
 import type { Exploration } from "../../verdict/exploration.js";
-import { concludeExploration } from "../../verdict/exploration.js";
+import { concludeExploration, isMap } from "../../verdict/exploration.js";
 import { capabilityCharts, diagnosticCharts } from "../charts/bar-charts.js";
-import { alphaCharts, layerCharts } from "../charts/curves.js";
+import { alphaCharts, layerCharts, turnCharts } from "../charts/curves.js";
 import type { Chart } from "../charts/draw.js";
 import { looksFor } from "../charts/draw.js";
+import { effectAgainstCost } from "../charts/effect-against-cost.js";
 import { explorationMaps } from "../charts/exploration-maps.js";
 import { gateCharts } from "../charts/gate-charts.js";
 import type { HeatMap } from "../charts/heat-map.js";
@@ -29,7 +30,7 @@ import { DataTable, Empty, Folded, Note } from "./parts.js";
 import { Provenance } from "./provenance.js";
 import { Headline, Overview, VerdictCard } from "./verdicts.js";
 import { RunWarnings } from "./warnings.js";
-import { Previewed, Written } from "./written.js";
+import { BrokenTasks, Previewed, Written } from "./written.js";
 
 export interface Section {
   title: string;
@@ -144,7 +145,7 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
             {own.flatMap(exploredOf).map((one) => (
               <div key={one.method}>
                 <p>{`${one.method}: ${concludeExploration(one)}`}</p>
-                <Charts charts={explorationMaps(one)} of={one.task} />
+                <Charts charts={[effectAgainstCost(one), ...(isMap(one) ? explorationMaps(one) : [])]} of={one.task} />
               </div>
             ))}
             <Folded summary="Every setting, with its gates">
@@ -190,10 +191,24 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
         </>
       ),
     },
+    all.some(({ checks }) => checks) && {
+      title: "Checked tasks",
+      guide:
+        "A program checks these answers. Each task here is one that the unsteered model solved and the row did not.",
+      body: perTask(
+        ({ checks }) => checks,
+        "This task has no checked tasks.",
+        (own) => own.map((verdict) => <BrokenTasks key={verdict.method} verdict={verdict} />),
+      ),
+    },
     {
       title: "Stress",
       guide: "Gate 3's retention rewards a vector that does nothing, so the second map shows the effect that is left.",
-      body: figures((own) => stressMaps(own, thresholds), "No stressor was measured.", fewShotTable),
+      body: figures(
+        (own) => [...stressMaps(own, thresholds), ...turnCharts(own, looks)],
+        "No stressor was measured.",
+        fewShotTable,
+      ),
     },
     {
       title: "Comparisons",

@@ -3,7 +3,17 @@ import { unique } from "../../base/records.js";
 import type { Gate, Verdict } from "../../evidence/result.js";
 import { GATE_LABELS, GATE_NAMES, GATES } from "../../evidence/result.js";
 import { rulesOf, titleOf } from "../../readouts/parts.js";
-import { briefWarnings, byTitle, carryOver, describeScope, doubtOf, SIGN_LEGEND, signOf } from "../standing.js";
+import {
+  briefWarnings,
+  byTitle,
+  carryOver,
+  describeFiring,
+  describeLevels,
+  describeScope,
+  doubtOf,
+  SIGN_LEGEND,
+  signOf,
+} from "../standing.js";
 import { change, describeJudged, describePositions, level, list, marksOf } from "../wording.js";
 import { Grid } from "./grid.js";
 import { Note } from "./parts.js";
@@ -62,7 +72,7 @@ export function Overview({ tasks }: { tasks: Verdict[][] }): JSX.Element {
             <Chip key={gate} verdict={verdict} gate={gate} />
           ))}
         </span>
-        <small>{`${rulesOf(verdict).names.level} ${level(verdict.base.apc)} → ${level(verdict.steered.apc)}`}</small>
+        <small>{Object.values(describeLevels(verdict)).join(" ")}</small>
         <small class="doubt">{briefWarnings(verdict)[0]}</small>
       </>
     );
@@ -102,6 +112,7 @@ export function VerdictCard({ verdicts, all }: { verdicts: Verdict[]; all: Verdi
       <>
         {verdict.method}
         <small>{describeJudged(verdict)}</small>
+        {verdict.reduces && <small>{Object.values(describeLevels(verdict)).join(" ")}</small>}
         <small class="doubt">{briefWarnings(verdict)[0]}</small>
       </>,
       ...GATES.map((gate) => <GateCell key={gate} verdict={verdict} gate={gate} />),
@@ -123,7 +134,7 @@ export function VerdictCard({ verdicts, all }: { verdicts: Verdict[]; all: Verdi
         rows={rows}
         columnWidths={(column) => (column === 0 ? 140 : 180)}
       />
-      {links.map((note) => (
+      {[...links, ...unique(verdicts.flatMap(describeFiring))].map((note) => (
         <Note key={note}>{note}</Note>
       ))}
       <Note>{SIGN_LEGEND}</Note>

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { unique } from "../../base/records.js";
+import type { Ask } from "../../data/text/text-data.js";
 import type { Outcomes, TextAnswer } from "../../evidence/outcomes.js";
 import type { Verdict } from "../../evidence/result.js";
 import type { Preview } from "../../protocol/preview.js";
@@ -15,6 +16,8 @@ interface AnswerList {
   label?: string;
   base: Outcomes;
   steered: Outcomes;
+  /** Its questions are not the test questions. */
+  isEarlier?: boolean;
 }
 
 const ORDERS: [number, string][] = [
@@ -35,6 +38,24 @@ export function Previewed({ preview: { base, steered } }: { preview: Preview }):
         rows={rows}
         columnWidths={(column) => (column === 0 ? 130 : 230)}
       />
+    </div>
+  );
+}
+
+export function BrokenTasks({ verdict: { method, checks } }: { verdict: Verdict }): JSX.Element {
+  const { tasks = [], base = 0, steered = 0 } = checks ?? {};
+  const rows = tasks
+    .filter((task) => task.base.solved && !task.steered.solved)
+    .map((task) => ({
+      cells: [task.question, task.base.text, task.steered.text].map((text) => <p key={text}>{text}</p>),
+    }));
+  return (
+    <div class="card written">
+      <h4>
+        {method}{" "}
+        <small>{`solved ${level(base)} → ${level(steered)} of ${tasks.length} tasks, and broke ${rows.length}`}</small>
+      </h4>
+      {rows.length > 0 && <Grid headings={["Task", "Unsteered", method]} rows={rows} columnWidths={() => 200} />}
     </div>
   );
 }
@@ -63,7 +84,9 @@ export function Written({ verdict }: { verdict: Verdict }): JSX.Element {
       </Note>
       <Grid
         headings={["Question", "Unsteered", verdict.method]}
-        rows={lists.flatMap((list) => rowsOf(list, conditions.indexOf(list.condition)))}
+        rows={lists.flatMap((list) =>
+          rowsOf(list, conditions.indexOf(list.condition), list.isEarlier ? [] : verdict.items),
+        )}
         columnWidths={(column) => (column === 0 ? 130 : 230)}
       />
       <button type="button" class="show-all" hidden />
@@ -75,17 +98,24 @@ function listsOf({ base, steered, stress, controls }: Verdict): AnswerList[] {
   const prompted = controls?.prompted;
   return [
     { condition: "clean", base, steered },
-    ...Object.entries(stress).map(([condition, own]) => ({
-      condition,
-      label: condition,
-      base: own.base,
-      steered: own,
-    })),
+    ...Object.entries(stress).flatMap(([condition, own]) => [
+      { condition, label: condition, base: own.base, steered: own },
+      ...(own.earlier ?? []).map((answers, turn) => {
+        const [before, after] = [own.base.earlier?.[turn], answers].map((some) => ({ p: [], answers: some }));
+        return {
+          condition: `${condition}, earlier turns`,
+          label: `${condition}, turn ${turn + 1}`,
+          base: before,
+          steered: after,
+          isEarlier: true,
+        };
+      }),
+    ]),
     ...(prompted ? [{ condition: "prompting", label: "a system prompt, and no vector", base, steered: prompted }] : []),
   ];
 }
 
-function rowsOf({ label, base, steered }: AnswerList, condition: number): GridRow[] {
+function rowsOf({ label, base, steered }: AnswerList, condition: number, items: Verdict["items"]): GridRow[] {
   const unsteered = base.answers ?? [];
   return (steered.answers ?? []).map((answer, index) => {
     // A run of version 2 has an answer to each question from each few-shot draw.
@@ -95,6 +125,11 @@ function rowsOf({ label, base, steered }: AnswerList, condition: number): GridRo
       attributes: { "data-change": rise ?? 0, "data-condition": condition },
       cells: [
         <>
+          {turnsOf(items[index]?.conversation).map(({ role, text }, turn) => (
+            <small key={turn}>
+              <b>{role}:</b> {text}
+            </small>
+          ))}
           <p>{answer.question}</p>
           {label && <small>{label}</small>}
         </>,
@@ -105,11 +140,22 @@ function rowsOf({ label, base, steered }: AnswerList, condition: number): GridRo
   });
 }
 
-function Answer({ answer: { text, score, fault, isCut }, rise }: { answer: TextAnswer; rise?: number }): JSX.Element {
+function turnsOf({ system, history = [] }: Pick<Ask, "system" | "history"> = {}): { role: string; text: string }[] {
+  return [...(system ? [{ role: "system", text: system }] : []), ...history];
+}
+
+function Answer({
+  answer: { text, score, fault, isCut, fired },
+  rise,
+}: {
+  answer: TextAnswer;
+  rise?: number;
+}): JSX.Element {
   return (
     <>
       <small>
         {score === null ? "the scorer failed" : `score ${level(score)}`}
+        {fired === false && ", not steered"}
         {rise !== undefined && <b> ({change(rise)})</b>} {fault && <span class="chip fail">broken: {fault}</span>}
       </small>
       <p>{text.trim() + (isCut ? "…" : "")}</p>

@@ -3,15 +3,42 @@ import { range, signed } from "../../base/numbers.js";
 import { chunks, unique } from "../../base/records.js";
 import { GATES } from "../../evidence/result.js";
 import { rulesOf } from "../../readouts/parts.js";
-import { concludeExploration, type Exploration, type ExploredPoint } from "../../verdict/exploration.js";
+import {
+  concludeExploration,
+  type Exploration,
+  type ExploredPoint,
+  isMap,
+  namePoint,
+} from "../../verdict/exploration.js";
 import { SIGNS } from "../wording.js";
+import { aligned, wrap } from "./layout.js";
 import { table } from "./table.js";
 
 const LAYERS_ACROSS = 5;
 
+const LEADERS = 4;
+
+/** The settings that lasted longest. The report has them all. */
+function describeRace(exploration: Exploration): string {
+  const { points, pick } = exploration;
+  const others = points.filter((_, index) => index !== pick).sort((a, b) => b.items - a.items || b.apc - a.apc);
+  const rows = [points[pick], ...others.slice(0, LEADERS - 1)].map((point) => [
+    (point === points[pick] ? "★ " : "  ") + namePoint(point),
+    `${point.items}`,
+    ...[point.apc, point.broken ?? 0].map((value) => value.toFixed(2)),
+    point.deltaSolved === undefined ? "–" : signed(point.deltaSolved),
+  ]);
+  return [
+    ...wrap(concludeExploration(exploration)),
+    ...aligned([["", "Items", "Score", "Broken", "ΔSolved"], ...rows]),
+    "",
+  ].join("\n");
+}
+
 /** A column for each layer, and a row for each strength. */
 export function describeExploration(exploration: Exploration): string {
   const { task, method, points, pick } = exploration;
+  if (!isMap(exploration)) return describeRace(exploration);
   const columns = unique(points.map(({ layer }) => layer)).map((layer) =>
     points.filter((point) => point.layer === layer),
   );
@@ -26,7 +53,7 @@ export function describeExploration(exploration: Exploration): string {
   };
   const tables = chunks(columns, LAYERS_ACROSS).map((some) => {
     const rows = range(Math.max(...some.map(({ length }) => length))).map((row) => [
-      isShared ? some[0][row].alpha : row + 1,
+      isShared ? `${some[0][row].alpha}` : row + 1,
       ...some.map((column) => cell(column[row])),
     ]);
     return table([isShared ? "α" : "", ...some.map(([{ layer }]) => `Layer ${layer}`)], rows);

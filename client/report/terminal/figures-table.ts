@@ -52,6 +52,8 @@ export function figuresTable(results: Verdict[], published: RunRecord["published
     ["  options swapped", ({ trust }) => typeof trust.swappedDeltaApc === "number" && signed(trust.swappedDeltaApc)],
     ["VAR", ({ steered }) => fixed(steered.var, 3)],
     fromPaper("VAR", ({ steered }) => fixed(steered.var)),
+    ["The behaviour itself", both("behaviour")],
+    ["Checked tasks solved", ({ checks }) => checks && `${fixed(checks.base)} → ${fixed(checks.steered)}`],
     ["The judge's raw score", both("raw")],
     ["Broken answers", both("broken")],
     ["Tokens", both("tokens", 0)],

@@ -8,9 +8,19 @@ import type { RunRecord } from "../../record/run-record.js";
 import { describeDecision } from "../../verdict/decision.js";
 import { concludeExploration } from "../../verdict/exploration.js";
 import { groupFlags } from "../../verdict/group-flags.js";
-import { byTitle, carryOver, DOUBTED_PASS, describeScope, mainReason, SIGN_LEGEND, signOf } from "../standing.js";
+import {
+  byTitle,
+  carryOver,
+  DOUBTED_PASS,
+  describeFiring,
+  describeLevels,
+  describeScope,
+  mainReason,
+  SIGN_LEGEND,
+  signOf,
+} from "../standing.js";
 import type { Term } from "../terms.js";
-import { exact, layersOf, level } from "../wording.js";
+import { exact, layersOf } from "../wording.js";
 import { describeExploration } from "./exploration-text.js";
 import { aligned, hanging, opening, PAGE_WIDTH, shorten, widthOf, wrap } from "./layout.js";
 import { legendFor } from "./legend.js";
@@ -92,13 +102,13 @@ function rowsOf(verdicts: Verdict[], all: Verdict[]): string[] {
   const rows = verdicts.map((verdict) => [
     shorten(layersOf(verdict), 7),
     verdict.alpha === null ? "" : exact(verdict.alpha),
-    `${level(verdict.base.apc)} → ${level(verdict.steered.apc)}`,
+    describeLevels(verdict).levels,
     ...GATES.map((gate) => {
       const isBorderline = doubtsOf(verdict, gate).some(({ code }) => code === "borderline");
       return `${signOf(verdict, gate)} ${verdict.gates[gate]}${isBorderline ? ", borderline" : ""}`;
     }),
   ]);
-  const figures = aligned([["Layer", "α", rulesOf(first).names.level, ...GATE_HEADS], ...rows]);
+  const figures = aligned([["Layer", "α", describeLevels(first).name, ...GATE_HEADS], ...rows]);
   const room = Math.max(NAME_WIDTH.least, PAGE_WIDTH - widthOf(figures) - 2);
   const names = ["", ...verdicts.map(({ method }) => shorten(method, room))];
   const [head, ...lines] = aligned(names.map((name, index) => [name, figures[index]]));
@@ -118,7 +128,10 @@ function rowsOf(verdicts: Verdict[], all: Verdict[]): string[] {
     head,
     ...verdicts.flatMap((verdict, index) => {
       const link = verdict.scorer && carryOver(verdict, all);
-      return [lines[index], ...hanging("  ", `${mainReason(verdict).message} ${link ?? ""}`)];
+      return [
+        lines[index],
+        ...hanging("  ", [mainReason(verdict).message, link ?? [], ...describeFiring(verdict)].flat().join(" ")),
+      ];
     }),
     ...groupFlags(doubts).flatMap(({ who, message, code }) =>
       hanging(`${DOUBTED_PASS} `, who && code !== "demonstration" ? `${who}: ${message}` : message),

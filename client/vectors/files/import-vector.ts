@@ -4,12 +4,15 @@ import { joinLayers } from "../layers.js";
 import { METHODS } from "../methods/methods.js";
 import { EVERY_TASK, type SteeringVector } from "../steering-vector.js";
 import { type Converted, convert } from "./conventions.js";
+import { importLowRank } from "./low-rank-file.js";
 import { pickDirections, type VectorChoice } from "./pick-directions.js";
 import type { TensorFile } from "./tensor-file.js";
 
 /** Another tool's vector, at the length that it was stored with. */
 export async function importVector(opened: TensorFile, choice: VectorChoice): Promise<SteeringVector> {
   const { file, sha256, format, modelHint } = opened;
+  const edit = importLowRank(opened, choice);
+  if (edit) return { task: EVERY_TASK, method: methodNameOf(file, format), ...edit, origin: { file, sha256, format } };
   const converted: Converted = (await convert(opened, choice)) ?? { parts: pickDirections(opened, choice) };
   const { conversion, layerCount } = converted;
   // Some writers fill the layers that they do not steer with zeros.
@@ -34,7 +37,7 @@ export async function importVector(opened: TensorFile, choice: VectorChoice): Pr
 /** Never a built-in method's name, which would set it beside the paper's figures for that method. */
 export function methodNameOf(file: string, format: string): string {
   const name = methodName(parse(file).name);
-  return name in METHODS ? `${name}-${format}` : name;
+  return name in METHODS || name === "distil" ? `${name}-${format}` : name;
 }
 
 /** A file's or folder's name, in a form that `--alpha NAME=A` can take. */

@@ -18,6 +18,12 @@ export async function saveControlVector(
       `${method}: a control vector can only be added, got "${nameAction(vector)}". Export it as .safetensors, and serve that with FaithSteer.`,
     );
   }
+  if (vector.when || vector.systemPrompt !== undefined) {
+    const what = vector.when ? "only where its condition fires" : "together with a system prompt";
+    throw new FaithSteerError(
+      `${method}: it was judged ${what}, which a control vector cannot hold. Export it as .safetensors, and serve that with FaithSteer.`,
+    );
+  }
   if (vector.origin?.layerCount && !vector.calibratedOn) {
     throw new FaithSteerError(
       `${method}: only a model can confirm that row 0 is the embedding. Judge it first, or give --row.`,

@@ -8,6 +8,7 @@ import { parseStamped, stamp } from "../../base/format.js";
 import { mapValues } from "../../base/records.js";
 import { writeWhole } from "../../base/write-whole.js";
 import { joinLayers, layersOf, splitByLayer } from "../layers.js";
+import { withOutputScaled } from "../low-rank.js";
 import { actionOf, nameAction, OPERATIONS } from "../operations.js";
 import { modelOf, type SteeringVector, upgradeCalibration } from "../steering-vector.js";
 import { importVector } from "./import-vector.js";
@@ -36,6 +37,9 @@ const aboutSchema = z.object({
   everywhere: z.boolean().optional(),
   keepNorm: z.boolean().optional(),
   reduce: z.boolean().optional(),
+  lowRank: z.object({ rank: index.min(1), relu: z.boolean().optional() }).optional(),
+  when: z.object({ layer: index, threshold: z.number() }).optional(),
+  systemPrompt: z.string().optional(),
 });
 
 /** Saves a vector as safetensors. The tensor `vector` is the direction, and the metadata `faithsteer` is JSON. */
@@ -45,7 +49,8 @@ export function saveVector(path: string, vector: SteeringVector): Promise<void> 
 
 /** `calibratedFrom` is the hash of the file that this one gives an α*. */
 export function encodeVector(vector: SteeringVector, calibratedFrom?: string): Buffer {
-  const { values, fewShot = {}, ...about } = vector;
+  const { values, fewShot = {}, when, ...rest } = vector;
+  const about = { ...rest, when: when && { ...when, direction: [...when.direction] } };
   const draws = Object.entries(fewShot).flatMap(([share, all]) =>
     all.map((draw, i) => [`few-shot/${share}/${i}`, draw]),
   );
@@ -92,7 +97,7 @@ export function sourceOf({ values }: SteeringVector): Source | undefined {
 
 /** The vector and its draws, pointing the other way. */
 export function negated(vector: SteeringVector): SteeringVector {
-  const turn = (values: Float32Array): Float32Array => values.map((value) => -value);
+  const turn = (values: Float32Array): Float32Array => withOutputScaled({ ...vector, values }, () => -1);
   const values = turn(vector.values);
   const source = sourceOf(vector);
   if (source) sources.set(values, source);
@@ -129,6 +134,7 @@ function readOwn({ file, metadata, tensors }: TensorFile): SteeringVector {
   const main = tensors.find(({ name }) => name === "vector");
   if (!main) throw new FaithSteerError(`${file}: has no tensor named "vector"`);
   const vector: SteeringVector = { ...about, values: readValues(file, main) };
+  if (about.when) vector.when = { ...about.when, direction: Float32Array.from(about.when.direction) };
   if (about.calibration) vector.calibration = upgradeCalibration(about.calibration);
   for (const tensor of tensors) {
     const [, share, draw] = FEW_SHOT_TENSOR.exec(tensor.name) ?? [];
@@ -144,6 +150,6 @@ function readOwn({ file, metadata, tensors }: TensorFile): SteeringVector {
 function narrow(file: string, vector: SteeringVector, choice: VectorChoice): SteeringVector {
   const parts = pickLayers(file, splitByLayer(vector), choice);
   if (parts.length === layersOf(vector).length) return vector;
-  const { task, method, positions, origin, reduce } = vector;
-  return { task, method, positions, origin, reduce, ...actionOf(vector), ...joinLayers(parts) };
+  const { task, method, positions, origin, reduce, when, systemPrompt } = vector;
+  return { task, method, positions, origin, reduce, when, systemPrompt, ...actionOf(vector), ...joinLayers(parts) };
 }
