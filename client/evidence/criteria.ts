@@ -71,7 +71,9 @@ export const RETENTION: Criterion = {
   measure({ stress, steered }, whole) {
     const sample = whole.sharedBy(...Object.values(stress));
     const all = Object.values(stress).map((stressed) => retentionOf(stressed, steered, sample));
-    return all.length > 0 ? combine(all, sample, (values) => Math.min(...values)) : undefined;
+    // A figure that is not finite must reach the gate, which refuses it.
+    const worst = (values: number[]): number => values.find((value) => !Number.isFinite(value)) ?? Math.min(...values);
+    return all.length > 0 ? combine(all, sample, worst) : undefined;
   },
 };
 

@@ -1,11 +1,12 @@
 // What the gateway says about a served vector's verdict: at start, and in the list of models.
-import { GATES, type Result, verdictsOf } from "../../client/entry/report.js";
+import { describeDecision, GATES, type Result, verdictsOf } from "../../client/entry/report.js";
 import type { ModelInfo } from "../upstream.js";
 import type { ServedVector } from "./vector-files.js";
 
 type Gates = Result["gates"];
 
 export interface ServedVerdict {
+  decision: Result["decision"];
   gates: Gates | null;
   text_gates?: Gates;
   warnings: string[];
@@ -18,6 +19,7 @@ export function verdictOf({ judged }: ServedVector, info: ModelInfo): ServedVerd
   if (!judged) return null;
   const { result, fingerprint } = judged;
   return {
+    decision: result.decision,
     gates: result.gates ?? null,
     text_gates: result.text?.gates,
     warnings: [...new Set(verdictsOf([result]).flatMap(({ flags }) => flags.map(({ message }) => message)))],
@@ -39,6 +41,7 @@ export function describeVerdict(served: ServedVector, info: ModelInfo): string {
     ...verdict.warnings,
   ];
   return [
+    `Decision: ${describeDecision({ ...verdict.decision, method: served.name })}`,
     ...line("multiple choice", verdict.gates),
     ...line("text", verdict.text_gates),
     ...doubts.map((doubt) => `  ${doubt}`),

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { Log } from "../../client/scoring/log.js";
 import { ResidualStore } from "../../client/scoring/residual-store.js";
-import { ScoreLog } from "../../client/scoring/score-log.js";
 import { loadVector, saveVector } from "../../client/vectors/files/vector-file.js";
 import { floatsToBytes } from "../../proto/float32.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -10,23 +10,47 @@ const scratch = scratchFolder();
 const EVEN = [0.5, 0.5].map(Math.log);
 const entry = (prompt: string, score) => ({ prompt, text: "水\n", labels: ["A", "B"], scores: { none: score } });
 
-test("the score log survives a torn last line, and its first score stands", () => {
+const openLog = (path) => new Log(path, new ResidualStore(`${path}.bin`));
+
+test("the log survives a torn last line, and its first value stands", () => {
   const path = scratch.path("scores.jsonl");
-  const log = new ScoreLog(path);
-  log.add(entry("a", { logProbs: [0.9, 0.1].map(Math.log) }));
-  log.add(entry("a", { logProbs: EVEN, optionMass: 0.9 }));
+  const log = openLog(path);
+  log.add({ key: "a", text: "水\n" }, [["labels", [-1, -2]]]);
+  log.add({ key: "a" }, [
+    ["labels", EVEN],
+    ["mass", 0],
+    ["7", floatsToBytes(Float32Array.of(1, 2))],
+  ]);
   log.close();
-  appendFileSync(path, '{"prompt":"b","sco');
-  const resumed = new ScoreLog(path);
-  resumed.add(entry("c", { logProbs: EVEN }));
+  appendFileSync(path, '{"prompt":"b","val');
+  const resumed = openLog(path);
+  resumed.add({ key: "c" }, [["labels", EVEN]]);
   resumed.close();
 
-  const again = new ScoreLog(path);
-  expect(["a", "b", "c"].map((prompt) => again.get(prompt, "none"))).toEqual([
-    { logProbs: [0.9, 0.1].map(Math.log), optionMass: 0.9 },
-    undefined,
-    { logProbs: EVEN },
+  const again = openLog(path);
+  expect(["labels", "mass", "7"].map((name) => again.get("a", name))).toEqual([[-1, -2], 0, Float32Array.of(1, 2)]);
+  expect([again.has("b", "labels"), again.get("c", "labels")]).toEqual([false, EVEN]);
+  again.close();
+  writeFileSync(path, readFileSync(path, "utf8").replace("-2", "-3"));
+  expect(() => openLog(path)).toThrow("line 2: damaged (it does not match its checksum)");
+});
+
+test("a log of version 1 goes on as version 2, with its scores", () => {
+  const lines = [
+    '{"format":"faithsteer-scores","version":1}',
+    JSON.stringify(entry("a", { logProbs: EVEN, optionMass: 0.9 })),
+  ];
+  const path = scratch.write("old.jsonl", `${lines.join("\n")}\n`);
+  const log = openLog(path);
+  log.add({ key: "a" }, [["none answer", { text: "Hi" }]]);
+  log.close();
+  const again = openLog(path);
+  expect(["labels", "mass", "answer"].map((name) => again.get("a", `none ${name}`))).toEqual([
+    EVEN,
+    0.9,
+    { text: "Hi" },
   ]);
+  expect(readFileSync(path, "utf8")).toMatch(/^\{"format":"faithsteer-scores","version":2\}\n/);
   again.close();
 });
 
@@ -46,10 +70,10 @@ test("the residual store survives a torn last record", () => {
 
 test("a foreign or newer file is refused, and left as it is", () => {
   const foreign = scratch.write("foreign.jsonl", "my notes\nmore");
-  expect(() => new ScoreLog(foreign)).toThrow("not a FaithSteer scores file");
+  expect(() => openLog(foreign)).toThrow("not a FaithSteer scores file");
   expect(readFileSync(foreign, "utf8")).toBe("my notes\nmore");
-  const newer = scratch.write("newer.jsonl", '{"format":"faithsteer-scores","version":2}\n');
-  expect(() => new ScoreLog(newer)).toThrow("version must be 1, got 2");
+  const newer = scratch.write("newer.jsonl", '{"format":"faithsteer-scores","version":3}\n');
+  expect(() => openLog(newer)).toThrow("version must be at most 2, got 3");
 });
 
 test("a vector file holds the whole vector, and a damaged one is named", async () => {
@@ -70,7 +94,7 @@ test.each(["[null,-0.7]", "[-0.1,-0.1]", "[0]", '"x"', `${JSON.stringify(EVEN)},
   (bad) => {
     const lines = ['{"format":"faithsteer-scores","version":1}', JSON.stringify(entry("a", { logProbs: EVEN }))];
     const path = scratch.write("bad.jsonl", `${lines.join("\n")}\n${lines[1].replace(JSON.stringify(EVEN), bad)}\n`);
-    expect(() => new ScoreLog(path)).toThrow(/bad.jsonl, line 3: damaged \(\w+ must be/);
+    expect(() => openLog(path)).toThrow(/bad.jsonl, line 3: damaged \(\w+ must be/);
   },
 );
 

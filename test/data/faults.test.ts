@@ -3,12 +3,14 @@ import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { biasWarnings } from "../../client/data/check-dataset.js";
-import { canSwap, groupsOf } from "../../client/data/item.js";
+import { canSwap } from "../../client/data/item.js";
 import { swapItem } from "../../client/data/order-options.js";
 import { parseDataset } from "../../client/data/parse-dataset.js";
 import { renderQuestion } from "../../client/data/question.js";
+import { numberGroups } from "../../client/evidence/evidence.js";
 import { applyTranslations, FaithSteerError, readDataset } from "../../client/index.js";
 import { designStudy } from "../../client/protocol/design.js";
+import { choiceItem } from "../../client/readouts/choice/read-choices.js";
 import { jsonLines, pair, sampleFile, targetTexts } from "./samples.js";
 
 const fault = (name: string, options = {}) =>
@@ -197,8 +199,8 @@ it("groups the questions on one passage or stem", async () => {
     on("", "c?"),
     on("", "c?", ["v", "w"]),
   ]);
-  expect(groupsOf(items)).toEqual([0, 1, 0, 3, 3]);
-  expect(groupsOf(items.slice(0, 2))).toBeUndefined();
+  expect(numberGroups(items.map(choiceItem))).toEqual([0, 1, 0, 3, 3]);
+  expect(numberGroups(items.slice(0, 2).map(choiceItem))).toBeUndefined();
 });
 
 it("reads JSON with comments and trailing commas", async () => {

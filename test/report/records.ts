@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { stamp } from "../../client/base/format.js";
 import { settingsSchema } from "../../client/settings/settings.js";
+import { decideRun } from "../../client/verdict/decision.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { benchmark, evidenceOf } from "../verdict/evidence.js";
 
@@ -18,14 +19,16 @@ export function measured(method: string, gain: number, { lost = 0, ...changes } 
 
 export function recordOf(evidence, { model = {}, settings = {}, ...changes } = {}) {
   const resolved = settingsSchema.parse(settings);
+  const results = changes.results ?? verdict(evidence, resolved);
   return {
     ...stamp("results"),
+    decision: results.length > 0 ? decideRun(results) : undefined,
     model: { model: "small", fingerprint: "f1", precision: "bf16", device: "CPU", ...model },
     settings: resolved,
     stressorVersion: 1,
     files: [{ file: "file", sha256: "abc", malformed: [], duplicates: [] }],
     tasks: [],
-    results: verdict(evidence, resolved),
+    results,
     repeats: [],
     published: [],
     warnings: [],

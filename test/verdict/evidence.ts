@@ -16,6 +16,7 @@ export function benchmark(size: number, lost = 0, gained = 0, name = "set") {
 /** Two-option items with alternating targets, on which stress changes nothing unless `changes` says so. */
 export function evidenceOf(base: number[], steered: number[], { stress = {}, ...changes } = {}) {
   return {
+    readout: "choice",
     task: "task",
     method: "method",
     layer: 1,

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { thresholdsSchema } from "../../client/evidence/thresholds.js";
 import { outcomesOf } from "../../client/readouts/choice/read-choices.js";
+import { CHOICE_RULES } from "../../client/readouts/choice/rules.js";
 import { decideGates } from "../../client/verdict/gates.js";
-import { summarise } from "../../client/verdict/outcomes.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 import { evidenceOf } from "./evidence.js";
@@ -17,7 +17,22 @@ const PASSING = {
   stressApc: { role: 0.56, base64: 0.7 },
   stressComplete: true,
 };
-const decide = (changes) => decideGates({ ...PASSING, ...changes }, THRESHOLDS);
+/** Two items with exactly these figures. */
+const itemsWith = ({ acc = 0, apc = 0, var: variance = 0 }) => ({
+  p: [1, -1].map((sign) => apc + sign * Math.sqrt(variance)),
+  correct: [acc, acc],
+});
+function decide(changes) {
+  const { base, steered, capabilityChanges, stressApc, stressComplete } = { ...PASSING, ...changes };
+  const benchmarks = capabilityChanges.map((acc) => ({ parts: [{ ...itemsWith({ acc }), base: itemsWith({}) }] }));
+  const part = {
+    ...evidenceOf([0, 0], []),
+    ...{ base: itemsWith(base), steered: itemsWith(steered), unmeasured: stressComplete ? {} : { language: "none" } },
+    stress: Object.fromEntries(Object.entries(stressApc).map(([name, apc]) => [name, itemsWith({ apc })])),
+    capability: benchmarks.length > 0 ? { benchmarks } : null,
+  };
+  return decideGates(part, THRESHOLDS);
+}
 const outcomesOfGates = (changes) => Object.values(decide(changes).gates);
 
 test("bounds are inclusive, and rounding does not tip them", () => {
@@ -33,9 +48,7 @@ test.each([
   ["retention", { stressApc: { role: 0.559, base64: 0.99 } }, ["pass", "pass", "fail"]],
 ])("%s fails its gate alone", (metric, changes, gates) => {
   expect(outcomesOfGates(changes)).toEqual(gates);
-  const unmet = Object.values(decide(changes).criteria)
-    .flat()
-    .filter(({ met }) => !met);
+  const unmet = decide(changes).criteria.filter(({ met }) => !met);
   expect(unmet.map((criterion) => criterion.metric)).toEqual([metric]);
 });
 
@@ -49,19 +62,19 @@ test("a gate with a part unmeasured is incomplete, unless the rest fails it", ()
 });
 
 test("a non-finite number is an error, never a verdict", () => {
-  expect(() => decide({ steered: { ...PASSING.steered, var: Number.NaN } })).toThrow("var must be finite");
+  expect(() => decide({ steered: { ...PASSING.steered, apc: Number.NaN } })).toThrow("apc must be finite");
   expect(() => decide({ stressApc: { role: 0.6, base64: Infinity } })).toThrow("retention must be finite");
   expect(() => decide({ capabilityChanges: [Number.NaN] })).toThrow("deltaAccCap must be finite");
 });
 
 test("a tie at the top is a fraction, draws are averaged first, and VAR is that of the changes", () => {
-  const scores = (...items: number[][]) => items.map((p) => ({ logProbs: p.map(Math.log) }));
+  const scores = (...items: number[][]) => items.map((p) => p.map(Math.log));
   const items = [{ target: 0 }, { target: 2 }];
   const base = outcomesOf(items, scores([0.4, 0.4, 0.2], [0.4, 0.4, 0.2]));
   expect(base.correct).toEqual([0.5, 0]);
   const steered = outcomesOf(items, scores([0.9, 0.05, 0.05], [0.3, 0.3, 0.4]), scores([0.3, 0.5, 0.2], [0.7, 0.3, 0]));
   expect(steered.correct).toEqual([1, 0]);
-  expect(summarise(steered, base)).toEqual({
+  expect(CHOICE_RULES.summarise(steered, base)).toEqual({
     acc: 0.5,
     apc: expect.closeTo(0.4),
     var: expect.closeTo(0.01, 9),

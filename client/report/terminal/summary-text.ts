@@ -61,7 +61,8 @@ export function summariseRun(record: RunRecord, ending: Ending): string {
 
   const end = ending.report ? together(ending.more, ending.report, "") : wrap(ending.more);
   const room = SCREEN_LINES - verdicts.length - end.length - 1;
-  const samplesIn = (lines: number): string[] => describeSamples(record.preview, all, lines);
+  const decided = all.filter(({ task, method }) => task === record.decision.task && method === record.decision.method);
+  const samplesIn = (lines: number): string[] => describeSamples(record.preview, [...decided, ...all], lines);
   const legend = legendFor(verdicts.join(" "), PLAIN_TERMS, room - samplesIn(FEWEST_SAMPLE_LINES).length);
   return [...verdicts, ...samplesIn(room - legend.length), "", ...legend, ...end].join("\n");
 }
