@@ -1,11 +1,13 @@
 import { sum } from "../base/numbers.js";
 import { partsOf } from "../readouts/parts.js";
 import { Budget, TOKENS_PER_PROMPT, tokensPerItem } from "./budget.js";
+import type { Reached } from "./measure.js";
+import { lookKey } from "./measure.js";
 // The last stage: measure, and draw more items for as long as a gate is borderline and more can settle it.
 
 import { groupBy, unique } from "../base/records.js";
 import { meanDifference } from "../evidence/estimate.js";
-import type { Evidence, Part, ReadoutName } from "../evidence/evidence.js";
+import type { Evidence, Part } from "../evidence/evidence.js";
 import { MOST_STRESSED } from "../evidence/looks.js";
 import { firstOf } from "../evidence/outcomes.js";
 import { isAboveZero, Resampler } from "../evidence/resampler.js";
@@ -22,13 +24,6 @@ import { candidatesOf, promptRow } from "./candidate.js";
 import type { Context } from "./context.js";
 import type { OnTrial } from "./measure.js";
 import { measure } from "./measure.js";
-
-/** Which look each list of items has reached. The keys are those of `lookKey`. */
-export type Reached = Map<string, number>;
-
-export function lookKey(list: "capability" | "test" | "stress", task?: string, readout?: ReadoutName): string {
-  return list === "capability" ? list : `${list} ${readout} ${task}`;
-}
 
 /** Measures the vectors at their α, and whatever else the study judges: clean, on the benchmarks and under stress. */
 export async function evaluate(

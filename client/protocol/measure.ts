@@ -1,7 +1,7 @@
 import { sum } from "../base/numbers.js";
 import { allValues, mapValues } from "../base/records.js";
 import type { Item as QuizItem } from "../data/item.js";
-import type { Evidence, Measured, Part, Subject } from "../evidence/evidence.js";
+import type { Evidence, Measured, Part, ReadoutName, Subject } from "../evidence/evidence.js";
 import { numberGroups } from "../evidence/evidence.js";
 import type { Outcomes, Paired } from "../evidence/outcomes.js";
 import { firstOf, meanScore } from "../evidence/outcomes.js";
@@ -20,8 +20,6 @@ import type { Candidate } from "./candidate.js";
 import { measureCondition } from "./conditional.js";
 import type { Context } from "./context.js";
 import { stressedItems, stressorsFor } from "./design.js";
-import type { Reached } from "./evaluate.js";
-import { lookKey } from "./evaluate.js";
 import { measureUnitDose } from "./grid.js";
 
 /**
@@ -37,6 +35,13 @@ export type PromptsId = [
 
 /** Hears of each trial whose prompts a report shows. */
 export type OnTrial = (id: PromptsId, render: () => Promise<StoredPrompt[]>) => void;
+
+/** Which look each list of items has reached. The keys are those of `lookKey`. */
+export type Reached = Map<string, number>;
+
+export function lookKey(list: "capability" | "test" | "stress", task?: string, readout?: ReadoutName): string {
+  return list === "capability" ? list : `${list} ${readout} ${task}`;
+}
 
 export interface Measuring {
   /** Default: the first look of every list. */

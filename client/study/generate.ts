@@ -4,10 +4,12 @@ import { FaithSteerError } from "../base/errors.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
+import type { Answer } from "../data/answers.js";
 import type { OpenQuestion } from "../data/text/text-data.js";
 import type { Intervention } from "../interventions/intervention.js";
 import { steer, UNSTEERED } from "../interventions/intervention.js";
 import { misfits, requireAlpha } from "../protocol/check-vector.js";
+import type { Comparison } from "../report/terminal/answers-text.js";
 import { Tokenizer } from "../scoring/prompts.js";
 import type { Written } from "../scoring/readings.js";
 import { writing } from "../scoring/readings.js";
@@ -28,14 +30,6 @@ export interface GenerateOptions extends ConnectionOptions, Partial<Sampling> {
   /** Default: the vector's. */
   positions?: Positions;
   onWarning?: (message: string) => void;
-}
-
-export type Answer = Pick<Written, "text" | "finish">;
-
-export interface Comparison extends OpenQuestion {
-  unsteered: Answer;
-  /** One for each α. */
-  steered: Answer[];
 }
 
 // Each step gives a stream one token, so a batch needs many.

@@ -1,8 +1,17 @@
 import wrapAnsi from "wrap-ansi";
 import { printable } from "../../base/printable.js";
 import { chunks } from "../../base/records.js";
-import type { Comparison } from "../../study/generate.js";
+import type { OpenQuestion } from "../../data/text/text-data.js";
+import type { Written } from "../page/written.js";
 import { table } from "./table.js";
+
+export type Answer = Pick<Written, "text" | "finish">;
+
+export interface Comparison extends OpenQuestion {
+  unsteered: Answer;
+  /** One for each α. */
+  steered: Answer[];
+}
 
 const NARROWEST_COLUMN = 28;
 const FRAME = 3;
