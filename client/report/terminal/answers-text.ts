@@ -2,7 +2,7 @@ import wrapAnsi from "wrap-ansi";
 import { printable } from "../../base/printable.js";
 import { chunks } from "../../base/records.js";
 import type { OpenQuestion } from "../../data/text/text-data.js";
-import type { Written } from "../page/written.js";
+import type { Written } from "../../scoring/readings.js";
 import { table } from "./table.js";
 
 export type Answer = Pick<Written, "text" | "finish">;
