@@ -5,7 +5,7 @@ import { surveyMachine } from "../gpu/survey.js";
 import type { Speeds } from "../models/convert/choose-precision.js";
 import { baseBuild } from "../native/builds.js";
 import { hasCompiledCpu } from "../native/compiled-cpu.js";
-import { CPU_TYPE, type Device, hasFeature, listDevices } from "../native/device-list.js";
+import { CPU_TYPE, type Device, listDevices } from "../native/device-list.js";
 import { type LlamaLibraries, loadLibraries } from "../native/llama.js";
 import { type Kernels, loadCpu } from "../native/load-cpu.js";
 import { StartupError } from "../startup-error.js";
@@ -60,7 +60,8 @@ export function openDevices(choice: DeviceChoice): OpenDevices {
     kernel: gpus.length > 0 ? gpus[0].name.replace(/\d+$/, "").toLowerCase() : (kernels?.name ?? "prebuilt"),
     ...(gpus.length > 0
       ? arithmeticOf(cards)
-      : { fastBf16: hasFeature(libraries, used[0].handle, "AVX512_BF16"), sumsInF16: false }),
+      : // The prebuilt code has no exact product of bf16 for captures, so it gets f16.
+        { fastBf16: Boolean(kernels?.hasBf16), sumsInF16: false }),
     warnings,
   };
   return { libraries, hardware, used, kernels: gpus.length > 0 ? undefined : kernels };

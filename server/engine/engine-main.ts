@@ -1,5 +1,4 @@
 // The engine's process. Decoding blocks and a native assertion is fatal, so neither may happen in the gRPC process.
-import { sumInF32OnCuda } from "../gpu/cuda-sums.js";
 import { explainMisfit } from "../gpu/explain-misfit.js";
 import type { DeviceChoice } from "../gpu/gpu-builds.js";
 import { proveGpu } from "../gpu/prove-gpu.js";
@@ -9,6 +8,7 @@ import { freeBytes } from "../native/device-list.js";
 import { StartupError } from "../startup-error.js";
 import { adoptHead } from "./adopt-head.js";
 import { answerCalls, stepMethod } from "./answer-calls.js";
+import { chooseArithmetic, roundsInputs } from "./arithmetic.js";
 import { createCpuMath } from "./cpu-math.js";
 import { type Hardware, type OpenDevices, openDevices } from "./devices.js";
 import { LlamaContext } from "./llama-context.js";
@@ -45,6 +45,7 @@ const LLVMPIPE_ROWS = 64;
 
 let devices: OpenDevices;
 let runner: StepRunner;
+let setExact: (isExact: boolean) => void;
 
 const methods = {
   survey: () => surveyMachine(true),
@@ -79,13 +80,13 @@ const methods = {
       // Room for the longest prompt, and beside it for a step of its branches and a step of other work.
       cells: context + 2 * rows,
       layerCount: facts.layerCount,
+      roundsInputs: roundsInputs(devices, facts.precision),
     };
     const math = createCpuMath(libraries, facts.width);
     const tap = new Tap(libraries, math, facts.width, facts.layerCount, rows, facts.architecture);
     const settings = { limits, threads, onNode: tap.callback, isOnGpu: hardware.gpus > 0 };
     const softmax = new Softmax(libraries, facts.vocabularySize, threads);
-    tap.widensSums = hardware.sumsInF16 && facts.precision === "f16";
-    if (tap.widensSums) sumInF32OnCuda();
+    setExact = chooseArithmetic(devices, facts.precision, tap);
     runner = new StepRunner(new LlamaContext(libraries, model, settings), tap, math, softmax, facts);
     adoptHead(runner, facts, () => traceOutputHead(libraries, tap.nodes, math, tap.lastNode));
     return { facts, context, limits, singleLogits: Boolean(runner.head) };
@@ -94,7 +95,10 @@ const methods = {
   /** Whether our kernels have computed every product and attention of the steps so far. */
   usesOnlyKernels: (): boolean => devices.kernels?.haveLeftSums() === false,
 
-  step: stepMethod((step) => runner.run(step)),
+  step: stepMethod((step) => {
+    setExact(Boolean(step.runs[0].exact));
+    return runner.run(step);
+  }),
 };
 
 answerCalls({

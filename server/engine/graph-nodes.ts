@@ -27,8 +27,7 @@ const OUTPUT_NAMES = new Map([
   ["nemotron_h_moe", "nemotron_h_block_out"],
   ["plamo2", "ffn_residual"],
 ]);
-const TYPE_F16 = 1;
-const PRECISION_F32 = 10;
+const [PRECISION_DEFAULT, PRECISION_F32] = [0, 10];
 
 /** The block number under which the tap reads the output of the final norm. */
 export const FINAL_NORM = Infinity;
@@ -48,6 +47,7 @@ export class GraphNodes {
   // llama.cpp builds each graph in the same memory, so the addresses recur.
   private readonly views = new Map<number, Int32Array>();
   private readonly switchedOff: Int32Array[] = [];
+  private readonly widened: Int32Array[] = [];
   private readonly output: { start: number; pattern: RegExp };
   private readonly copyOp: number;
   private readonly productOps: number[];
@@ -96,17 +96,20 @@ export class GraphNodes {
     this.switchedOff.push(fields);
   }
 
-  /** Makes a product of f16 weights sum in f32. A GPU would sum a large batch in f16, which rounds and can overflow. */
-  widenSum(node: number): void {
+  /** Makes a GPU compute this node in f32, if it is a product of weights of that `ggml_type`. */
+  widenProduct(node: number, type: number): void {
     const fields = this.fields(node);
     if (!this.productOps.includes(fields[OP])) return;
     const weights = (fields[SOURCES] >>> 0) + 2 ** 32 * fields[SOURCES + 1];
-    if (this.fields(weights)[TYPE] === TYPE_F16) fields[PARAMETERS] = PRECISION_F32;
+    if (this.fields(weights)[TYPE] !== type || fields[PARAMETERS] === PRECISION_F32) return;
+    fields[PARAMETERS] = PRECISION_F32;
+    this.widened.push(fields);
   }
 
-  /** Switches the nodes on again, since llama.cpp reuses a graph for the next batch of the same shape. */
+  /** Undoes both changes, since llama.cpp reuses a graph for the next batch of the same shape. */
   restore(): void {
     for (const fields of this.switchedOff.splice(0)) fields[FLAGS] |= FLAG_COMPUTE;
+    for (const fields of this.widened.splice(0)) fields[PARAMETERS] = PRECISION_DEFAULT;
   }
 
   private fields(node: number): Int32Array {

@@ -118,6 +118,8 @@ export interface Run {
   span?: Span;
   /** Asks for this block's output at each of the run's positions from `from` on. */
   keep?: { layer: number; from: number };
+  /** As in `Path`. All runs of a micro-batch agree on it. */
+  exact?: boolean;
   /** In a late step: each row's output of the entry layer, before any shift. */
   entry?: Float32Array[];
 }
@@ -161,6 +163,8 @@ export interface StepLimits extends MemoryRules {
   layerCount: number;
   /** Whether late steps have been proved on this model and device. */
   lateStart?: boolean;
+  /** Whether products round their inputs to bf16, unless a step's runs are `exact`. */
+  roundsInputs?: boolean;
   /** Whether attention skips the cells of other sequences, so that a full cache costs next to nothing. */
   skipsOtherCells?: boolean;
   /** Whether to send a step while the last one runs. A newcomer then waits one step more. */

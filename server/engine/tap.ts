@@ -40,7 +40,8 @@ export class Tap {
   readonly nodes: GraphNodes;
   /** The last node of the graph. After a step that ran to the end, it holds the logits. */
   lastNode = 0;
-  widensSums = false;
+  /** The `ggml_type` of the weights whose products a GPU must compute in f32. */
+  widenedType?: number;
   private readonly native;
   private readonly scratch: Float32Array;
   private plan: TapPlan = { layers: new Map(), rows: 0, outputs: 0 };
@@ -100,7 +101,7 @@ export class Tap {
     this.lastNode = tensor;
     // A stop ends only one device's part of the graph. The other parts would write garbage to the cache.
     if (this.skipping || this.stopped) this.nodes.switchOff(tensor);
-    else if (this.widensSums) this.nodes.widenSum(tensor);
+    else if (this.widenedType !== undefined) this.nodes.widenProduct(tensor, this.widenedType);
     return this.plan.layers.has(this.nodes.outputOf(tensor) ?? -1);
   }
 

@@ -1,4 +1,3 @@
-import koffi from "koffi";
 import type { LlamaLibraries, Pointer } from "./llama.js";
 
 export interface Device {
@@ -45,17 +44,6 @@ export function freeBytes({ base }: LlamaLibraries, { handle }: Device): number 
 export function procAddress(libraries: LlamaLibraries, device: Pointer, name: string): Pointer | null {
   const lookUp = libraries.base.func("void* ggml_backend_reg_get_proc_address(void*, const char*)");
   return lookUp(registryOf(libraries, device), name);
-}
-
-export function hasFeature(libraries: LlamaLibraries, device: Pointer, wanted: string): boolean {
-  const getFeatures = procAddress(libraries, device, "ggml_backend_get_features");
-  if (!getFeatures) return false;
-  // An array of {name, value} that ends with a null name.
-  const features = koffi.call(getFeatures, koffi.proto("void*", ["void*"]), registryOf(libraries, device));
-  for (let offset = 0; ; offset += 2 * koffi.sizeof("void*")) {
-    const name: string | null = koffi.decode(features, offset, "const char*");
-    if (name === null || name === wanted) return name === wanted;
-  }
 }
 
 function registryOf({ base }: LlamaLibraries, device: Pointer): Pointer {

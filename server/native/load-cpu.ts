@@ -9,6 +9,10 @@ import type { LlamaLibraries } from "./llama.js";
 export interface Kernels {
   /** The instructions that they use, such as "avx2". */
   name: string;
+  /** Whether they multiply bf16 with the processor's own instructions, which round the inputs to bf16. */
+  hasBf16: boolean;
+  /** Sets those instructions aside, or takes them up again. */
+  setExact(isExact: boolean): void;
   /** Whether they have left a product or an attention to ggml, whose order of sums depends on the batch. */
   haveLeftSums(): boolean;
 }
@@ -29,8 +33,11 @@ function load(libraries: LlamaLibraries): Kernels | undefined {
     return undefined;
   }
   const library = koffi.load(compiledLibrary());
+  const name: string = library.func("const char* faithsteer_kernel()")();
   return {
-    name: library.func("const char* faithsteer_kernel()")(),
+    name,
+    hasBf16: ["avx512-bf16", "amx"].includes(name),
+    setExact: library.func("void faithsteer_set_exact(bool)"),
     haveLeftSums: library.func("bool faithsteer_has_left_sums()"),
   };
 }

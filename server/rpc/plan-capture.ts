@@ -36,7 +36,7 @@ export async function planCapture(
     budget.take(field, outputs);
     const shifts = shiftsFor(checked);
     return {
-      branches: endings.map((ending): Branch => ({ ...ending, shifts })),
+      branches: endings.map((ending): Branch => ({ ...ending, shifts, exact: true })),
       respond: (result: Readings) => ({ promptIndex, decodedTokens: result.decodedTokens, ...report(result) }),
     };
   });

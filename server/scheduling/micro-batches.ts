@@ -1,13 +1,16 @@
 import type { Engine, MemoryRules, Run, Step, StepResult } from "../engine/step.js";
 
 /**
- * Runs a step as micro-batches that llama.cpp will not cut or reorder, since the tap finds rows by their place. They are
- * all sent at once, so no later step comes between them.
+ * Runs a step as micro-batches that llama.cpp will not cut or reorder, since the tap finds rows by their place. Exact
+ * runs also go apart from the others. All are sent at once, so no later step comes between them.
  */
 export async function runInMicroBatches(engine: Engine, step: Step): Promise<StepResult> {
   const { batches } = engine.limits;
-  if (!batches) return engine.run(step);
-  const groups = groupRuns(step.runs, batches);
+  const kinds = [true, false]
+    .map((exact) => [...step.runs.keys()].filter((run) => Boolean(step.runs[run].exact) === exact))
+    .filter(({ length }) => length > 0);
+  if (!batches && kinds.length === 1) return engine.run(step);
+  const groups = batches ? kinds.flatMap((indices) => groupRuns(step.runs, indices, batches)) : kinds;
   const results = await Promise.all(
     groups.map((group, index) =>
       engine.run({ ...step, edits: index === 0 ? step.edits : [], runs: group.map((run) => step.runs[run]) }),
@@ -29,8 +32,8 @@ export async function runInMicroBatches(engine: Engine, step: Step): Promise<Ste
 }
 
 /** The runs' indices, a list for each micro-batch. */
-function groupRuns(runs: Run[], batches: MemoryRules["batches"]): number[][] {
-  const order = [...runs.keys()].sort(
+function groupRuns(runs: Run[], indices: number[], batches: MemoryRules["batches"]): number[][] {
+  const order = indices.toSorted(
     (a, b) => runs[a].tokens.length - runs[b].tokens.length || runs[a].sequence - runs[b].sequence,
   );
   const follows = (run: Run, last: Run): boolean =>

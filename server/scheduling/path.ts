@@ -13,11 +13,13 @@ export interface Path {
   shifts: KeyedShift[];
   /** How many blocks are computed. The cache above them is garbage. */
   depth: number;
+  /** Whether it is decoded without the device's rounding to bf16. */
+  exact?: boolean;
 }
 
 /** How many leading positions of `wanted` can be taken from the cache cells of `held`. */
 export function sharedLength(held: Path, wanted: Path): number {
-  if (held.depth < wanted.depth) return 0;
+  if (held.depth < wanted.depth || held.exact !== wanted.exact) return 0;
   let same = 0;
   while (same < held.shifts.length && held.shifts[same].key === wanted.shifts[same]?.key) same++;
   const limit = Math.min(
@@ -41,9 +43,9 @@ export function forksOnlyAtEnd({ window }: StepLimits, length: number): boolean 
 export function trunkOf(paths: Path[], most: number, limits: StepLimits): Path | undefined {
   const forks = paths.map(({ shifts, length }) => Math.min(shifts[0]?.from ?? most, most, length - 1)).filter(Boolean);
   if (forks.length < 2) return undefined;
-  const { tokens } = paths[0];
+  const { tokens, exact } = paths[0];
   const length = forksOnlyAtEnd(limits, tokens.length) ? Math.min(...forks) : Math.max(...forks);
-  return { tokens, length, shifts: [], depth: deepest(paths) };
+  return { tokens, length, shifts: [], depth: deepest(paths), exact };
 }
 
 export function deepest(paths: Path[]): number {

@@ -100,7 +100,7 @@ export class Planner {
 
   private advance(lane: Lane, end: number): Run {
     const sequence = this.running.get(lane) as Sequence;
-    const { tokens, length, shifts } = lane.path;
+    const { tokens, length, shifts, exact } = lane.path;
     const start = sequence.decoded;
     sequence.decoded = end;
     lane.job.decodedTokens += end - start;
@@ -108,7 +108,7 @@ export class Planner {
     const span = lane.branch?.span && partOf(lane.branch.span, start, end);
     const keep = lane.keeps && { layer: lane.keeps.layer, from: lane.keeps.from };
     const entry = lane.entry?.residuals.slice(start - lane.entry.from, end - lane.entry.from);
-    return { sequence: sequence.id, start, tokens: tokens.slice(start, end), shifts, read, span, keep, entry };
+    return { sequence: sequence.id, start, tokens: tokens.slice(start, end), shifts, read, span, keep, entry, exact };
   }
 
   private choose(queues: Job[][], entryLayer?: number): Choice {

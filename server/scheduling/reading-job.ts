@@ -12,6 +12,8 @@ export interface Branch {
   read: Read;
   /** The branches of a prompt have none, or all from the same position. */
   span?: Span;
+  /** Asks for no rounding to bf16. A vector is a small difference of large residuals, which magnifies their rounding. */
+  exact?: boolean;
 }
 
 export interface Readings {
@@ -51,13 +53,14 @@ export class ReadingJob implements Job, Readings {
   }
 
   restart(): void {
-    const lanes = this.branches.flatMap(({ tokens, shifts, read, span }, index): Lane[] => {
+    const lanes = this.branches.flatMap(({ tokens, shifts, read, span, exact }, index): Lane[] => {
       if (this.readings[index]) return [];
       delete this.spans[index];
       const highest = Math.max(...read.layers, ...(span?.layers ?? []));
-      const { needsEveryBlock, layerCount } = this.limits;
+      const { needsEveryBlock, layerCount, roundsInputs } = this.limits;
       const depth = needsEveryBlock || needsLogits(read) || span?.targets.length ? layerCount : highest + 1;
-      return [{ job: this, path: { tokens, length: tokens.length, shifts, depth }, branch: { index, read, span } }];
+      const path = { tokens, length: tokens.length, shifts, depth, exact: (exact && roundsInputs) || undefined };
+      return [{ job: this, path, branch: { index, read, span } }];
     });
     if (this.resumption) {
       const { from: entry, keptLayer: layer } = this.resumption;
@@ -70,9 +73,9 @@ export class ReadingJob implements Job, Readings {
     const keeps = planEntry(lanes, this.limits);
     if (keeps) {
       // The trunk goes on to the prompt's end, so it is the unsteered branch too.
-      const { tokens, length } = paths[0];
+      const { tokens, length, exact } = paths[0];
       const branch = lanes.find(({ path }) => path.tokens === tokens && path.shifts.length === 0)?.branch;
-      this.trunk = { job: this, path: { tokens, length, shifts: [], depth: deepest(paths) }, branch, keeps };
+      this.trunk = { job: this, path: { tokens, length, shifts: [], depth: deepest(paths), exact }, branch, keeps };
     } else {
       const path = trunkOf(paths, this.branches[0].span?.from ?? Infinity, this.limits);
       this.trunk = path && { job: this, path };

@@ -37,6 +37,8 @@ export function fakeEngine(limits) {
       assert(rows > 0);
       assert(rows <= limits.rows);
       engine.rows += rows;
+      const [{ exact }] = step.runs;
+      assert(step.runs.every((run) => run.exact === exact));
       const kept = step.runs.map(() => []);
       const spans = step.runs.map(({ span }) => span && { tokens: [], sums: [], normSums: [], rows: [], products: [] });
       const outputs = step.runs.map(({ read, span }) => Math.max(read ? 1 : 0, span?.targets.length ?? 0));
@@ -59,8 +61,8 @@ export function fakeEngine(limits) {
           const attended = limits.window ? cells.slice(Math.max(0, cells.length + 1 - limits.window)) : cells;
           const valid = Math.min(step.depth, ...attended.map((cell) => cell?.depth ?? 0));
           const skipped = step.entryLayer ?? -1;
-          assert(attended.every((cell) => !(cell?.skipped > skipped)));
-          cells.push({ token, text: `${token}${active.map(({ key }) => `+${key}`)}`, depth: valid, skipped });
+          assert(attended.every((cell) => !cell || (cell.skipped <= skipped && cell.exact === exact)));
+          cells.push({ token, text: `${token}${active.map(({ key }) => `+${key}`)}`, depth: valid, skipped, exact });
           const target = span?.targets[cells.length - 1 - span.from];
           if (target !== undefined) spans[run].tokens.push(valid === limits.layerCount && `${seen()} → ${target}`);
           const unsteered = (layer) => `${layer}: ${cells.map((cell) => cell?.token)}`;

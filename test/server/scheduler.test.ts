@@ -58,6 +58,7 @@ test.for(SEEDS)("any mix of jobs reads what each would read alone, within the li
     window: fc.constantFrom(0, 0, 6, 25),
     layerCount: fc.constant(4),
     lateStart: fc.boolean(),
+    roundsInputs: fc.boolean(),
     planAhead: fc.boolean(),
   });
   const property = fc.asyncProperty(limits, fc.array(job, { minLength: 1, maxLength: 8 }), async (limits, jobs) => {
@@ -73,6 +74,7 @@ test.for(SEEDS)("any mix of jobs reads what each would read alone, within the li
           : shifts.map(([name, from]) => shift(name, prompt.length - 1 - (from % prompt.length)))
         ).sort((a, b) => a.from - b.from),
         read: kind === "capture" ? capture(size % 4) : SCORE,
+        exact: kind === "capture",
         span: kind === "continue" ? { from, layers: [], targets, alternatives: 0 } : undefined,
       }));
       const controller = new AbortController();
@@ -238,6 +240,17 @@ test("both answers of a pair share one trunk, and stop at the captured layer", a
 
   await scheduler.submit([{ tokens: prompt, shifts: [], read: SCORE }]);
   expect(engine.rows).toBe(62);
+});
+
+test.for([
+  [true, [true, undefined]],
+  [false, [undefined]],
+])("with roundsInputs %s, a capture and a score make the micro-batches %j", async ([roundsInputs, kinds]) => {
+  const engine = fakeEngine({ ...LIMITS, roundsInputs });
+  const scheduler = new Scheduler(engine);
+  const exact = { tokens: sequence(10, 0), shifts: [], read: capture(3), exact: true };
+  await Promise.all([scheduler.submit(sweep(sequence(10, 100), 1)), scheduler.submit([exact])]);
+  expect(engine.steps.map(({ runs }) => runs[0].exact)).toEqual(kinds);
 });
 
 test("different calls share a step", async () => {

@@ -10,6 +10,9 @@ extern "C" bool __real_ggml_cpu_extra_compute_forward(ggml_compute_params* call,
 /** The tap's own small graphs have no buffers. */
 static bool isOfModel(const ggml_tensor* node) { return node->src[0]->buffer; }
 
+/** The processor's bf16 products round their inputs to bf16. While this is set, those products are not used. */
+static bool isExact;
+
 #if defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
 #include <string_view>
 #include <unordered_map>
@@ -94,6 +97,7 @@ template <typename Arithmetic, typename Use> auto withVectors(const ggml_tensor*
 template <typename Use> auto withProduct(const ggml_tensor* node, Use use) {
   if (node->src[0]->type == GGML_TYPE_F32) return withVectors<Widened<float>>(node, use);
   if (node->src[0]->type == GGML_TYPE_F16) return withVectors<Widened<F16>>(node, use);
+  if (isExact) return withVectors<Widened<BF16>>(node, use);
 #ifdef __AMX_BF16__
   if (AmxProduct::isAllowed()) return use((AmxProduct*)nullptr);
 #endif
@@ -153,6 +157,8 @@ static std::atomic<bool> hasLeftSums;
 
 /** The instructions that the kernels use. They follow from the processor alone. */
 extern "C" const char* faithsteer_kernel() { return kernelName(); }
+
+extern "C" void faithsteer_set_exact(bool exact) { isExact = exact; }
 
 /** Whether ggml has computed one of a model's products or attentions. Its order of sums depends on the batch. */
 extern "C" bool faithsteer_has_left_sums() { return hasLeftSums; }
