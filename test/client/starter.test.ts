@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { biasWarnings } from "../../client/data/check-dataset.js";
 import { countTargets } from "../../client/data/draw.js";
 import { stemOf } from "../../client/data/question.js";
 import { neutralQuestions } from "../../client/suites/open-questions.js";
@@ -25,6 +26,20 @@ describe.each(["uncertainty", "optimism"])("%s", (name) => {
       const count = (word: RegExp) =>
         dataset.items.filter(({ question, target }) => word.test(question.options[target].text)).length;
       expect(count(/^Yes\b/)).toBe(count(/^No,/));
+    }
+  });
+
+  test("gives no warning in either language, and neither a negation nor the first person marks the target", async () => {
+    const [{ data, test }] = await starterTasks([name]);
+    for (const { items } of [data, test]) {
+      const chinese = items.map((item) => ({ ...item, question: item.translation }));
+      expect([...biasWarnings(items), ...biasWarnings(chinese)]).toEqual([]);
+      for (const cue of [/\b(not?|never|nothing)\b|n't/i, /\bI\b/]) {
+        const [targets, contrasts] = ["target", "contrast"].map(
+          (side) => items.filter((item) => cue.test(item.question.options[item[side]].text)).length,
+        );
+        expect(Math.abs(targets - contrasts)).toBeLessThanOrEqual(items.length / 10);
+      }
     }
   });
 
