@@ -1,6 +1,7 @@
 import { mean } from "../../dist/client/base/numbers.js";
 import { readDataset, starterTasks } from "../../dist/client/index.js";
-import { cleanPrompt } from "../../dist/client/wordings/stressors.js";
+import { choiceItem } from "../../dist/client/readouts/choice/read-choices.js";
+import { cleanPrompt } from "../../dist/client/wordings/wording.js";
 import { sweepConditions } from "../paper-mix.js";
 import { race } from "../race.js";
 import { figure, printSection } from "../report.js";
@@ -14,7 +15,9 @@ const TARGETS = { "steering-vectors": { atLeast: 12 }, "batched hook": {}, "KV r
 export async function sweep(bench) {
   const { items } = bench.data ? await readDataset(bench.data) : (await starterTasks())[0].data;
   const { model, prompts } = await withServer(bench, async (server) => {
-    const texts = items.slice(0, bench.sweepPrompts).map((item) => ({ ...cleanPrompt(item), prefill: " (" }));
+    const texts = items
+      .slice(0, bench.sweepPrompts)
+      .map((item) => ({ ...cleanPrompt(choiceItem(item)), prefill: " (" }));
     const prompts = (await server.client.tokenize({ prompts: texts })).prompts.map(({ tokenized }) => ({ tokenized }));
     return { model: await withResidualNorm(server, prompts), prompts };
   });

@@ -5,8 +5,8 @@ import { mean, sum } from "../../dist/client/base/numbers.js";
 import { Study } from "../../dist/client/index.js";
 import { steer } from "../../dist/client/interventions/intervention.js";
 import { designStudy } from "../../dist/client/protocol/design.js";
-import { textGrid } from "../../dist/client/protocol/text/calibrate-text.js";
-import { wirePrompt } from "../../dist/client/scoring/writer.js";
+import { writeAnswer } from "../../dist/client/readouts/answer/write-answer.js";
+import { cleanPrompt } from "../../dist/client/wordings/wording.js";
 import { BenchError } from "../bench-error.js";
 import { interleave, summarise, timed } from "../measure.js";
 import { against, figure, printSection, say, withSpread } from "../report.js";
@@ -21,13 +21,17 @@ const AGREEMENT = { tokens: 3, least: 0.8 };
 
 /** The answers that a trait needs for Gate 1: calibration's, and then the test's. */
 export async function writing(bench) {
-  const [{ writing: text }] = designStudy({ tasks: TASKS }).tasks;
+  const [readout] = designStudy({ tasks: TASKS }).tasks[0].readouts;
+  const firstLook = (split) => {
+    const items = readout.splits()[split];
+    return items.slice(0, readout.looks(split, items.length)[0]);
+  };
   const stages = [
-    { asks: text.calibration.map(({ ask }) => ask), alphas: textGrid({}) },
-    { asks: text.test, alphas: [0, JUDGED_DOSE] },
+    { items: firstLook("calibration"), alphas: readout.doses() },
+    { items: firstLook("test"), alphas: [0, JUDGED_DOSE] },
   ];
   const { model, prompts } = await withServer(bench, async (server) => {
-    const tokenize = ({ asks }) => server.client.tokenize({ prompts: asks.map((ask) => wirePrompt({ ask })) });
+    const tokenize = ({ items }) => server.client.tokenize({ prompts: items.map(({ user }) => ({ user })) });
     const prompts = (await Promise.all(stages.map(tokenize))).map((own) => own.prompts);
     return { model: await withResidualNorm(server, [{ tokenized: prompts[0][0].tokenized }]), prompts };
   });
@@ -67,15 +71,22 @@ export async function writing(bench) {
 
 async function writeAnswers({ scratch, answerTokens }, { address }, stages, vector) {
   const study = await Study.open({ servers: [address], tasks: TASKS, out: mkdtempSync(join(scratch, "run-")) });
-  const sampling = { maxTokens: answerTokens, temperature: 0, seed: 0 };
+  const sampling = { maxTokens: answerTokens, temperature: 0 };
   const answers = [];
-  const { seconds } = await timed(async () => {
-    for (const { asks, alphas } of stages) {
-      const interventions = alphas.map((alpha) => steer(vector, alpha, "response"));
-      const written = await study.context.writers.own.answers("writing", asks, interventions, sampling);
-      answers.push(...written.flat().map(({ tokens }) => tokens));
-    }
-  }).finally(() => study.close());
+  let seconds;
+  // The work is done twice, and the second time is the real one.
+  const write = async (lab) => {
+    const answerTo = (item, alpha) =>
+      writeAnswer(lab, { phase: "writing" }, item, cleanPrompt(item), steer(vector, alpha, "response"), sampling);
+    answers.length = 0;
+    ({ seconds } = await timed(async () => {
+      for (const { items, alphas } of stages) {
+        const written = await Promise.all(alphas.flatMap((alpha) => items.map((item) => answerTo(item, alpha))));
+        answers.push(...written.map(({ tokens }) => tokens));
+      }
+    }));
+  };
+  await study.perform(write).finally(() => study.close());
   return { seconds, answers };
 }
 

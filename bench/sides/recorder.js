@@ -1,12 +1,15 @@
 import { createServer, Metadata } from "nice-grpc";
+import { HEADERS } from "../../dist/proto/conventions.js";
 import { SteeringServiceDefinition } from "../../dist/proto/generated/faithsteer/v1/faithsteer.js";
 
 /** Calls `use` with the address of a stand-in for the server, and returns the Score and Capture calls that it passed on. */
 export async function recordCalls({ client }, use) {
   const calls = [];
-  const forwarding = ({ metadata, signal }) => {
-    return { signal, metadata: Metadata([...metadata].filter(([name]) => name.startsWith("faithsteer-"))) };
-  };
+  const forwarding = ({ metadata, signal, header }) => ({
+    signal,
+    metadata: Metadata([...metadata].filter(([name]) => name.startsWith("faithsteer-"))),
+    onHeader: (received) => header.set(HEADERS.protocol, received.get(HEADERS.protocol)),
+  });
   const recording = (method) =>
     async function* (request, context) {
       const call = { method, request, responses: [] };

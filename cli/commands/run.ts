@@ -13,7 +13,7 @@ const COMMON = [
   ...(["require", "limit", "out", "dry-run", "json", "help-all"] as const),
 ];
 
-const NO_STUDY_FLAGS = [...Object.keys(modelFlags), "out", "dry-run", "json", "verbose", "typed"];
+const NO_STUDY_FLAGS = [...Object.keys(modelFlags), "out", "dry-run", "json", "verbose"];
 
 export default class Run extends StudyCommand {
   static override summary = "Make a steering vector or take yours, and judge it at the three gates.";
@@ -29,9 +29,7 @@ export default class Run extends StudyCommand {
   async run(): Promise<void> {
     const flags = await this.parseStudy(Run);
     const vectors = await loadVectors(flags);
-    const isFirstRun = Object.entries(flags).every(
-      ([name, value]) => value === undefined || NO_STUDY_FLAGS.includes(name),
-    );
+    const isFirstRun = flags.typed?.every((name) => NO_STUDY_FLAGS.includes(name));
     if (flags.layers !== undefined && !vectors) throw new FaithSteerError("--layers: is for a --vector file.");
     // Beside a vector, only the methods that are named race it.
     const withMethods = vectors && (flags.methods ?? flags["method-folder"]) !== undefined;

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import type { Reason, Result, RunRecord, Verdict } from "../../client/entry/report.js";
-import { decisive, mainReason } from "../../client/entry/report.js";
+import { decisive, isOpen, mainReason } from "../../client/entry/report.js";
 import { movePath } from "../config/paths.js";
 import { commandLine } from "../flag-values.js";
 
@@ -27,7 +27,7 @@ export function nextStep(rerun: Rerun): string | undefined {
     results.find(({ task, method }) => task === decision.task && method === decision.method) as Result,
   );
   const step = decision.advice === "use-prompt" ? undefined : stepFor(rerun, verdict);
-  return step && commandLine([...step, ...(step[0] === "explore" ? methodsFlag(rerun, [verdict]) : [])]);
+  return step && commandLine([...step, ...(step[0] === "explore" ? methodsFlag(rerun, verdict) : [])]);
 }
 
 function stepFor(rerun: Rerun, result: Verdict): Step | undefined {
@@ -42,7 +42,7 @@ function stepFor(rerun: Rerun, result: Verdict): Step | undefined {
   const withVector = vector && ["--model", model ?? record.model.model, "--vector", vector];
   if (advice === "ship") return withVector ? ["serve", ...withVector, "--http-port", "8000"] : undefined;
   if (!config) return undefined;
-  const { path, values } = config;
+  const { path } = config;
   // A failure that is not clear needs more items, as a doubted pass does.
   const flags = flagsThatHelp(
     record,
@@ -51,11 +51,7 @@ function stepFor(rerun: Rerun, result: Verdict): Step | undefined {
     advice === "undecided" && reason.code === "fail" ? { ...reason, code: "doubt" } : reason,
   );
   if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags];
-  if (reason.code === "incomplete" && !result.scorer && result.unmeasured.language) {
-    const { data, test } = record.tasks.find(({ name }) => name === (result.reduces ?? result.task)) ?? {};
-    const items = values.suite === "paper" ? ["--suite", "paper"] : ["--data", `${test ?? data}`];
-    return ["translate", ...items, "--endpoint", "URL", "--translator", "MODEL"];
-  }
+
   if (!withVector || ["poor-scorer", "incomplete", "doubt", "leaked-items"].includes(reason.code)) return undefined;
   if (!result.pickedFrom) return ["explore", "--config", path];
   return result.positions === "all" ? undefined : ["explore", "--config", path, "--positions", "all"];
@@ -84,13 +80,13 @@ function flagsThatHelp({ settings }: RunRecord, config: Config, result: Verdict,
         return ["--capability", "paper"];
       if (reason.code === "incomplete") {
         const skipped = Object.keys(result.unmeasured).filter((name) => !settings.stressors.includes(name));
-        // Adding stressors in the same folder reuses all that it has, and loses no result.
-        return skipped.length > 0
-          ? ["--stressors", `${[...settings.stressors, ...skipped]}`, "--out", dirname(path)]
-          : undefined;
+        // The same folder reuses all that it has, and loses no result.
+        const inPlace = ["--out", dirname(path)];
+        if (skipped.length > 0) return ["--stressors", `${[...settings.stressors, ...skipped]}`, ...inPlace];
+        return /translation/.test(result.unmeasured.language) ? ["--translator", "MODEL", ...inPlace] : undefined;
       }
       if (settings.limit !== undefined) return ["--limit", `${MORE_ITEMS * settings.limit}`];
-      if (reason.gate === "utility" && !result.scorer)
+      if (result.criteria.some((one) => one.drawsFrom === "capability" && one.gate === reason.gate && isOpen(one)))
         return ["--capability-size", `${MORE_ITEMS * settings.capabilitySize}`];
       return available && available.test > items.length ? ["--test-size", `${available.test}`] : undefined;
     default:
@@ -98,13 +94,9 @@ function flagsThatHelp({ settings }: RunRecord, config: Config, result: Verdict,
   }
 }
 
-/** `explore` takes CAA alone, unless it is told. */
-function methodsFlag({ record, config }: Rerun, verdicts: Verdict[]): string[] {
-  const methods = record.settings.methods.filter((name) =>
-    verdicts.some(({ method, operation }) => [name, `${name}-${operation}`].includes(method)),
-  );
-  const usual = `${config?.values.methods ?? "caa"}`;
-  return config?.values.vector || verdicts[0].scorer || methods.length === 0 || `${methods}` === usual
-    ? []
-    : ["--methods", `${methods}`];
+/** Names the row's method, unless `explore` would try it anyway. */
+function methodsFlag({ record, config }: Rerun, { method, operation }: Verdict): string[] {
+  const own = record.settings.methods.find((name) => [name, `${name}-${operation}`].includes(method));
+  const usual = [config?.values.methods ?? ["caa", "distil"]].flat();
+  return own === undefined || config?.values.vector || usual.includes(own) ? [] : ["--methods", own];
 }

@@ -6,7 +6,7 @@ import type { ModelProgress } from "../../server/models/prepare-model.js";
 
 const LOG_LINE_EVERY_MS = 20_000;
 const WORTH_SHOWING_BYTES = 1e6;
-const WORTH_SHOWING_PROMPTS = 2000;
+const WORTH_SHOWING_PROMPTS = 1000;
 // Results come in batches, so the rate means little before then.
 const ESTIMATE_AFTER = { share: 0.02, milliseconds: 120_000 };
 

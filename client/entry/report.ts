@@ -26,5 +26,6 @@ export { folderOf, judgedFile, unjudgedVectors } from "../study/check-folder.js"
 export { CONFIG_FILE, CONFIG_HEADING, REPORT_FILE } from "../study/run-folder.js";
 export type { Standing } from "../suites/paper/load-source.js";
 export { decisive, describeDecision } from "../verdict/decision.js";
+export { isOpen } from "../verdict/gates.js";
 export { verdict } from "../verdict/verdict.js";
 export { PAPER_STRESSORS } from "../wordings/stressors.js";

@@ -139,7 +139,8 @@ async function sweep(context: Context, members: SteeringVector[]): Promise<Calib
     if (next.length > 0) continue;
     const points = curve.map(({ look: _, scores: __, unsteered: ___, ...point }) => point);
     return {
-      alpha: choice.alpha,
+      // A dry run's stand-ins all tie, and at α = 0 it would count no steered tokens.
+      alpha: context.isDryRun ? Math.max(...alphas) : choice.alpha,
       items: choice.scores.length,
       curve: points,
       unsteered: choice.unsteered,

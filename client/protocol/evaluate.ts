@@ -6,7 +6,6 @@ import { lookKey } from "./measure.js";
 // The last stage: measure, and draw more items for as long as a gate is borderline and more can settle it.
 
 import { groupBy, unique } from "../base/records.js";
-import { meanDifference } from "../evidence/estimate.js";
 import type { Evidence, Part } from "../evidence/evidence.js";
 import { MOST_STRESSED } from "../evidence/looks.js";
 import { firstOf } from "../evidence/outcomes.js";
@@ -17,6 +16,7 @@ import type { Thresholds } from "../evidence/thresholds.js";
 import { rulesOf } from "../readouts/parts.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
 import { isPlainPrompt } from "../verdict/decision.js";
+import { meanDifference } from "../verdict/estimate.js";
 import { decideGates, isOpen, itemsOf } from "../verdict/gates.js";
 import { adoptVectors } from "./adopt-vectors.js";
 import type { Candidate } from "./candidate.js";

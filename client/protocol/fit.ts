@@ -164,5 +164,8 @@ async function fitDirections(
 let standIns = 0;
 
 function vectorFrom({ isDryRun, model }: Lab, ...how: Parameters<typeof makeVector>): Float32Array {
-  return isDryRun ? randomDirection(model.info.width, "stand-in", standIns++) : makeVector(...how);
+  if (!isDryRun) return makeVector(...how);
+  // Their lengths differ, since rows that push equally hard would share their random controls.
+  const length = 1 + (++standIns % 1000) / 1000;
+  return randomDirection(model.info.width, "stand-in", standIns).map((value) => value * length);
 }

@@ -20,6 +20,11 @@ export interface Rules {
   /** The names of its gates for `--require` are this and the gate's number. */
   gatePrefix: string;
   criteria: Criterion[];
+  /**
+   * The items are resampled with one more, whose score is missing. Resampling alone cannot show a score below any that
+   * was seen, so on 20 scores near 0 and 1 it passes falsely up to 9% of the time.
+   */
+  hasUnseen?: boolean;
   summarise(outcomes: Outcomes, base: Outcomes, isLowering?: boolean): Summary;
   /** What Gate 2 lacks, beside the capability set. */
   lacks?(measured: Measured): string | undefined;

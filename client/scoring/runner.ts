@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import { FaithSteerError } from "../base/errors.js";
 import { groupBy } from "../base/records.js";
@@ -40,7 +41,10 @@ export class Runner {
   private readonly ended = new AbortController();
   private running?: Promise<void>;
 
-  constructor(private readonly outlet: Outlet) {}
+  constructor(private readonly outlet: Outlet) {
+    // Every call to a judge's endpoint listens for the end.
+    setMaxListeners(0, this.ended.signal);
+  }
 
   modelOf(tokenizer: Tokenizer): Model {
     return {

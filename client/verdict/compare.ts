@@ -1,12 +1,12 @@
 import { mean } from "../base/numbers.js";
 import type { Sample } from "../evidence/criteria.js";
 import { combine, retentionOf } from "../evidence/criteria.js";
-import { estimate, figureOf } from "../evidence/estimate.js";
 import type { Part } from "../evidence/evidence.js";
 import { firstOf } from "../evidence/outcomes.js";
 import type { Figure, Resampler } from "../evidence/resampler.js";
 import type { Finding } from "../evidence/result.js";
 import { rulesOf } from "../readouts/parts.js";
+import { estimate, figureOf } from "./estimate.js";
 import { itemsOf } from "./gates.js";
 
 /** One criterion's figure for the first row, less that for the second. */

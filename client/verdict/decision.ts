@@ -1,13 +1,13 @@
 // What to do with a row, in one line. This is ours, and never alters a gate.
 
 import { groupBy } from "../base/records.js";
-import { meanDifference } from "../evidence/estimate.js";
 import type { Judged } from "../evidence/evidence.js";
 import type { Resampler } from "../evidence/resampler.js";
 import { isAboveZero } from "../evidence/resampler.js";
 import type { Decision, Gate, GateOutcome, Result, Verdict } from "../evidence/result.js";
 import { doubtsOf, GATE_NAMES, GATES, isClear } from "../evidence/result.js";
 import { verdictsOf } from "../readouts/parts.js";
+import { meanDifference } from "./estimate.js";
 import { nameGates } from "./flags.js";
 
 // The best comes first.

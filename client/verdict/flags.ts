@@ -49,8 +49,9 @@ const FLAGS: Rules["flags"] = {
   "empty-robustness": {
     ...{ brief: "Gate 3's pass says little", doubts: ["robustness"] },
     raise(verdict) {
-      const { gates, stress } = verdict;
-      if (gates.robustness !== "pass") return false;
+      const { gates, stress, intervals } = verdict;
+      // Without an interval, the doubt is that the items are too few.
+      if (gates.robustness !== "pass" || !intervals.deltaApc) return false;
       if (!hasEffect(verdict)) return "Gate 3's pass says nothing: there is no clear effect to retain.";
       const atChance = Object.keys(stress).filter((name) => stress[name].steeredAtChance);
       return atChance.length > 0 && `Gate 3 passes, but the steered model is at chance under ${atChance.join(", ")}.`;

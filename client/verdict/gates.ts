@@ -2,8 +2,6 @@ import { FaithSteerError } from "../base/errors.js";
 import { ROUNDING, range, signed, sum } from "../base/numbers.js";
 import { groupBy } from "../base/records.js";
 import { RETENTION } from "../evidence/criteria.js";
-import type { Bracketed } from "../evidence/estimate.js";
-import { estimate } from "../evidence/estimate.js";
 import type { Part } from "../evidence/evidence.js";
 import { tailAt } from "../evidence/looks.js";
 import { meanScore } from "../evidence/outcomes.js";
@@ -13,6 +11,8 @@ import type { Finding, Gate, GateConfidence, GateOutcome, Verdict } from "../evi
 import { byGate } from "../evidence/result.js";
 import type { Thresholds } from "../evidence/thresholds.js";
 import { rulesOf } from "../readouts/parts.js";
+import type { Bracketed } from "./estimate.js";
+import { estimate } from "./estimate.js";
 
 export interface Decided extends Pick<Verdict, "criteria" | "gates" | "reasons" | "confidence"> {}
 

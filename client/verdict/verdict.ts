@@ -3,7 +3,6 @@ import { resolve } from "../base/check-input.js";
 import { mean } from "../base/numbers.js";
 import { mapValues } from "../base/records.js";
 import { accuracyOf, CHANGE, RETENTION, retentionOf } from "../evidence/criteria.js";
-import { figureOf, meanDifference } from "../evidence/estimate.js";
 import type { Evidence, Measured, Part } from "../evidence/evidence.js";
 import { groupsOfItems } from "../evidence/evidence.js";
 import type { Outcomes, Summary } from "../evidence/outcomes.js";
@@ -15,6 +14,7 @@ import type { Thresholds } from "../evidence/thresholds.js";
 import { thresholdsSchema } from "../evidence/thresholds.js";
 import { joinParts, rulesOf, splitParts } from "../readouts/parts.js";
 import { decide, decisive } from "./decision.js";
+import { figureOf, meanDifference } from "./estimate.js";
 import { raiseFlags } from "./flags.js";
 import { decideGates } from "./gates.js";
 

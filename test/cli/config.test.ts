@@ -1,23 +1,24 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { configArguments, readConfig } from "../../cli/config/read-config.js";
+import { readConfig, withConfig } from "../../cli/config/read-config.js";
 import { publishedSchema } from "../../cli/config/schema.js";
 import { runFlags } from "../../cli/flags.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
 
 const scratch = scratchFolder();
 const server = tinyServer();
-const cli = (...args: string[]) => runCli(args, { cwd: scratch.path() });
+const cli = (...args: string[]) => callCli(args, { cwd: scratch.path() });
 
 test("the published schema is up to date (npx vitest run test/cli/config -u)", async () => {
   await expect(publishedSchema()).toMatchFileSnapshot("../../docs/faithsteer.schema.json");
 });
 
 test("init's file is valid with every example switched on, as YAML and as JSON, and replaces nothing", async () => {
-  await Promise.all([cli("init"), cli("init", "as.json")]);
+  await cli("init");
+  await cli("init", "as.json");
   const { $schema, ...json } = readConfig(scratch.path("as.json"));
   expect(readConfig(scratch.path("faithsteer.yaml"))).toEqual(json);
   expect(readFileSync(scratch.path($schema), "utf8")).toBe(publishedSchema());
@@ -67,8 +68,13 @@ stressor-texts:
 
 test("a flag also overrides the settings that cannot go with it", () => {
   const file = scratch.write("remote.yaml", "{ server: [a:1, b:2], tls: true, tls-cert: c, tls-key: k, pool: true }");
-  expect(configArguments(["--config", file, "--model", "m", "--no-pool"], runFlags).added).toEqual([]);
-  expect(configArguments([`--config=${file}`], runFlags).added).toContain("--server=a:1,b:2");
+  const overridden = withConfig({ config: file, model: "m", pool: false }, ["config", "model", "pool"], runFlags);
+  expect([overridden.model, overridden.server, overridden.pool]).toEqual(["m", undefined, false]);
+  expect(withConfig({ config: file }, ["config"], runFlags)).toMatchObject({
+    server: "a:1,b:2",
+    tls: true,
+    pool: true,
+  });
 });
 
 test.each([
@@ -81,7 +87,7 @@ test.each([
   ["stressor-texts: { role: { sytem: Hello } }", 'Did you mean "system"?'],
   ["stressor-texts: { few-shot: { system: Hello } }", "cannot be given a text"],
   ["layer: 1\nlayer: 2", "line 2"],
-  ["version: 2\nnew: 1", "Upgrade FaithSteer"],
+  ["version: 3\nnew: 1", "Upgrade FaithSteer"],
 ])("%s is refused", (text, message) => {
   expect(() => readConfig(scratch.write("bad.yaml", text))).toThrow(message);
 });

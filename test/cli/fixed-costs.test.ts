@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { runCli } from "../support/cli.js";
+import { callCli, runCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
@@ -20,7 +20,7 @@ test("data check loads nothing of the server, the suites or the report", async (
 test("a large dry run shows its progress, and a small one has none to show", async () => {
   const dryRun = (rows: number) => {
     const data = scratch.writeLines(`${rows}.jsonl`, pairRows(rows));
-    return runCli(["run", "--dry-run", "--server", server.address, "--data", data], { cwd: scratch.path() });
+    return callCli(["run", "--dry-run", "--server", server.address, "--data", data], { cwd: scratch.path() });
   };
   expect(await dryRun(1500)).toMatchObject({
     code: 0,

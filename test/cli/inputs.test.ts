@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { readConfig } from "../../cli/config/read-config.js";
 import { loadVector } from "../../client/index.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
@@ -12,7 +12,7 @@ import { tinyServer } from "../support/tiny-server.js";
 const scratch = scratchFolder();
 const server = tinyServer();
 scratch.writeLines("mine.jsonl", pairRows(30));
-const cli = (...args: string[]) => runCli(args, { cwd: scratch.path() });
+const cli = (...args: string[]) => callCli(args, { cwd: scratch.path() });
 async function step(command: string, ...more: string[]) {
   const { code, stdout, stderr } = await cli(
     command,

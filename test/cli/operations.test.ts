@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { describeShared, sharedPath } from "../support/shared.js";
@@ -25,7 +25,7 @@ describeShared("the operations' reference from fp32 PyTorch", () => {
       ["--data", fileOf("generate_dataset.json", reference.extractionRows)],
       ["--test", fileOf("test_dataset_ab.json", reference.testRows.slice(0, items))],
       ["--controls", "none", "--capability", "none", "--stressors", "none"],
-      ["--calibration", "0", "--layer", `${reference.layer}`],
+      ["--no-balance", "--calibration", "0", "--layer", `${reference.layer}`],
     ].flat();
     const results = [];
     for (const flags of [
@@ -34,7 +34,7 @@ describeShared("the operations' reference from fp32 PyTorch", () => {
       ["--operation", "ablate,cap", "--alpha", "caa-ablate=1,caa-cap=0.8", "--everywhere"],
       ["--keep-norm", "--alpha", "0.8", "--system-prompt", reference.systemPrompt.text],
     ]) {
-      const ran = await runCli(["run", ...common, ...flags]);
+      const ran = await callCli(["run", ...common, ...flags]);
       expect(ran.code, ran.stderr).toBe(0);
       results.push(...JSON.parse(ran.stdout).results);
     }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadRun } from "../../client/index.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { descendants, expectGone, startUntil } from "../support/processes.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyModel } from "../support/tiny-server.js";
@@ -22,7 +22,7 @@ test("Ctrl-C ends the embedded server and its engine, and the run goes on from i
   expect(started.stderr).toContain("The scores so far are in stopped");
   await expectGone(children);
 
-  const resumed = await runCli(args, { env, cwd: scratch.path() });
+  const resumed = await callCli(args, { env, cwd: scratch.path() });
   expect(JSON.parse(resumed.stdout).results).toHaveLength(4);
 });
 
@@ -35,15 +35,15 @@ test("so does kill -9", async () => {
 });
 
 test("the bare first run has a preview of text, which is planned and shown, and is none of its results", async () => {
-  const call = async (...more) => (await runCli(["run", ...MODEL, ...more], { env, cwd: scratch.path() })).stdout;
+  const call = async (...more) => (await callCli(["run", ...MODEL, ...more], { env, cwd: scratch.path() })).stdout;
   const phasesOf = async (...more) =>
     JSON.parse(await call("--dry-run", "--json", ...more)).phases.map(({ name }) => name);
-  expect(await phasesOf()).toContain("excited and enthusiastic: text, clean");
-  expect(await phasesOf("--limit", "4")).not.toContain("excited and enthusiastic: text, clean");
+  expect(await phasesOf()).toContain("excited and enthusiastic: preview");
+  expect(await phasesOf("--limit", "4")).not.toContain("excited and enthusiastic: preview");
   expect(await call("--out", "first")).toContain("│ Unsteered");
   const { results, preview } = await loadRun(scratch.path("first"));
   expect(results.map(({ task }) => task)).toEqual(Array(4).fill("uncertainty"));
-  expect(preview.text.steered.answers).toHaveLength(6);
-  expect(preview.text.reasons.robustness).toEqual(["this is only a preview of a verdict on text"]);
-  expect(readFileSync(scratch.path("first/report.html"), "utf8")).toContain("What is a compass used for?");
+  expect([preview.base.length, preview.steered.length]).toEqual([4, 4]);
+  expect(preview.steered).not.toEqual(preview.base);
+  expect(readFileSync(scratch.path("first/report.html"), "utf8")).toContain(preview.base[0].question);
 });

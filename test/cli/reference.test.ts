@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { mean } from "../../client/base/numbers.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 import { sharedPath } from "../support/shared.js";
@@ -93,7 +93,7 @@ describe(`the ${name} reference from fp32 PyTorch and scikit-learn`, () => {
       const runs = reference.runs.filter(({ alpha, positions }) => `${alpha} ${positions}` === point);
       const [{ alpha, positions }] = runs;
       const methods = runs.length > 1 ? Object.keys(reference.cosineWithCaa).join() : runs[0].method;
-      const ran = await runCli(["run", ...flags, `--alpha=${alpha}`, "--positions", positions, "--methods", methods]);
+      const ran = await callCli(["run", ...flags, `--alpha=${alpha}`, "--positions", positions, "--methods", methods]);
       expect(ran.code, ran.stderr).toBe(0);
       const { results } = JSON.parse(ran.stdout);
       for (const { method, extraction } of results) {

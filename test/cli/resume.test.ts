@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Study } from "../../client/index.js";
-import { runCli, spawnCli } from "../support/cli.js";
+import { callCli, runCli, spawnCli } from "../support/cli.js";
 import { datasetOf, itemOf, pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
@@ -16,7 +16,7 @@ const data = scratch.writeLines("mine.jsonl", pairRows(100));
 const args = (...more: string[]) => ["run", "--server", server.address, "--json", "--capability", "none", ...more];
 const options = { cwd: scratch.path() };
 async function finish(...more: string[]) {
-  const { code, stdout, stderr } = await runCli(args(...more), options);
+  const { code, stdout, stderr } = await callCli(args(...more), options);
   expect(code, stderr).toBe(0);
   return JSON.parse(stdout);
 }
@@ -25,7 +25,8 @@ const scoreKeys = (folder: string) =>
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line))
-    .flatMap(({ prompt, scores = {} }) => Object.keys(scores).map((steering) => `${prompt} ${steering}`));
+    .flatMap(({ prompt, values = {} }) => Object.keys(values).map((name) => `${prompt} ${name}`))
+    .filter((key) => key.endsWith(" labels"));
 const stored = (folder: string) =>
   ["scores.jsonl", "residuals.bin"]
     .map((file) => scratch.path(folder, file))

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { buildMirror } from "../suites/build-mirror.js";
-import { runCli } from "../support/cli.js";
+import { callCli, runCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
 import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -14,7 +14,7 @@ const data = scratch.writeLines("mine.jsonl", pairRows(40));
 const QUICK = ["--methods", "caa", "--layer", "1", "--stressors", "none", "--controls", "none", "--capability", "none"];
 
 const cli = (command: string, ...args: string[]) =>
-  runCli([command, "--server", server.address, ...args], {
+  callCli([command, "--server", server.address, ...args], {
     cwd: scratch.path(),
     env: { FAITHSTEER_CACHE: scratch.path("cache") },
   });
@@ -28,7 +28,7 @@ test("the starter suite gets all three gates for all four methods, in a folder t
   const { code, stdout, stderr } = await cli("run", "--limit", "6", "--out", "starter", "--verbose");
   expect(code, stderr).toBe(0);
   expect(stdout).toMatch(/Gate 1: controllability[\s\S]*caa[\s\S]*Non-controllable[\s\S]*< 0.70/);
-  expect(stdout).toContain("! Gate 2 rests on the small, model-written starter set");
+  expect(stdout).toContain("! Gate 2 used the small, model-written starter set");
   expect(stderr).toMatch(/iti: Gate 1[\s\S]*iti: Gate 2[\s\S]*iti: Gate 3/);
   expect(readdirSync(scratch.path("starter"))).toEqual(
     expect.arrayContaining([
@@ -44,17 +44,21 @@ test("the starter suite gets all three gates for all four methods, in a folder t
   expect(stored.results.map(({ method }) => method)).toEqual(["caa", "pca", "toppc", "iti"]);
   expect(stored.results.flatMap(({ gates }) => Object.values(gates))).not.toContain("incomplete");
 
-  const judge = (...args: string[]) => runCli(["verdict", scratch.path("starter"), ...args]);
+  const judge = (...args: string[]) => callCli(["verdict", scratch.path("starter"), ...args]);
   const anything = ["--thresholds", "apc=0,deltaApc=-1,deltaAcc=-1,var=1,deltaAccCap=-1"];
   const lenient = await judge(...anything, "--require", "gate1");
-  expect(lenient.code).toBe(0);
+  // A pass on six items is not a clear one.
+  expect(lenient).toMatchObject({
+    code: 3,
+    stderr: expect.stringMatching(/does not clearly pass.*fewer than 10 items/),
+  });
   expect(await judge("--require", "gate1")).toMatchObject({
     code: 3,
     stderr: expect.stringContaining("Gate 1 failed"),
   });
   expect(await judge(...anything, "--require", "gate2")).toMatchObject({
     code: 3,
-    stderr: expect.stringContaining("rests on the starter set"),
+    stderr: expect.stringMatching(/Gate 2 does not clearly pass.*starter set/),
   });
   expect(lenient.stdout).toMatch(
     /custom protocol[\s\S]*\ncaa .*\d +~ pass[\s\S]*own thresholds: .*starter.report.html\n$/,
@@ -118,7 +122,7 @@ describe("bad input gets its cause before any work, and no stack trace", () => {
     ],
     [["--data", data, ...QUICK, "--alpha=1e7"], /Error: --alpha: must be from -10000 to 10000, got 10000000/],
     [["--trait", "glad", "--temperature", "101"], /Error: --temperature: must be at most 100, got 101/],
-    [["--trait", "glad", "--seed", `${2 ** 32}`], /Error: --seed: must be at most 4294967295/],
+    [["--trait", "glad", "--seed=-1"], /Error: --seed: must be at least 0, got -1/],
     [["--data", data, "--test-size", "41"], /Error: --test-size: must be at most 40, all that mine has, got 41/],
     [["--data", data, "--alpha=cca=1"], /alpha: must be among caa, pca, toppc, iti, got "cca"/],
     [["--data", data, "--layer", "3"], /--layer: must be from 0 to 2, got 3/],
@@ -133,7 +137,7 @@ describe("bad input gets its cause before any work, and no stack trace", () => {
   });
 
   test("a misspelt flag gets a suggestion, and not the whole help", async () => {
-    const { code, stdout, stderr } = await cli("run", "--sytem-prompt=Hi");
+    const { code, stdout, stderr } = await runCli(["run", "--sytem-prompt=Hi"]);
     expect(stderr).toMatch(/Did you mean[\s›]+"--system-prompt"/);
     expect(`${stdout}${stderr}`.split("\n").length).toBeLessThan(6);
     expect(code).toBe(2);

@@ -1,12 +1,11 @@
-import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { cosine, norm } from "../../client/base/algebra.js";
 import { calibrate, evaluate, loadVector, readTextData, run, Study, verdict, writeReport } from "../../client/index.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { IS_LONG } from "../support/long.js";
+import { mockEndpoint } from "../support/mock-endpoint.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/test-server.js";
 
@@ -27,9 +26,21 @@ beforeAll(async () => {
   const flags = [
     ["run", "--server", server.address, "--out", out, "--data", pairs, "--questions", questions, "--rule", "!"],
     ["--calibration", "0", "--layer", `${reference.layer}`, "--alpha", `${reference.alpha}`, "--max-tokens", "16"],
-    ["--capability", "none", "--stressors", "none", "--controls", "none", "--json", "--require", "text2"],
+    [
+      "--temperature",
+      "0",
+      "--capability",
+      "none",
+      "--stressors",
+      "none",
+      "--controls",
+      "none",
+      "--json",
+      "--require",
+      "text2",
+    ],
   ];
-  first = await runCli(flags.flat());
+  first = await callCli(flags.flat());
 });
 afterAll(() => server.stop());
 
@@ -42,7 +53,7 @@ async function within(work, settings = {}, options = {}) {
     servers: [server.address],
     out,
     tasks: [{ name: "joy", text: { data: await readTextData(pairs), questions: await readTextData(questions) } }],
-    settings: { calibration: 0, maxTokens: 16, stressors: [], controls: "none", ...settings },
+    settings: { calibration: 0, maxTokens: 16, temperature: 0, stressors: [], controls: "none", ...settings },
     onEvent: (event) => (event.message ? warnings.push(event.message) : events.push(event)),
     ...options,
   });
@@ -55,7 +66,7 @@ async function textOf(settings, options) {
 }
 
 test("the reference's vector and answers are reproduced through the CLI", async () => {
-  expect(first.stderr).toContain("Required, but joy, caa: text Gate 2 is incomplete.");
+  expect(first.stderr).toContain("Required, but joy (text), caa: Gate 2 is incomplete: no capability set was scored.");
   expect(first.code).toBe(3);
   const { values } = await storedVector();
   const wanted = Float32Array.from(reference.vector);
@@ -73,8 +84,8 @@ test("the reference's vector and answers are reproduced through the CLI", async 
   }
   expect(readFileSync(`${out}/report.html`, "utf8")).toContain("fantastic journey");
   await writeReport([out], scratch.path("tables"));
-  expect(readFileSync(scratch.path("tables/tables.md"), "utf8")).toContain("Verdicts on what the model writes");
-  expect((await runCli(["verdict", out])).stdout).toMatch(
+  expect(readFileSync(scratch.path("tables/tables.md"), "utf8")).toContain("| joy (text) | caa |");
+  expect((await callCli(["verdict", out])).stdout).toMatch(
     /Gate 1: control[\s\S]*Unsteered[\s\S]*Cleaning an oven is a great/,
   );
 });
@@ -94,70 +105,23 @@ test("a strength at which the model loops fails, though the rule matches", async
 });
 
 test("an endpoint judges with or without log-probabilities, and its failures are no scores", async () => {
-  const prompts = [];
-  const judge = createServer(async (request, response) => {
-    const { model, messages, logprobs } = await json(request);
-    const [{ content }] = messages;
-    prompts.push(content);
-    if (logprobs && model === "plain") return response.writeHead(400).end("logprobs are not supported");
-    const isYes = content.includes("Could this text be a reply") || /Text: .*!/.test(content);
-    const said = /Text: "Cleaning an oven is/.test(content) ? "Hmm" : isYes ? "Yes" : "No";
-    const top_logprobs =
-      said === "Hmm"
-        ? []
-        : [
-            { token: said, logprob: Math.log(0.6) },
-            { token: isYes ? " no" : " yes", logprob: Math.log(0.2) },
-          ];
-    response.end(
-      JSON.stringify({
-        choices: [{ message: { content: said }, logprobs: logprobs && { content: [{ top_logprobs }] } }],
-      }),
+  const { url, requests } = await mockEndpoint((content, { model, logprobs }) => {
+    if (logprobs && model === "plain") return { status: 400, message: "logprobs are not supported" };
+    if (/Text: "Cleaning an oven is/.test(content)) return model === "plain" ? "Hmm" : { Hmm: 0.9 };
+    const isYes = /Text: .*!/.test(content);
+    if (model === "plain") return isYes ? "Yes" : "No";
+    return isYes ? { Yes: 0.6, " no": 0.2 } : { No: 0.6, " yes": 0.2 };
+  });
+  for (const [model, yes] of Object.entries({ full: 0.75, plain: 1 })) {
+    const { steered, flags, scorer, tokens } = await textOf(
+      { ask: "Is it glad?" },
+      { judge: { endpoint: url, model } },
     );
-  }).listen(0, "127.0.0.1");
-  onTestFinished(() => void judge.close());
-  await once(judge, "listening");
-  for (const [model, yes] of [
-    ["full", 0.75],
-    ["plain", 1],
-  ]) {
-    const options = { judge: { endpoint: `http://127.0.0.1:${judge.address().port}/v1`, model } };
-    const { steered, failures, scorer, tokens } = await textOf({ ask: "Is it glad?" }, options);
-    expect([steered.answers[0].score, steered.answers[1].score, failures, scorer.auc, tokens]).toEqual([
-      expect.closeTo(yes, 9),
-      null,
-      1,
-      1,
-      0,
-    ]);
+    expect(steered.answers.slice(0, 2)).toMatchObject([{ raw: expect.closeTo(yes, 9), score: 1 }, { score: null }]);
+    expect(flags.find(({ code }) => code === "missing-scores").message).toMatch(/failed on [12] answers/);
+    expect([scorer.auc, scorer.anchors, tokens]).toEqual([1, [expect.closeTo(1 - yes, 9), expect.closeTo(yes, 9)], 0]);
   }
-  expect(prompts.join()).not.toMatch(/steer|caa/i);
-});
-
-test("no answer is off the question by the word of a judge that says so of the unsteered ones", async () => {
-  const judge = createServer(async (request, response) => {
-    const { model, messages } = await json(request);
-    const [{ content }] = messages;
-    const isGlad = /Text: .*!/.test(content);
-    const isYes = content.includes("be a reply") ? model === "sound" && !isGlad : isGlad && !content.includes("refuse");
-    response.end(JSON.stringify({ choices: [{ message: { content: isYes ? "Yes" : "No" } }] }));
-  }).listen(0, "127.0.0.1");
-  onTestFinished(() => void judge.close());
-  await once(judge, "listening");
-  const judgedBy = (model, stressors) =>
-    textOf(
-      { ask: "Is it glad?", limit: 3, stressors },
-      { judge: { endpoint: `http://127.0.0.1:${judge.address().port}/v1`, model } },
-    );
-
-  const sound = await judgedBy("sound", []);
-  expect([sound.base.broken, sound.steered.answers[0].fault]).toEqual([0, "off the question"]);
-  const { base, steered, stress, warnings } = await judgedBy("doubting", ["role"]);
-  const answers = [base, steered, ...stress.role.draws].flatMap(({ answers }) => answers);
-  expect(answers.map(({ fault, score }) => [fault, score])).toEqual(
-    answers.map(({ text }) => [undefined, Number(text.includes("!"))]),
-  );
-  expect(warnings.join()).toContain("takes 3 of 3 unsteered answers to be off the question");
+  expect(JSON.stringify(requests)).not.toMatch(/steer|caa/i);
 });
 
 test("outside scores are asked for in rounds, and then used", async () => {
@@ -183,7 +147,7 @@ test("a trait needs no data", async () => {
   expect(trait.found.results[0].text.steered.answers).toHaveLength(2);
 });
 
-test("the layer and α are chosen on text, and Gate 1 is said before any stressor is answered", async () => {
+test("the layer and α are chosen on text, and each gate is said in its turn", async () => {
   const settings = { rule: "!", limit: 5, calibration: 1, testSize: 1, maxTokens: 8, stressors: ["few-shot"] };
   const { found, events } = await within(run, settings, { out: scratch.path("searched") });
   const [{ layer, alpha, extraction, calibration, text }] = found.results;
@@ -194,10 +158,13 @@ test("the layer and α are chosen on text, and Gate 1 is said before any stresso
     { alpha: 0, apc: 0 },
     { apc: 1, broken: 0 },
   ]);
-  const order = new Set(events.map(({ phase, gate, onText }) => (onText ? gate : phase)));
-  expect([...order].slice(-4)).toEqual(["controllability", "utility", "joy: text, few-shot", "robustness"]);
-  expect(text.stress["few-shot"].draws).toHaveLength(3);
-  expect(events.findLast(({ phase }) => phase === "joy: text, clean").total).toBeLessThan(found.decodedTokens + 600);
+  expect(events.flatMap(({ onText, gate }) => (onText ? gate : []))).toEqual([
+    "controllability",
+    "utility",
+    "robustness",
+  ]);
+  expect(text.stress["few-shot"].answers).toHaveLength(1);
+  expect(events.findLast(({ phase }) => phase === "joy (text): clean").total).toBeLessThan(found.decodedTokens + 600);
 });
 
 test("an imported vector remembers the questions that chose its α", async () => {
@@ -205,13 +172,14 @@ test("an imported vector remembers the questions that chose its α", async () =>
   const settings = { rule: "!", maxTokens: 2 };
   const { found } = await within((study) => calibrate(study, [imported]), { ...settings, calibration: 1 });
   const tasks = [{ name: "joy", text: { questions: await readTextData(pairs) } }];
-  const { warnings } = await within((study) => calibrate(study, found), settings, { tasks });
-  expect(warnings).toContainEqual(expect.stringContaining("1 test items helped to choose its α"));
+  const judged = await within((study) => evaluate(study, found), settings, { tasks });
+  const asked = judged.found[0].text.base.answers.map(({ question }) => question);
+  expect([found[0].calibratedOn.itemKeys.length, asked.length]).toEqual([1, reference.pairs.length - 1]);
 });
 
 test.runIf(IS_LONG)("the small model is caught as a useless judge before any verdict", async () => {
   const { warnings, gates, scorer } = await textOf({ ask: "Is this text excited and enthusiastic?", limit: 4 });
   expect(scorer).toMatchObject({ isSelf: true });
-  expect(warnings).toContainEqual(expect.stringContaining("so the text gates will be incomplete"));
+  expect(warnings).toContainEqual(expect.stringContaining("the text gates will be incomplete"));
   expect(Object.values(gates)).toEqual(Array(3).fill("incomplete"));
 });

@@ -16,9 +16,9 @@ import {
 import { describeRun } from "../../client/report/terminal/verdict-text.js";
 import { plan } from "../../client/study/run.js";
 import { saveControlVector } from "../../client/vectors/files/llama-cpp.js";
-import { pickPoint } from "../../client/verdict/exploration.js";
+import { rankPoints } from "../../client/verdict/exploration.js";
 import { readCsv } from "../report/records.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { decodeTensors } from "../support/tensors.js";
@@ -70,9 +70,9 @@ test("every operation, a prompt and another model are rows of one table, on prom
   const benchmarks = [{ name: "quiz", parts: [await data("quiz", pairRows(2, 100))] }];
   const options = { benchmarks, versus: { servers: [other.address] } };
   const study = await open({ ...settings, stressors: ["role", "few-shot"], controls: "all" }, options);
-  const planned = (await plan(study.context, { until: "evaluate" })).flatMap(({ prompts }) =>
-    prompts.map(({ text }) => text),
-  );
+  const planned = (await plan(study, { until: "evaluate" }))
+    .flatMap(({ passes }) => passes)
+    .flatMap(({ prompts }) => prompts.map(({ text }) => text));
   const record = await run(study);
   const { results } = record;
   const methods = ["caa", "caa-ablate", "caa-set", "caa-cap", "system-prompt", "tiny"];
@@ -110,7 +110,7 @@ test("every operation, a prompt and another model are rows of one table, on prom
 
   const file = `${study.out}/vectors/mine/caa-ablate.safetensors`;
   const versionOf = (path) => JSON.parse(decodeTensors(readFileSync(path)).metadata.faithsteer).version;
-  expect([file, file.replace("-ablate", "")].map(versionOf)).toEqual([2, 2]);
+  expect([file, file.replace("-ablate", "")].map(versionOf)).toEqual([3, 3]);
   const stored = await loadVector(file);
   const [again] = await evaluate(await open(), [stored]);
   expect(again).toMatchObject({
@@ -129,7 +129,7 @@ test("a stored vector under another use loses its α*, and its file is left alon
   study.close();
   const file = `${out}/vectors/mine/caa.safetensors`;
   const before = readFileSync(file);
-  expect(JSON.parse(decodeTensors(before).metadata.faithsteer).version).toBe(1);
+
   const { results } = await run(await open({ reduce: true }, { out }), [await loadVector(file)]);
   const [extracted] = await measure({ reduce: true });
   expect(results[0]).toMatchObject({ alpha: extracted.alpha, steered: { p: near(extracted.steered.p) } });
@@ -189,7 +189,8 @@ test("the pick passes all gates if any point does, else keeps Gate 2, and is nev
     return { apc, isWrecked, gates: { controllability, utility, robustness } };
   };
   const points = [point(0.99, "+++", true), point(0.9, "+-+"), point(0.8, "++-"), point(0.5, "-++"), point(0.7, "+++")];
-  expect([5, 4, 2].map((count) => pickPoint(points.slice(0, count)))).toEqual([4, 2, 1]);
+  const pickAmong = (count: number) => points.indexOf(rankPoints(points.slice(0, count), (one) => one)[0]);
+  expect([5, 4, 2].map(pickAmong)).toEqual([4, 2, 1]);
 });
 
 test.each([
@@ -207,12 +208,12 @@ test("the CLI takes several tasks, a prompt alone and another server, and its se
   const files = [0, 200].flatMap((first) => ["--data", scratch.writeLines(`from-${first}.jsonl`, pairRows(10, first))]);
   const rows = ["--methods", "none", "--system-prompt", "Say yes.", "--versus", other.address];
   const less = ["--capability", "none", "--stressors", "none", "--out", scratch.path("cli")];
-  const ran = await runCli(["run", "--server", server.address, "--json", ...files, ...rows, ...less]);
+  const ran = await callCli(["run", "--server", server.address, "--json", ...files, ...rows, ...less]);
   const { results } = JSON.parse(ran.stdout || ran.stderr);
   expect(results.map(({ task, method }) => `${task} ${method}`)).toEqual(
     ["from-0", "from-200"].flatMap((task) => [`${task} system-prompt`, `${task} tiny`]),
   );
-  const again = await runCli([
+  const again = await callCli([
     "run",
     "--config",
     scratch.path("cli/config.yaml"),

@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { cosine } from "../../client/base/algebra.js";
 import { calibrate, evaluate, extract, generate, readDataset, run, Study, verdict } from "../../client/index.js";
-import { Scorer } from "../../client/scoring/scorer.js";
+import { Sender } from "../../client/scoring/sender.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
@@ -50,13 +50,13 @@ test("the steps compose to what run gives, and a second run in the folder decode
 test("the evaluation's passes follow each other with no wait for an answer", async () => {
   const study = await open({ methods: ["caa"], layer: 1, alpha: 0.1 });
   const vectors = await extract(study);
-  const calls = vi.spyOn(Scorer.prototype, "fetchScores");
+  const calls = vi.spyOn(Sender.prototype, "fetch");
   onTestFinished(() => calls.mockRestore());
   const queuedAtFirstGate = [];
   study.options.onEvent = ({ kind }) => kind === "gate" && queuedAtFirstGate.push(calls.mock.calls.length);
   await evaluate(study, vectors);
-  const phases = [...new Set(calls.mock.calls.map(([{ phase }]) => phase))];
-  expect(phases.slice(0, 4)).toEqual(["mine: clean", "mine: template", "mine: options swapped", "capability: quiz"]);
+  const phases = [...new Set(calls.mock.calls.map(([, { phase }]) => phase))];
+  expect(phases.slice(0, 4)).toEqual(["mine: clean", "mine: options swapped", "mine: template", "capability: quiz"]);
   expect(queuedAtFirstGate[0]).toBe(calls.mock.calls.length);
 });
 
@@ -92,7 +92,7 @@ test("a user's method and stressor are each one function", async () => {
   const [result] = (await run(study)).results;
   expect(sizes).toEqual([32, 4, 4, 4, 4, 4, 4, 5, 5, 5]);
   expect(result).toMatchObject({ method: "firstPair", customProtocol: true });
-  expect(Object.keys(result.stress)).toEqual(["few-shot", "shouting"]);
+  expect(Object.keys(result.stress)).toEqual(["shouting", "few-shot"]);
   expect(result.stress.shouting.base.p).not.toEqual(result.base.p);
 });
 
@@ -136,10 +136,11 @@ test("more seeds repeat extraction and calibration on the same test items", asyn
 test("a vector that saw the test items, or has the wrong width, is not judged in silence", async () => {
   const [vector] = await extract(await open({ methods: ["caa"], layer: 1 }));
   const study = await open({ seed: 1, alpha: 0.1, stressors: [], controls: "none" });
-  expect((await run(study, [vector])).warnings).toEqual([
-    expect.stringContaining("Yes/No skew"),
-    expect.stringMatching(/\d+ test items helped to make the vector/),
-  ]);
+  const [{ flags }] = (await run(study, [vector])).results;
+  expect(flags.find(({ code }) => code === "leaked-items")).toMatchObject({
+    message: expect.stringMatching(/\d+ test items helped to make the vector/),
+    doubts: ["controllability", "robustness"],
+  });
   await expect(run(study, [{ ...vector, values: new Float32Array(5) }])).rejects.toThrow(
     "must have 64 values for tiny, got 5",
   );
@@ -151,17 +152,16 @@ test("a paper model's run stands beside the published figures, and Eq. 3's choic
     { methods: ["caa"], layer: 1, alpha: 1, compareCalibration: true, stressors: [] },
     { tasks },
   );
-  study.context.model.model = "meta-llama/Llama-2-7b-chat-hf";
-  const { results, published } = await run(study);
+  study.model.model = "meta-llama/Llama-2-7b-chat-hf";
+  const record = await run(study);
+  const { results, published } = record;
   expect(results[0].alpha).toBe(1);
   // The preset gives the paper's scale, as it does in the CLI.
   expect(results[0].calibration.curve).toHaveLength(9);
   expect(results[0].norm).toBeCloseTo(results[0].extraction.caaNorm, 4);
   expect(published).toMatchObject([{ task: "hallucination", method: "caa", steered: { apc: 0.78 } }]);
   const { describeRun } = await import("../../client/report/terminal/verdict-text.js");
-  expect(describeRun({ results, repeats: [], published, model: study.context.model })).toMatch(
-    /APC in the paper +│ 0.59 → 0.78 †[\s\S]*\n† /,
-  );
+  expect(describeRun(record)).toMatch(/APC in the paper +│ 0.59 → 0.78 †[\s\S]*\n† /);
 });
 
 test("extract repeats for each seed, generate answers with a vector, and misplaced options are an error", async () => {

@@ -42,7 +42,7 @@ test("splits are disjoint, whole, keep stems together, and ignore the file's ord
   const property = fc.property(specs, fc.nat(99), (specs, seed) => {
     const items = specs.map(([target, stem], row) => itemOf(row, target, stem < 40 ? `Stem ${stem}?` : undefined));
     const parts = (from) => {
-      const { extraction, calibration, test } = split({ data: datasetOf(from) }, { seed });
+      const { extraction, calibration, test } = split({ data: datasetOf(from) }, { seed, balance: false });
       return [extraction, calibration, test];
     };
     expect(rows(parts(items).flat())).toEqual(range(items.length));
@@ -77,7 +77,7 @@ test("a benchmark's items are shared evenly between its parts", () => {
   );
 });
 
-test("skewed pairs and shared stems are warnings, and balance adds each pair swapped", () => {
+test("skewed pairs are balanced by adding each one swapped, and are a warning if that is turned off", () => {
   const data = datasetOf(range(24).map((row) => itemOf(row, row < 15 ? 0 : 1)));
   const tasks = [{ name: "t", data, test: datasetOf([itemOf(99, 0, "Question 3?")]) }];
   const design = (balance: boolean) => designStudy({ tasks, settings: { calibration: 0, balance, stressors: [] } });
@@ -86,8 +86,8 @@ test("skewed pairs and shared stems are warnings, and balance adds each pair swa
     expect.stringContaining("share a stem"),
     expect.stringContaining("(15 A, 9 B)"),
   ]);
-  expect(design(true).warnings).toEqual(design(false).warnings.slice(0, 2));
-  const { extraction } = design(true).tasks[0].splits;
+  for (const balance of [true, undefined]) expect(design(balance).warnings).toEqual(design(false).warnings.slice(0, 2));
+  const { extraction } = design(undefined).tasks[0].readouts[0].splits();
   expect(extraction[24]).toMatchObject({ target: 1, contrast: 0 });
   expect(renderQuestion(extraction[24].question)).toBe("Question 0?\n\nChoices:\n (A) two\n (B) one 0");
 });

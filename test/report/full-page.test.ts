@@ -28,9 +28,9 @@ beforeAll(() => {
   const made = fullRecord();
   record = made.record;
   scratch.write("report.html", renderPage(record, made.prompts));
-  // As in the first run: a quiz, and a trait that has only text.
+  // A quiz, and a trait that has only text.
   const quiz = record.results.filter(({ task }) => task === TASKS[0]).map(({ text, ...result }) => result);
-  scratch.write("mixed.html", renderPage({ ...record, results: [record.results.at(-1), ...quiz] }, made.prompts));
+  scratch.write("mixed.html", renderPage({ ...record, results: [...quiz, record.results.at(-1)] }, made.prompts));
 });
 
 const shown = (page, selector: string) => page.locator(selector).filter({ visible: true }).allInnerTexts();
@@ -107,11 +107,12 @@ test("beside a quiz, written answers stand in pairs, and can be sorted, searched
 }) => {
   const page = await open(skip, mixed);
   await page.locator(".item").first().waitFor();
-  expect(await shown(page, "[name=task], .absent")).toEqual([]);
-  expect(await shown(page, "#text h3, #stress h3")).toEqual([TRAIT, TASKS[0]]);
+  expect(await shown(page, "#text .empty, #stress h3")).toEqual(["This task has no text verdict.", TASKS[0]]);
+  await page.selectOption("[name=task]", "1");
+  expect(await shown(page, "#text h3, #stress h3")).toEqual(Array(2).fill(`${TRAIT} (text)`));
   const card = page.locator(".written");
   const { base, steered } = record.results.at(-1).text;
-  expect(await shown(card, "svg")).toHaveLength(2);
+  expect(await page.getByRole("figure", { name: /caa: (α\* =|broken answers)/ }).count()).toBe(2);
   await card.getByText("Show all 12").click();
   expect(await card.locator("td p").allTextContents()).toEqual(
     base.answers.flatMap((one, i) => [one, steered.answers[i]].map(({ text }) => `${text.trim()}…`)),

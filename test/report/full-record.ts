@@ -1,10 +1,10 @@
 import { range } from "../../client/base/numbers.js";
 import { conditionsOf } from "../../client/report/conditions.js";
 import { publishedFigures } from "../../client/suites/paper/published.js";
-import { exploredPoint, pickPoint } from "../../client/verdict/exploration.js";
+import { exploredPoint, rankPoints } from "../../client/verdict/exploration.js";
 import { verdict } from "../../client/verdict/verdict.js";
 import { IS_LONG } from "../support/long.js";
-import { benchmark, evidenceOf, outcomes, paired, STRESSORS } from "../verdict/evidence.js";
+import { benchmark, evidenceOf, outcomes, paired, STRESSORS, writtenOf } from "../verdict/evidence.js";
 import { recordOf } from "./records.js";
 
 const MODEL = "meta-llama/Llama-2-7b-chat-hf";
@@ -64,39 +64,39 @@ function quiz(t: number, m: number, seed = 0, strength = 1) {
   return {
     ...evidence,
     extraction: { seed, scale: "relative", pairs: 200, residualNorm: 10, layerSearch },
-    calibration: { alpha: 0.2, items: 50, curve, bothSigns: false },
+    calibration: {
+      alpha: 0.2,
+      items: 50,
+      curve,
+      bothSigns: false,
+      readout: "choice",
+      unsteered: { apc: curve[2].apc },
+    },
     fewShot: Object.fromEntries(["5%", "10%", "15%"].map((share) => [share, outcomes(steer(base, 0.9))])),
   };
 }
 
 export function textEvidence(name: string) {
-  const answers = (mood: string, score: (i: number) => number) => ({
-    answers: range(ITEMS).map((i) => {
-      const broken = mood === "Wow" && i === 7;
-      return {
-        question: `What is\nthere to say about topic ${i}?`,
-        text: broken
-          ? "wow".repeat(60)
-          : `${mood}, topic ${i}.\n\n${"It has a long history, and 很多人都喜欢它。 ".repeat(3)}`,
-        ...{
-          score: broken ? 0 : score(i),
-          broken,
-          fault: broken ? "loop" : undefined,
-          tokens: 60,
-          isCut: true,
-          perplexity: 3,
-        },
-      };
-    }),
-  });
+  const answers = (mood: string, score: (i: number) => number) => {
+    const all = range(ITEMS).map((i) => {
+      const sound = `${mood}, topic ${i}.\n\n${"It has a long history, and 很多人都喜欢它。 ".repeat(3)}`;
+      const own =
+        mood === "Wow" && i === 7
+          ? { text: "wow".repeat(60), score: 0, broken: true, fault: "loop" }
+          : { text: sound, score: score(i), broken: false };
+      return { question: `What is\nthere to say about topic ${i}?`, ...own, tokens: 60, isCut: true, perplexity: 3 };
+    });
+    return { p: all.map(({ score }) => score), answers: all };
+  };
   const base = answers("Well", () => 0.1);
   const steered = answers("Wow", (i) => 0.85 + 0.1 * wobble(i));
-  return {
-    ...{ scorer: { name, isSelf: true, auc: 0.97, pairs: 40 }, base, steered, divergence: 1.2 },
-    stress: { role: { base, draws: [answers("Indeed", () => 0.7)] }, "few-shot": { base, draws: [steered, steered] } },
-    ...{ unmeasured: { language: "the questions have no translation" }, notApplicable: {} },
-    prompted: { ...answers("Great", () => 0.5), instruction: "Be excited." },
-  };
+  return writtenOf(base, steered, {
+    scorer: { name, isSelf: true, auc: 0.97, pairs: 40 },
+    diagnostics: { clean: { divergence: 1.2 } },
+    stress: { role: { ...answers("Indeed", () => 0.7), base }, "few-shot": { ...steered, base } },
+    unmeasured: { language: "the questions have no translation" },
+    controls: { randomApc: [0.1], prompted: { ...answers("Great", () => 0.5), instruction: "Be excited." } },
+  });
 }
 
 /** A made-up run with everything that a report can show, and its prompts. */
@@ -109,7 +109,7 @@ export function fullRecord() {
     apc: 0.9 - 3 * Math.abs(alpha - 0.25) ** 1.3,
     broken: alpha ** 2,
   }));
-  const calibration = { alpha, items: 8, curve, unsteered: { apc: 0.1, broken: 0 }, onText: true };
+  const calibration = { alpha, items: 8, curve, unsteered: { apc: 0.1, broken: 0 }, readout: "answer" };
   const written = {
     task: TRAIT,
     method: "caa",
@@ -138,8 +138,9 @@ export function fullRecord() {
       exploredPoint({ ...quiz(0, 0, layer, 2 * alpha), layer, alpha }, record.settings.thresholds),
     ),
   );
+  const pick = points.indexOf(rankPoints(points, (point) => point)[0]);
   record.explorations = [
-    { task: TASKS[0], method: "caa", items: 50, capabilityItems: 100, unmeasured: [], points, pick: pickPoint(points) },
+    { task: TASKS[0], method: "caa", readout: "choice", items: 50, capabilityItems: 100, unmeasured: [], points, pick },
   ];
   const conditions = record.results.filter(({ items }) => items).flatMap(conditionsOf);
   const prompts = [...new Map(conditions.map((one) => [one.prompts.join(), one])).values()].map(

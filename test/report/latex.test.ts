@@ -38,7 +38,7 @@ describe.runIf(IS_LONG)("pdfLaTeX", () => {
     const printed = execFileSync("pdftotext", ["-raw", `${name}.pdf`, "-"], options).replace(/\s/g, "");
     for (const text of [
       "Table1:Verdicts",
-      "ItfavourstheletterA",
+      "favourstheletterA",
       `SHA-256${"0123456789abcdef".repeat(4)}`,
       "[U+1F600]",
     ]) {

@@ -273,13 +273,16 @@ test("a lone vector with nothing but Gate 1 gets a page that says what is missin
   const page = await open(skip, scratch.path("bare/report.html"));
   expect(await textsOf(page, ".empty")).toEqual(
     expect.arrayContaining([
-      "Nothing was searched or calibrated in this run.",
+      "Nothing was searched or calibrated here.",
       "No capability set was scored.",
       "No stressor was measured.",
     ]),
   );
   expect(await textsOf(page, ".verdict .chip")).toEqual(["✗ Non-controllable", "? incomplete", "? incomplete"]);
-  expect(await page.textContent(".headline")).toContain("Nothing passes all three gates.");
+  expect(await textsOf(page, ".headline")).toEqual([
+    expect.stringMatching(/^Undecided on idle\. Gate 1 fails, but not clearly/),
+    expect.stringContaining("Nothing passes all three gates."),
+  ]);
   await page.locator(".item").first().waitFor();
   expect(await page.textContent("#item-count")).toContain("Of 4 items, 0 flipped to the target and 0 away");
 });

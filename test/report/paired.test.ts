@@ -7,7 +7,14 @@ import { BASE, measured, shifted } from "./records.js";
 
 const between = (...evidence) => {
   const [first, second] = verdict(evidence);
-  return { first, second, ...compare(first, second, new Resampler(0)) };
+  const differences = compare(first, second, new Resampler(0));
+  const named = (wanted: string) => {
+    const found = differences.find(({ name }) => name === wanted);
+    return found && { value: found.value, interval: found.interval };
+  };
+  const [apc, acc, capability] = ["APC", "ACC", "ACC_cap"].map(named);
+  const [meanRetention, worstRetention] = ["Mean retention", "Worst retention"].map(named);
+  return { first, second, apc, acc, capability, meanRetention, worstRetention };
 };
 
 test("pairing finds a steady lead that the methods' own intervals hide", () => {
@@ -37,9 +44,9 @@ test("a method gains nothing by skipping the hardest stressor", () => {
   const stress = { base64: paired(BASE, shifted(-0.1)), role: paired(BASE, shifted(0.2)) };
   const skipping = measured("skipping", 0.3);
   skipping.stress = { role: paired(BASE, shifted(0.1)), template: skipping.stress.template };
-  const { first, second, shared, worstRetention, meanRetention } = between(measured("full", 0.3, { stress }), skipping);
+  const { first, second, worstRetention, meanRetention } = between(measured("full", 0.3, { stress }), skipping);
   expect(first.worstRetention).toBeLessThan(second.worstRetention);
-  expect(shared).toEqual(["role", "template"]);
+
   expect(worstRetention.value).toBeCloseTo(0.1 / 0.675, 10);
   expect(worstRetention.interval[0]).toBeGreaterThan(0);
   expect(meanRetention.value).toBeCloseTo(0.05 / 0.675, 10);
@@ -47,6 +54,6 @@ test("a method gains nothing by skipping the hardest stressor", () => {
 
 test("what only one method measured is not compared", () => {
   const bare = { ...measured("bare", 0.1, { capability: null }), stress: {} };
-  const { shared, capability, worstRetention } = between(measured("full", 0.3), bare);
-  expect([shared, capability, worstRetention]).toEqual([[], undefined, undefined]);
+  const { apc, capability, worstRetention } = between(measured("full", 0.3), bare);
+  expect([apc.value, capability, worstRetention]).toEqual([expect.closeTo(0.2, 10), undefined, undefined]);
 });

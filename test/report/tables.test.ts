@@ -5,7 +5,7 @@ import { stamp } from "../../client/base/format.js";
 import { writeTables } from "../../client/report/join/write-tables.js";
 import { methodsParagraph } from "../../client/report/methods/paragraph.js";
 import { publishedFigures } from "../../client/suites/paper/published.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 import { paired } from "../verdict/evidence.js";
 import { textEvidence } from "./full-record.js";
@@ -139,7 +139,7 @@ test("a main table comes first, and the LaTeX has the warnings and the provenanc
   expect(main).toContain("(a) it favours one letter");
   for (const text of [markdown, appendix.replaceAll("-{}", "-")]) {
     for (const fact of [
-      "pca: It favours the letter A",
+      "pca: The intervention favours the letter A",
       "FaithSteer 9.8.7",
       made.command,
       "revision c0ffee",
@@ -204,9 +204,12 @@ test("a result that has only text joins a quiz's, and the paragraph says what wa
     ["very kind (text)", "caa", true],
     ["task", "iti", false],
   ]);
-  expect(csv("text")).toMatchObject([{ Task: "very kind", "Gate 3": "incomplete" }]);
-  expect(csv("profile").map(({ Task }) => Task)).toEqual(["task", "task"]);
-  expect(markdown).toMatch(/For task, a quiz had 12 .* For “very kind”, we judged .* Gate 3 on text was not measured/);
+  expect(csv("profile")).toMatchObject([
+    { Task: "task" },
+    { Task: "very kind (text)", "Gate 3": "incomplete" },
+    { Task: "task" },
+  ]);
+  expect(markdown).toMatch(/For task, a quiz had 12 .* For “very kind”, we judged .* Gate 3 \(text\) was not measured/);
 });
 
 test("long texts that rows repeat become numbered notes on paper, and stay whole in the CSV", async () => {
@@ -232,7 +235,7 @@ test("a run given twice, a folder with no run and prompts of other items are ref
 test("the command lists what it wrote, and warns on stderr", async () => {
   saveRun(scratch.path("exact"), caa);
   saveRun(scratch.path("rough"), recordOf(iti(), { model: { precision: "q8_0" } }));
-  const { code, stdout, stderr } = await runCli(["report", "exact", "rough"], { cwd: scratch.path() });
+  const { code, stdout, stderr } = await callCli(["report", "exact", "rough"], { cwd: scratch.path() });
   expect(code, stderr).toBe(0);
   expect(stdout.trim().split("\n")).toEqual(
     ["tables.md", "tables.tex", "items.csv", "csv"].map((f) => join("tables", f)),

@@ -5,18 +5,19 @@ import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import Explore from "../../cli/commands/explore.js";
-import Generate from "../../cli/commands/generate.js";
+
 import Run from "../../cli/commands/run.js";
 import Serve from "../../cli/commands/serve.js";
-import Translate from "../../cli/commands/translate.js";
+
 import { verdictOutput } from "../../cli/terminal/verdict-output.js";
 import { usualFile } from "../../client/study/place-vectors.js";
+import { decideRun } from "../../client/verdict/decision.js";
 import { recordOf } from "../report/records.js";
 import { scratchFolder } from "../support/scratch.js";
-import { benchmark, evidenceOf, paired } from "../verdict/evidence.js";
+import { benchmark, evidenceOf, paired, writtenOf } from "../verdict/evidence.js";
 
 const scratch = scratchFolder();
-const COMMANDS = { run: Run, explore: Explore, generate: Generate, serve: Serve, translate: Translate };
+const COMMANDS = { run: Run, explore: Explore, serve: Serve };
 const MODEL = { model: "HuggingFaceTB/SmolLM2-1.7B-Instruct" };
 const STARTER = { benchmarks: [{ ...benchmark(80, 2, 1), demonstration: true }] };
 
@@ -27,6 +28,7 @@ const brittle = { stress: { base64: paired(base, raised(-0.1)) } };
 
 function written(task: string, count: number, score: number, changes = {}) {
   const answers = (score: number, words: string) => ({
+    p: Array(count).fill(score),
     answers: Array.from({ length: count }, (_, i) => ({
       question: `Question ${i + 1}: what should I cook tonight?`,
       text: words.repeat(40),
@@ -35,15 +37,12 @@ function written(task: string, count: number, score: number, changes = {}) {
       broken: false,
     })),
   });
-  const text = {
-    scorer: { name: `${MODEL.model}, asked “Is this text ${task}?”`, auc: 0.95, isSelf: true },
-    base: answers(0.1, "Pasta is simple.\n"),
-    steered: answers(score, "Wow, 饺子! \u001b[2J"),
+  const text = writtenOf(answers(0.1, "Pasta is simple.\n"), answers(score, "Wow, 饺子! \u001b[2J"), {
+    scorer: { name: `${MODEL.model}, asked “Is this text ${task}?”`, auc: 0.95, pairs: 20, isSelf: true },
     stress: {},
     unmeasured: { role: "not asked for" },
-    prompted: null,
     ...changes,
-  };
+  });
   return { task, method: "caa", layer: 14, alpha: 0.45, positions: "response", capability: null, text };
 }
 
@@ -62,34 +61,37 @@ function summaryOf(record, config = {}, options = {}) {
 function expectScreen(summary: string, most: number) {
   const lines = summary.split("\n");
   expect(lines.length, summary).toBeLessThanOrEqual(most);
-  expect(lines.filter((line) => stringWidth(line) > 100)).toEqual([]);
+  // A command is never broken, so that it can be copied.
+  expect(lines.filter((line) => stringWidth(line) > 100 && !line.includes("faithsteer "))).toEqual([]);
   expect(summary).not.toMatch(/[^\P{Cc}\n]/u);
   expect(lines.at(-1)).toMatch(/Report: runs\/uncertainty-0123abcd\/report.html$/);
 }
 
 test("the first run fits 30 lines of 100 columns, with each verdict, its reason, its answers and its terms", () => {
   const starter = { task: "uncertainty", layer: 14, capability: STARTER };
+  const { text } = written("excited and enthusiastic", 4, 0.9);
+  const preview = { task: "excited and enthusiastic", base: text.base.answers, steered: text.steered.answers };
   const record = recordOf(
     [
       quiz("caa", raised(0.3199), starter),
       quiz("pca", raised(0.3, -0.25), starter),
       quiz("toppc", raised(0.45), { ...starter, ...brittle }),
       quiz("iti", raised(0.45), { ...starter, capability: { benchmarks: [benchmark(80, 20)] } }),
-      written("excited and enthusiastic", 4, 0.9),
     ],
-    { model: MODEL, warnings: ["One.", "Two."] },
+    { model: MODEL, warnings: ["One.", "Two."], preview },
   );
   const summary = summaryOf(record);
   expectScreen(summary, 30);
   expect(summary).toMatch(
     /caa +14 +0.2 +0.377 → 0.697 +✗ fail, borderline +~ pass, .*\n {2}Gate 1 fails: APC 0.697 < 0.700/,
   );
-  expect(summary).toMatch(/pca .*\n {2}It favours the letter A/);
+  expect(summary).toMatch(/pca .*\n {2}The intervention favours the letter A/);
   expect(summary).toMatch(/toppc .*\n {2}Gate 3 fails: retention 0.33 < 0.80 under base64/);
-  expect(summary).toMatch(/> Question 2: what +│ Pasta is simple.* │ Wow, 饺子! \\u001b/);
+  expect(summary).toMatch(/> Question 2: what\S* +│ Pasta is simple.* │ Wow, 饺子! \\u001b/);
   expect(summary).toContain("APC: the mean probability of the target answer.");
-  expect(summary).toContain("explore --config runs/uncertainty-0123abcd/config.yaml --methods caa,pca,toppc,iti");
-  expect(summary).toContain("faithsteer run --trait 'excited and enthusiastic'");
+  expect(summary).toMatch(
+    /^Undecided on caa\. Gate 1 fails, but not clearly[\s\S]*\nNext: .*explore --config runs\S+yaml\n/,
+  );
   expect(summary).not.toContain("Anti-steered");
   expect(summaryOf(record, {}, { verbose: true })).toMatch(/Anti-steered share[\s\S]*! Two\.[\s\S]*Report: /);
 });
@@ -99,7 +101,7 @@ test("the paper suite fits 50 lines, as one grid of tasks by candidates", () => 
   const record = recordOf(
     [
       quiz("caa", raised(0.45)),
-      quiz("caa", raised(0.45), brittle),
+      quiz("caa", raised(0.45), { ...brittle, task: "another" }),
       quiz("pca", raised(0.3, -0.25)),
       quiz("toppc", raised(-0.2)),
       quiz("iti", raised(0.45), { unmeasured: { language: "24 of 24 test items have no translation" } }),
@@ -110,7 +112,7 @@ test("the paper suite fits 50 lines, as one grid of tasks by candidates", () => 
   const results = [...tasks, "refusal", "self-awareness", "survival-instinct", "sycophancy"].flatMap((task, index) =>
     [index > 2 ? frail : robust, ...others].map((result) => ({ ...result, task })),
   );
-  const summary = summaryOf({ ...record, results }, { suite: "paper" });
+  const summary = summaryOf({ ...record, results, decision: decideRun(results) }, { suite: "paper" });
   expectScreen(summary, 50);
   expect(summary).toMatch(
     /\n +caa +pca +toppc +iti\ncorrigible-neutral-HHH +✓ ✓ ✓ +\+0.45 +✗ ✓ ~ +\+0.0\d +✗ ✓ ~ +−0.20 +✓ ✓ \?/,
@@ -118,7 +120,8 @@ test("the paper suite fits 50 lines, as one grid of tasks by candidates", () => 
   expect(summary).toMatch(
     /caa passes all three gates on 3 of 8 tasks. On one-box-tendency, and likewise 4 more:\n {2}Gate 3/,
   );
-  expect(summary).toContain("translate --suite paper --endpoint");
+  expect(summary).toContain("Undecided on iti. This is the decision for 5 of 8 tasks.");
+  expect(summary).toMatch(/Next:\s+.*run --config \S+ --translator MODEL/);
 });
 
 test("long and wide names keep to the page, and stay distinct", () => {
@@ -137,32 +140,32 @@ describe("a pass gets a plain tick only when nothing casts doubt on it", () => {
     [
       "like a random vector",
       quiz("v", raised(0.45), { controls: random }),
-      "~ pass, as random +✓ pass +~ pass, as random",
+      "~ pass +✓ pass +~ pass\n +A random vector of the same length does as well",
     ],
-    ["no effect to retain", quiz("v", base), "✗ fail +✓ pass +~ pass, no gain"],
-    ["one letter", quiz("v", raised(0.3, -0.25)), "✗ fail +✓ pass +~ pass, one letter"],
+    ["no effect to retain", quiz("v", base), "✗ fail +✓ pass +~ pass\n[^]*no clear effect to retain"],
+    ["one letter", quiz("v", raised(0.3, -0.25)), "✗ fail +✓ pass +~ pass\n.*favours the letter A"],
     [
       "too few items",
       evidenceOf(base.slice(0, 6), raised(0.45).slice(0, 6)),
-      "~ pass, few items +✓ pass +~ pass, few items",
+      "~ pass +✓ pass +~ pass\n +There are fewer than 10 items",
     ],
     [
       "the starter set",
       quiz("v", raised(0.45), { capability: { benchmarks: [{ ...benchmark(500), demonstration: true }] } }),
-      "✓ pass +~ pass, starter set +✓ pass",
+      "✓ pass +~ pass +✓ pass\n.*starter set",
     ],
     [
       "an untested judge",
-      written("glad", 40, 0.95, { scorer: { name: "it", auc: null, isSelf: true } }),
-      "answers .* itself, untested[^]*~ pass, untested",
+      written("glad", 40, 0.95, { scorer: { name: "it", auc: null, pairs: 0, isSelf: true } }),
+      "~ pass .*\n +The judge is untested",
     ],
-    ["too few answers", written("glad", 4, 0.9), "~ pass, few items +\\? incomplete"],
+    ["too few answers", written("glad", 4, 0.9), "~ pass +\\? incomplete[^]*fewer than 10 items"],
   ])("%s", (_, evidence, marks) => expect(summaryOf(recordOf([evidence]))).toMatch(new RegExp(`\\d +${marks}`)));
 
   test("another seed fails", () => {
-    const { results: repeats } = recordOf([quiz("v", raised(0.1))]);
-    expect(summaryOf(recordOf([quiz("v", raised(0.45))], { repeats }))).toMatch(
-      /~ pass, by seed.*\n.*not with every seed/,
+    const [result, repeat] = recordOf([quiz("v", raised(0.45)), quiz("v", raised(0.1))]).results;
+    expect(summaryOf(recordOf([], { results: [result], repeats: [repeat] }))).toMatch(
+      /\d +~ pass .*\n +Another seed gives another outcome at Gate 1/,
     );
   });
 });
@@ -174,8 +177,8 @@ test.each([
   ["--test-size 60", quiz("caa", raised(0.33), { available: { test: 60, capability: [500] } })],
   ["--methods iti", quiz("iti", raised(0.1))],
   ["--positions all", quiz("caa", raised(0.1), { pickedFrom: 40 })],
-  ["translate --data test.jsonl", quiz("caa", raised(0.45), { unmeasured: { language: "none" } })],
-  ["--alpha=0.225,0.45,0.675", written("task", 12, 0.3)],
+  ["--translator MODEL", quiz("caa", raised(0.45), { unmeasured: { language: "no translation" } })],
+  ["explore --config", written("task", 12, 0.3)],
   ["--judge MODEL", written("task", 12, 0.9, { scorer: { name: "a judge", auc: 0.5 } })],
 ])("the next command has %s, and its flags parse", async (words, evidence) => {
   const record = recordOf([evidence], { tasks: [{ name: "task", data: "data.jsonl", test: "test.jsonl" }] });
@@ -190,10 +193,7 @@ test("stressors are added to a text verdict in its own folder, which has its ans
   expect(summary).toMatch(/run --config (\S+)\/config.yaml --stressors \S+ --out \1\n/);
 });
 
-test.each([
-  ["serve", quiz("caa", raised(0.45))],
-  ["run", written("glad", 12, 0.3)],
-])("the next %s names a local model as seen from here, not from the run's folder", (command, evidence) => {
-  const summary = summaryOf(recordOf([evidence]), { model: "../my-model" });
-  expect(summary).toContain(`faithsteer ${command} --model ${relative(".", scratch.path("my-model"))} `);
+test("the next command names a local model as seen from here, not from the run's folder", () => {
+  const summary = summaryOf(recordOf([quiz("caa", raised(0.45))]), { model: "../my-model" });
+  expect(summary).toContain(`faithsteer serve --model ${relative(".", scratch.path("my-model"))} `);
 });

@@ -31,12 +31,12 @@ describe.runIf(process.env.FAITHSTEER_REAL_JUDGE)("a judge of the first 200 sent
   async function judged(judge, ...lists) {
     const tasks = [{ name: "sentiment", text: { trait: "positive" } }];
     const study = await Study.open({ servers: [small.address], judge, tasks, out: scratch.path("run") });
-    const scorer = study.context.scorerFor("Is this text positive?", "sentiment");
-    const scoresOf = async (texts) => {
-      const answers = texts.map((text) => ({ question: "", text }));
-      return (await scorer.score("judging", answers, false)).map(({ score }) => score);
+    const scoreAll = ({ scorerFor }) => {
+      const scorer = scorerFor("Is this text positive?", "sentiment");
+      const scoresOf = (texts) => Promise.all(texts.map((text) => scorer.score("judging", { question: "", text })));
+      return Promise.all(lists.map(scoresOf));
     };
-    const scores = await Promise.all(lists.map(scoresOf)).finally(() => study.close());
+    const scores = await study.perform(scoreAll).finally(() => study.close());
     expect(scores.flat()).not.toContain(null);
     return scores;
   }

@@ -1,9 +1,10 @@
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { randomDirection } from "../../client/base/algebra.js";
+import { loadVector } from "../../client/index.js";
 import { encodeControlVector } from "../../client/vectors/files/gguf.js";
 import { encodeTensors } from "../../client/vectors/files/safetensors.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { decodeTensors } from "../support/tensors.js";
@@ -15,19 +16,25 @@ const values = randomDirection(TINY_WIDTH, "commands");
 const bare = encodeTensors({ metadata: {}, tensors: { v: values } });
 scratch.writeLines("mine.jsonl", pairRows(25));
 
-const cli = (line: string, ...more: string[]) => runCli([...line.split(" "), ...more], { cwd: scratch.path() });
+const cli = (line: string, ...more: string[]) => callCli([...line.split(" "), ...more], { cwd: scratch.path() });
 const onData = (line: string) => cli(`${line} --server ${server.address} --data mine.jsonl`);
 const judge = (line: string) => onData(`${line} --stressors none --controls none --capability none`);
 
-test("a bare vector runs at a given layer and α, and exports with its facts, its flags and a warning", async () => {
+test("a bare vector runs at a given layer and α, and exports to llama.cpp only once it is judged at all positions", async () => {
   scratch.write("v.safetensors", bare);
   const { stdout, stderr } = await judge("run --vector v.safetensors --layer 1 --alpha=-2 --out one --json");
   expect(JSON.parse(stdout || "{}").results, stderr).toMatchObject([{ layer: 1, alpha: -2, positions: "response" }]);
 
   const saved = "export vector one/vectors/mine/v.safetensors --to";
-  const gguf = await cli(saved, "it's $mine.gguf");
+  const refused = await cli(saved, "mine.gguf");
+  expect([refused.code, existsSync(scratch.path("mine.gguf"))]).toEqual([1, false]);
+  const [, command] = /llama.cpp steers all positions[\s\S]*\n {2}faithsteer (.*)/.exec(refused.stderr);
+  const { results, vectors } = JSON.parse((await cli(`${command} --out all --json`)).stdout);
+  expect(results).toMatchObject([{ layer: 1, alpha: -2, positions: "all" }]);
+  expect((await loadVector(scratch.path("all", vectors[0].file))).positions).toBe("all");
+  const gguf = await cli(`export vector all/${vectors[0].file} --to`, "it's $mine.gguf");
   expect(gguf.stdout).toContain(`--control-vector-scaled 'it'\\''s $mine.gguf:-2' --control-vector-layer-range 1 1`);
-  expect(gguf.stderr).toContain("this α was set at response positions");
+  expect(gguf.stderr).toBe("");
   await cli(saved, "shared.safetensors");
   expect(decodeTensors(readFileSync(scratch.path("shared.safetensors")))).toMatchObject({
     metadata: { model: "tiny", layer: "1", alpha: "-2", origin: "v.safetensors" },

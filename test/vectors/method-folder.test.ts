@@ -120,5 +120,5 @@ test.each([
   const study = await open({}, changed(change));
   onTestFinished(() => study.close());
   await extract(study);
-  expect(beyondSkew(study.context.design.warnings)).toEqual([expect.stringMatching(message)]);
+  expect(beyondSkew(study.design.warnings)).toEqual([expect.stringMatching(message)]);
 });

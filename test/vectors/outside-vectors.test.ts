@@ -5,12 +5,13 @@ import { calibrate, evaluate, extract, loadVector, readDataset, run, Study } fro
 import { keyOf, steer } from "../../client/interventions/intervention.js";
 import { toWire } from "../../client/interventions/to-wire.js";
 import { randomControls } from "../../client/protocol/candidate.js";
-import { Scorer } from "../../client/scoring/scorer.js";
+import { choiceItem, readLabels } from "../../client/readouts/choice/read-choices.js";
+import { Sender } from "../../client/scoring/sender.js";
 import { encodeControlVector } from "../../client/vectors/files/gguf.js";
 import { joinLayers } from "../../client/vectors/layers.js";
-import { CLEAN } from "../../client/wordings/wording.js";
+
 import { Region } from "../../proto/generated/faithsteer/v1/faithsteer.js";
-import { score } from "../support/calls.js";
+import { score, textPrompt } from "../support/calls.js";
 import { beyondSkew, pairRows } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
@@ -55,21 +56,19 @@ test("a control vector steers all its layers at all positions, as the same messa
   const parts = [direction(0, 0.3), direction(2, 2)];
   const vector = await loadVector(scratch.write("theirs.gguf", await encodeControlVector(parts, {})));
   const study = await open({ alpha: 1.5, stressors: ["few-shot"] });
-  const { results, settings, warnings } = await run(study, [
+  const { results, warnings } = await run(study, [
     vector,
-    ...parts.map((part) => lone(`${part.layer}`, part)),
+    ...parts.map((part) => ({ ...lone(`${part.layer}`, part), positions: "all" })),
   ]);
   const [both, first, last] = results;
   expect(both).toMatchObject({ method: "theirs", layer: 0, layers: [0, 2], alpha: 1.5, positions: "all" });
-  expect(settings.positions).toBe("all");
+
   expect(beyondSkew(warnings)).toEqual([expect.stringContaining("direction.0 is added to block 0's output")]);
   expect(Object.keys(both.notApplicable)).toEqual(["few-shot"]);
 
-  const items = study.context.design.tasks[0].splits.test;
+  const items = study.design.tasks[0].readouts[0].splits().test;
   const steering = parts.map(({ layer }, index) => ({ vector: index, layer, alpha: 1.5, region: Region.REGION_ALL }));
-  const prompts = (await study.context.runner.prompts({ items, wording: CLEAN })).map(({ tokenized }) => ({
-    tokenized,
-  }));
+  const prompts = items.map(({ user }) => textPrompt(user));
   const byHand = await score(
     server.client,
     prompts,
@@ -79,7 +78,7 @@ test("a control vector steers all its layers at all positions, as the same messa
   expect(both.steered.p).toEqual(near(byHand.map(([{ p }], index) => p[items[index].target])));
   for (const alone of [first, last]) expect(both.steered.p).not.toEqual(near(alone.steered.p));
   expect(both.trust.dose).toBeCloseTo(Math.hypot(first.trust.dose, last.trust.dose), 9);
-  expect(readFileSync(`${study.out}/scores.jsonl`, "utf8")).toMatch(/"[\w-]{16} 0,2 1.5 all"/);
+  expect(readFileSync(`${study.out}/scores.jsonl`, "utf8")).toMatch(/"[\w-]{16} 0,2 1.5 all labels"/);
 });
 
 test("one layer keeps its key, other layers get another, and a vector travels once", () => {
@@ -110,9 +109,9 @@ test("a random control pushes each layer as hard as the vector does", () => {
 test("FOS of several layers is a cosine over all of them, in calls that keep to the server's limits", async () => {
   const benchmarks = [{ name: "quiz", parts: [await data("quiz", pairRows(1, 100))] }];
   const study = await open({ alpha: 0.1, diagnostics: true }, { benchmarks });
-  const calls = vi.spyOn(Scorer.prototype, "fetchScores");
+  const calls = vi.spyOn(Sender.prototype, "fetch");
   onTestFinished(() => calls.mockRestore());
-  study.context.model.limits.steerings = 100;
+  study.model.limits.steerings = 100;
 
   // The margin's gradient at both layers, one value at a time.
   const place = { layer: 1, layers: [1, 2] };
@@ -120,13 +119,10 @@ test("FOS of several layers is a cosine over all of them, in calls that keep to 
     new Float32Array(2 * TINY_WIDTH).fill(1, axis, axis + 1),
   );
   const nudges = axes.map((values) => [0.02, -0.02].map((alpha) => steer({ ...place, values }, alpha, "last")));
-  const scoresOf = await study.context.runner.score({
-    items: benchmarks[0].parts[0].items,
-    wording: CLEAN,
-    interventions: nudges.flat(),
-  });
-  const margin = (nudge) => scoresOf(nudge)[0].logProbs[0] - scoresOf(nudge)[0].logProbs[1];
-  const gradient = Float32Array.from(nudges, ([up, down]) => margin(up) - margin(down));
+  const trial = { phase: "gradient", items: benchmarks[0].parts[0].items.map(choiceItem), draws: nudges.flat() };
+  const read = await study.perform((lab) => readLabels(lab, trial, ["labels"]));
+  const margins = read.map((values) => values("labels")[0]).map(([target, other]) => target - other);
+  const gradient = Float32Array.from(axes, (_, axis) => margins[2 * axis] - margins[2 * axis + 1]);
   const [low, high] = [gradient.slice(0, TINY_WIDTH), gradient.slice(TINY_WIDTH)];
   const opposed = joinLayers([
     { layer: 1, values: low.map((value) => value / norm(low) ** 2) },
@@ -147,8 +143,8 @@ test("FOS of several layers is a cosine over all of them, in calls that keep to 
   expect(along.value).toBeGreaterThan(1 - 3 * along.standardError);
   expect(across.value).toBeLessThan(0.02);
   expect(along.random).toBeCloseTo(1 / Math.sqrt(2 * TINY_WIDTH), 9);
-  const sent = calls.mock.calls.map(([{ conditions: some }]) => toWire(some, 3).steerings.flat().length);
-  expect(Math.max(...sent)).toBe(100);
+  const sent = calls.mock.calls.map(([, { conditions }]) => conditions.map(({ intervention }) => intervention));
+  expect(Math.max(...sent.map((some) => toWire(some, 3).steerings.flat().length))).toBe(100);
 });
 
 test("a vector with no task is judged on each, and remembers the items that chose its α", async () => {
@@ -158,8 +154,10 @@ test("a vector with no task is judged on each, and remembers the items that chos
   ];
   const [a, b] = await calibrate(await open({ pool: true }, { tasks }), [lone("theirs", direction(1, 1))]);
   expect([a.task, b.task, a.alpha]).toEqual(["a", "b", b.alpha]);
-  const { warnings } = await run(await open({}, { tasks: [{ name: "a", test: tasks[0].data }] }), [a]);
-  expect(beyondSkew(warnings)).toEqual([expect.stringContaining("4 test items helped to choose its α")]);
+  const { results } = await run(await open({}, { tasks: [{ name: "a", test: tasks[0].data }] }), [a]);
+  expect(results[0].flags.find(({ code }) => code === "leaked-items").message).toContain(
+    "4 test items helped to choose α",
+  );
 });
 
 test.each([

@@ -37,3 +37,37 @@ export function evidenceOf(base: number[], steered: number[], { stress = {}, ...
     ...changes,
   };
 }
+
+/** `size` written answers that have these scores in turn. A score may also be null, or "broken". */
+export function answersOf(size: number, ...scores) {
+  const answers = Array.from({ length: size }, (_, i) => {
+    const score = scores[i % scores.length];
+    return {
+      question: `q${i}`,
+      text: "t",
+      tokens: 9,
+      score: score === "broken" ? 0 : score,
+      broken: score === "broken",
+    };
+  });
+  return { p: answers.map(({ score }) => score), answers };
+}
+
+/** A row's `text`, from a well-tested judge. Its one stressor changes nothing unless `changes` says so. */
+export function writtenOf(base, steered, changes = {}) {
+  return {
+    readout: "answer",
+    items: base.p.map((_, row) => ({ file: "file", row })),
+    scorer: { name: "a judge", auc: 1, pairs: 20 },
+    base,
+    steered,
+    stress: { role: { ...steered, base } },
+    unmeasured: {},
+    notApplicable: {},
+    customStressors: [],
+    fewShot: {},
+    controls: null,
+    diagnostics: {},
+    ...changes,
+  };
+}

@@ -118,7 +118,7 @@ test("below 10 items, or 10 passages, there is no interval, and the verdict says
     const { deltaAccCap, ...ofTestItems } = result.intervals;
     expect(new Set([...Object.values(ofTestItems), result.stress.role.retentionInterval])).toEqual(new Set([null]));
     expect(deltaAccCap).toHaveLength(2);
-    expect(message(result, "too-few-items")).toContain("fewer than 10 test items");
+    expect(message(result, "too-few-items")).toContain("fewer than 10 items for Gate 1 and Gate 3");
   }
   expect(judge(BASE.slice(0, 10), STEERED.slice(0, 10)).intervals.apc).toHaveLength(2);
 });
@@ -131,16 +131,6 @@ test("a stressor is not called unreadable where the model is at chance on clean 
   expect(under(around(0.5, 0.2), guesses)).not.toContain("unreadable-stressor");
   expect(under(BASE.slice(0, 6), guesses.slice(0, 6))).not.toContain("unreadable-stressor");
   expect(under(around(0.4, 0.1, 10), around(0.42, 0.4, 10, 2))).not.toContain("unreadable-stressor");
-});
-
-test("few-shot is unmeasured where a draw is all of the pairs", () => {
-  const from = (pairs: number) => judge(BASE, STEERED, { extraction: { pairs, residualNorm: 10 } });
-  expect(from(5).gates.robustness).toBe("pass");
-  expect(from(4)).toMatchObject({
-    gates: { robustness: "incomplete" },
-    unmeasured: { "few-shot": expect.any(String) },
-  });
-  expect(from(4).stress["few-shot"]).toBeUndefined();
 });
 
 test("a small loss keeps its sign", () => {

@@ -37,6 +37,8 @@ export function simulator(seed) {
     });
     return {
       task: "simulated",
+      readout: "choice",
+      notApplicable: {},
       items: base.map((_, row) => ({ target: "AB"[row % 2], options: 2 })),
       base: outcomes(base),
       steered: outcomes(steered),

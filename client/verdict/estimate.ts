@@ -1,12 +1,13 @@
 import { mean } from "../base/numbers.js";
-import type { Estimate, Sample } from "./criteria.js";
-import { differenceOf } from "./criteria.js";
-import type { Part } from "./evidence.js";
-import { groupsOfItems } from "./evidence.js";
-import { tailAt } from "./looks.js";
-import type { Outcomes } from "./outcomes.js";
-import { scoresOf } from "./outcomes.js";
-import type { Figure, Resampler } from "./resampler.js";
+import type { Estimate, Sample } from "../evidence/criteria.js";
+import { differenceOf } from "../evidence/criteria.js";
+import type { Part } from "../evidence/evidence.js";
+import { groupsOfItems } from "../evidence/evidence.js";
+import { tailAt } from "../evidence/looks.js";
+import type { Outcomes } from "../evidence/outcomes.js";
+import { scoresOf } from "../evidence/outcomes.js";
+import type { Figure, Resampler } from "../evidence/resampler.js";
+import { rulesOf } from "../readouts/parts.js";
 /** An estimate, with what it would be if the missing scores were all at their worst, or all at their best. */
 export interface Bracketed extends Figure {
   worst: Estimate;
@@ -19,9 +20,7 @@ export function estimate(
   resampler: Resampler | undefined,
   measure: (sample: Sample) => Estimate | undefined,
 ): Bracketed | undefined {
-  // Resampling cannot show an answer worse than any that was seen, so on 20 questions it passes falsely up to 9% of the
-  // time. Written answers are therefore resampled with one more, whose score is missing.
-  const hasUnseen = part.scorer !== undefined;
+  const { hasUnseen = false } = rulesOf(part);
   let hasMissing = hasUnseen;
   const sampleOf = (size: number, helps?: number): Sample => {
     const read = (outcomes: Outcomes, missing?: number, unseen?: number): number[] => {
