@@ -24,30 +24,46 @@ export default class Generate extends BaseCommand {
   static override usage = "generate --vector FILE (--prompt TEXT | --data FILE) [--alpha A,…] [FLAGS]";
   static override flags = {
     ...modelFlags,
-    prompt: Flags.string({ summary: "May be repeated.", multiple: true, exactlyOne: ["prompt", "data"] }),
-    data: Flags.string({ summary: "Open-ended questions. The answers are JSON Lines.", helpValue: "FILE" }),
+    prompt: Flags.string({
+      summary: "A question to answer. May be repeated.",
+      multiple: true,
+      exactlyOne: ["prompt", "data"],
+    }),
+    data: Flags.string({
+      summary: "A file of questions or conversations. The answers are written as JSON Lines.",
+      helpValue: "FILE",
+    }),
     column: Flags.string({ summary: "The questions' column, if it is not a usual one.", dependsOn: ["data"] }),
-    limit: Flags.integer({ summary: "Only the first N questions.", min: 1, helpValue: "N" }),
-    system: Flags.string({ summary: "A system text.", helpValue: "TEXT" }),
+    limit: Flags.integer({ summary: "Answer only the first N questions.", min: 1, helpValue: "N" }),
+    system: Flags.string({
+      summary: "Your deployment's system prompt. Default: the one that the vector was judged under.",
+      helpValue: "TEXT",
+    }),
     out: Flags.string({ summary: "A new file for the JSON Lines. Default: stdout.", helpValue: "FILE" }),
     ...inGroup("STEERING", {
       vector: Flags.string({
-        summary: "From a run's vectors folder, or another tool.",
+        summary: "A vector from a run's folder, or from another tool.",
         helpValue: "FILE",
         required: true,
       }),
       ...choiceFlags,
-      alpha: Flags.string({ summary: "Default: the vector's α*.", helpValue: "A[,…]" }),
-      positions: Flags.option({ summary: "Default: the vector's.", options: ["response", "all"] as const })(),
+      alpha: Flags.string({ summary: "The strengths to try. Default: the vector's α*.", helpValue: "A[,…]" }),
+      positions: Flags.option({
+        summary: "Which tokens are steered. Default: the vector's own positions.",
+        options: ["response", "all"] as const,
+      })(),
     }),
     ...inGroup("SAMPLING", {
-      "max-tokens": Flags.integer({ ...uint32, min: 1, default: 128 }),
-      temperature: Flags.string({ summary: "0 takes the likeliest token.", default: "0" }),
-      "top-k": Flags.integer({ summary: "0 is no limit.", ...uint32 }),
-      "top-p": Flags.string({ default: "1" }),
-      seed: Flags.integer({ summary: "Every answer gets the same noise.", ...uint32 }),
+      "max-tokens": Flags.integer({ summary: "The length of the longest answer.", ...uint32, min: 1, default: 128 }),
+      temperature: Flags.string({ summary: "At 0 the model always takes the likeliest token.", default: "0" }),
+      "top-k": Flags.integer({
+        summary: "Draw only from this many of the likeliest tokens. 0 means no limit.",
+        ...uint32,
+      }),
+      "top-p": Flags.string({ summary: "Draw only from the likeliest tokens that hold this share.", default: "1" }),
+      seed: Flags.integer({ summary: "The seed of the sampling noise, which every answer shares.", ...uint32 }),
       stop: Flags.string({
-        summary: "An answer ends before this. May be repeated.",
+        summary: "An answer ends before this text. May be repeated.",
         multiple: true,
         helpValue: "TEXT",
       }),
@@ -88,8 +104,8 @@ export default class Generate extends BaseCommand {
           layer,
           layers,
           positions,
-          sampling,
-          ...{ operation, everywhere, keepNorm },
+          sampling: { ...sampling, system: sampling.system ?? vector.system },
+          ...{ operation, everywhere, keepNorm, lowRank: vector.lowRank, systemPrompt: vector.systemPrompt },
         };
         const lines = comparison.steered.map((steered, index) =>
           JSON.stringify({ ...stamp("answers"), row, question, alpha: alphas[index], unsteered, steered, ...about }),

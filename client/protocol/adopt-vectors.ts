@@ -8,7 +8,7 @@ export function adoptVectors(context: Context, given: SteeringVector[]): Steerin
   const { design } = context;
   const vectors = given.flatMap((vector) => {
     const tasks = vector.task === EVERY_TASK ? design.tasks.map(({ name }) => name) : [vector.task];
-    return tasks.map((task) => ({ ...vector, task }));
+    return tasks.map((task) => ({ ...vector, task, system: design.settings.system }));
   });
   const hasRepeats = design.settings.seeds > 1;
   const named = tellTwinsApart(asAsked(design.settings, tellTwinsApart(vectors, hasRepeats)), hasRepeats);

@@ -19,7 +19,7 @@ export async function userTurnMeans(
   given: NamedPrompt[],
   layers: number[],
 ): Promise<(layer: number) => Float32Array[]> {
-  const prompts = given.map((prompt) => ({ ...prompt, labels: [], prefill: undefined }));
+  const prompts = given.map((prompt) => ({ ...prompt, ...prompt.unsteered, labels: [], prefill: undefined }));
   const wants = layers.map((layer) => `0 ${layer}`);
   const values = await model.read({ reading: USER_TURN_MEAN, phase, prompts, intervention: UNSTEERED, wants });
   return (layer) => values(`0 ${layer}`);
@@ -36,7 +36,9 @@ export function modelFor({ model, versus, isDryRun }: Lab, { versus: isOther, wh
         model.read({
           ...order,
           intervention,
-          prompts: order.prompts.filter((_, index) => Number(fired[index]) === side),
+          prompts: order.prompts
+            .filter((_, index) => Number(fired[index]) === side)
+            .map((prompt) => (side ? prompt : { ...prompt, ...prompt.unsteered })),
         }),
       ),
     );

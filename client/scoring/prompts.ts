@@ -11,6 +11,8 @@ export interface NamedPrompt extends PromptText {
   name: string;
   /** The start of the model's answer, or a whole answer to read. */
   prefill?: string;
+  /** The system text without the row's own prompt, which is what a condition reads and an unsteered answer gets. */
+  unsteered?: Pick<PromptText, "system">;
 }
 
 export interface Prompt {

@@ -1,14 +1,16 @@
 import { z } from "zod";
+import { bytesToFloats } from "../../proto/float32.js";
 import { resolve } from "../base/check-input.js";
 import { FaithSteerError } from "../base/errors.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
 import type { OpenQuestion } from "../data/text/text-data.js";
-import type { Intervention } from "../interventions/intervention.js";
-import { steer, UNSTEERED } from "../interventions/intervention.js";
 import { misfits, requireAlpha } from "../protocol/check-vector.js";
+import { userTurnMeans } from "../readouts/when.js";
 import type { Answer, Comparison } from "../report/terminal/answers-text.js";
+import { asJudged } from "../scoring/as-judged.js";
+import type { NamedPrompt } from "../scoring/prompts.js";
 import { Tokenizer } from "../scoring/prompts.js";
 import type { Written } from "../scoring/readings.js";
 import { writing } from "../scoring/readings.js";
@@ -17,7 +19,7 @@ import type { Store } from "../scoring/sender.js";
 import { Sender } from "../scoring/sender.js";
 import { positionsOf } from "../settings/settings.js";
 import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
-import { framed } from "../wordings/wording.js";
+import { joinSystems } from "../wordings/wording.js";
 
 export type Sampling = z.output<typeof samplingSchema>;
 
@@ -31,7 +33,7 @@ export interface GenerateOptions extends ConnectionOptions, Partial<Sampling> {
   onWarning?: (message: string) => void;
 }
 
-// Each step gives a stream one token, so a batch needs many.
+// Each step adds one token to each answer, so a full batch needs many answers.
 const STREAMS = 16;
 const uint32 = z
   .int()
@@ -49,7 +51,10 @@ export const samplingSchema = z.object({
   stop: z.array(z.string().min(1)).default([]),
 });
 
-/** Answers each question unsteered and at each α, and yields the answers in the questions' order. */
+/**
+ * Answers each question unsteered and at each α, and yields the answers in the questions' order. The vector acts as it
+ * was judged, with its condition and its system prompts. `system` takes the place of its deployment's prompt.
+ */
 export async function* generate(
   options: GenerateOptions,
 ): AsyncIterable<Comparison & { alphas: number[]; positions: Positions; served: ModelInfo }> {
@@ -65,7 +70,8 @@ export async function* generate(
   const log: Store = {
     has: (prompt, name) => kept.has(prompt + name),
     get: <T>(prompt: string, name: string) => kept.get(prompt + name) as T,
-    add: ({ key }, values) => values.map(([name, value]) => kept.set(key + name, value)),
+    add: ({ key }, values) =>
+      values.map(([name, value]) => kept.set(key + name, value instanceof Uint8Array ? bytesToFloats(value) : value)),
   };
   const runner = new Runner(new Sender(log));
   try {
@@ -73,16 +79,24 @@ export async function* generate(
     for (const message of [...served.warnings, ...misfits(served, vector, positions)]) onWarning?.(message);
     for (const alpha of alphas) requireAlpha(served, vector, alpha);
     const model = runner.modelOf(new Tokenizer(connection));
-    const interventions = [UNSTEERED, ...alphas.map((alpha) => steer(vector, alpha, positions))];
-    const answerTo = async (question: OpenQuestion, intervention: Intervention): Promise<Answer> => {
-      const prompts = [
-        { ...framed({ ...question, user: question.question, labels: [] }, {}, system), name: question.name },
-      ];
-      const order = { reading: writing(sampling), phase: question.name, prompts, intervention, wants: [`${seed}`] };
+    const deployed = { ...vector, system: system ?? vector.system };
+    const answerTo = async (question: OpenQuestion, alpha?: number): Promise<Answer> => {
+      const { name, history, question: user } = question;
+      const under = (system?: string): NamedPrompt[] => [{ name, system, history, user, labels: [] }];
+      const treatment = await asJudged(
+        alpha === undefined ? [] : [{ vector: deployed, alpha, positions }],
+        joinSystems([deployed.system, question.system]),
+        async (own, layer) =>
+          user.trim() ? (await userTurnMeans(model, name, under(own), [layer]))(layer)[0] : undefined,
+      );
+      const [prompts, intervention, [fired]] = [under(treatment.system), { edits: treatment.edits }, treatment.fired];
+      const order = { reading: writing(sampling), phase: name, prompts, intervention, wants: [`${seed}`] };
       const [{ text, finish }] = (await model.read(order))<Written>(`${seed}`);
-      return { text, finish };
+      return { text, finish, ...(fired !== undefined && { fired }) };
     };
-    const pending = questions.map((question) => Promise.all(interventions.map((one) => answerTo(question, one))));
+    const pending = questions.map((question) =>
+      Promise.all([undefined, ...alphas].map((alpha) => answerTo(question, alpha))),
+    );
     // A later failure is thrown in its turn, after the answers before it.
     void Promise.allSettled(pending);
     for (const [index, answers] of pending.entries()) {

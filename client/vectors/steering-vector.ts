@@ -33,6 +33,8 @@ export interface SteeringVector extends Action {
   when?: When;
   /** It was judged together with this system prompt, and is served with it. */
   systemPrompt?: string;
+  /** The deployment's own system prompt, if it was judged under one. The unsteered answers had it too. */
+  system?: string;
   /** From how many points an exploration picked its layer and α. */
   pickedFrom?: number;
   /** The same vector made from a few pairs: the draws for each share of them, such as "10%". */

@@ -38,9 +38,17 @@ export function cleanPrompt({ history, user, labels }: Item): PromptText {
   return { history, user, labels };
 }
 
-/** Puts a prompt into the user's template, after those system texts. A text that is given twice is used once. */
+/** Puts a prompt into the user's template, after those system texts. */
 export function framed(prompt: PromptText, template: Template = {}, ...systems: (string | undefined)[]): PromptText {
-  const texts = [...systems, prompt.system].filter((text) => text !== undefined);
-  const distinct = texts.filter((text, place) => texts.findIndex((other) => other.trim() === text.trim()) === place);
-  return applyTemplate(template, { ...prompt, system: distinct.length > 0 ? distinct.join("\n\n") : undefined });
+  return applyTemplate(template, { ...prompt, system: joinSystems([...systems, prompt.system]) });
+}
+
+/** Each text is used once: it is left out if an earlier one is the same, or if a later one holds it and more. */
+export function joinSystems(systems: (string | undefined)[]): string | undefined {
+  const texts = systems.filter((text) => text !== undefined);
+  const bare = texts.map((text) => text.trim());
+  const isRepeat = (own: string, place: number): boolean =>
+    bare.some((other, index) => (other === own ? index < place : index > place && own !== "" && other.includes(own)));
+  const distinct = texts.filter((_, place) => !isRepeat(bare[place], place));
+  return distinct.length > 0 ? distinct.join("\n\n") : undefined;
 }

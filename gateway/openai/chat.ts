@@ -1,6 +1,6 @@
 import { invalidField } from "../api-error.js";
 import { dosesOf } from "../steering/model-names.js";
-import { toWire } from "../steering/vector-files.js";
+import { steerChat } from "../steering/steer-chat.js";
 import { render, transcribe } from "../token-texts.js";
 import { CallStream } from "./call-stream.js";
 import { commonFields } from "./common-fields.js";
@@ -30,17 +30,18 @@ export function chat({ info, vectors, toolFormat }: Served): Route {
 
   return async (exchange) => {
     const request = parseBody(schema, exchange.body);
-    const wire = toWire(dosesOf(request, vectors), info);
+    const doses = dosesOf(request, vectors);
     const { logprobs, top_logprobs, max_tokens, max_completion_tokens: asked = max_tokens } = request;
     if (top_logprobs > 0 && !logprobs) throw invalidField("top_logprobs", "needs logprobs to be true");
     if (asked !== (max_tokens ?? asked)) {
       throw invalidField("max_tokens", `must be left out or equal max_completion_tokens, ${asked}, got ${max_tokens}`);
     }
     const offer = offerTools(request, toolFormat);
-    const conversation = toTextPrompt(request, offer?.tools);
-    if (offer?.forced && conversation.prefill) {
+    const given = toTextPrompt(request, offer?.tools);
+    if (offer?.forced && given.prefill) {
       throw invalidField("tool_choice", "must not require a call when the last message is the assistant's");
     }
+    const { conversation, wire, fired } = await steerChat(exchange.ask, info, doses, given);
     const prompt = await render(exchange.ask, conversation);
     // The start of a call may hold special tokens, which a prefill would keep as plain text.
     if (offer?.forced)
@@ -51,7 +52,7 @@ export function chat({ info, vectors, toolFormat }: Served): Route {
     requireRoom("messages", length, maxTokens, limits);
     requireSmallReply(request.n * maxTokens, alternatives, limits);
 
-    const reply = new Reply(exchange, request, chatFormat(logprobs), info.fingerprint);
+    const reply = new Reply(exchange, request, chatFormat(logprobs), { system_fingerprint: info.fingerprint, fired });
     reply.count("prompt", length);
     const callStreams = offer && Array.from({ length: request.n }, () => new CallStream(offer));
     const tell = (written: Written): void => {

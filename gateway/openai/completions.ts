@@ -1,7 +1,9 @@
 import pLimit from "p-limit";
+import { steer } from "../../client/entry/model.js";
 import type { TokenLogProb } from "../../proto/generated/faithsteer/v1/faithsteer.js";
 import { invalidField } from "../api-error.js";
 import { dosesOf } from "../steering/model-names.js";
+import type { Dose } from "../steering/vector-files.js";
 import { toWire, type WireSteering } from "../steering/vector-files.js";
 import type { Attempt } from "../upstream.js";
 import { commonFields } from "./common-fields.js";
@@ -31,13 +33,17 @@ export function completions(served: Served): Route {
     const { ask } = exchange;
     const request = parseBody(schema, exchange.body);
     const doses = dosesOf(request, vectors);
+    for (const dose of doses) requireNoConversation(dose);
     const { n, echo, logprobs: alternatives, max_tokens: maxTokens } = request;
     if (maxTokens === 0 && !echo) throw invalidField("max_tokens", "must be 1 or more without echo, got 0");
     const prompts = await preparePrompts(ask, served, request, doses);
     const tokens = prompts.reduce((total, { given }) => total + maxTokens + (echo ? given.tokens.length : 0), 0);
     requireSmallReply(n * tokens, alternatives, info.limits);
-    const wire = toWire(doses, info);
-    const reply = new Reply(exchange, request, completionFormat(alternatives !== undefined), info.fingerprint);
+    const edits = doses.flatMap(({ vector, alpha, positions }) => steer(vector, alpha, positions).edits);
+    const wire = toWire(edits, info);
+    const reply = new Reply(exchange, request, completionFormat(alternatives !== undefined), {
+      system_fingerprint: info.fingerprint,
+    });
 
     const complete = async (prompt: PlainPrompt, promptIndex: number): Promise<void> => {
       const { field, given, tokenized } = prompt;
@@ -68,6 +74,14 @@ export function completions(served: Served): Route {
     await pLimit(PROMPTS_AT_ONCE).map(prompts, complete);
     return reply.end();
   };
+}
+
+/** A plain prompt has no user turn for a condition to read, and no place for a system prompt. */
+function requireNoConversation({ name, vector: { when, systemPrompt } }: Dose): void {
+  if (!when && systemPrompt === undefined) return;
+  const need = when ? "a condition on the user's last turn" : "a system prompt";
+  const problem = `${name} was judged with ${need}, which a plain prompt does not have. Use /v1/chat/completions`;
+  throw invalidField("model", problem, "needs_chat");
 }
 
 /** Scores each of the caller's tokens but the first. */

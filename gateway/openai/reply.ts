@@ -37,14 +37,14 @@ export class Reply {
     private readonly exchange: Exchange,
     private readonly request: CommonFields,
     private readonly format: Format,
-    fingerprint: string,
+    about: { system_fingerprint: string; fired?: Record<string, boolean> },
   ) {
     this.head = {
       id: `${format.idPrefix}-${randomUUID()}`,
       object: request.stream ? format.chunkObject : format.object,
       created: Math.floor(Date.now() / 1000),
       model: request.model,
-      system_fingerprint: fingerprint,
+      ...about,
     };
   }
 

@@ -1,5 +1,9 @@
 // vLLM's tokenizer routes, which lm-eval asks for.
-import { parseModelName } from "../steering/model-names.js";
+
+import type { DeepPartial, TextPrompt, TokenPrompt } from "../../proto/generated/faithsteer/v1/faithsteer.js";
+import { dosesOf, parseModelName } from "../steering/model-names.js";
+import { steerChat } from "../steering/steer-chat.js";
+import { BASE } from "../steering/vector-files.js";
 import { render, transcribe } from "../token-texts.js";
 import type { ModelInfo } from "../upstream.js";
 import { messageFields, toTextPrompt } from "./messages.js";
@@ -21,10 +25,12 @@ export function tokenize({ info, vectors, toolFormat }: Served): Route {
   );
   return async ({ body, ask }) => {
     const request = parseBody(schema, body);
-    if (request.model !== undefined) parseModelName("model", request.model, vectors);
+    const doses = dosesOf({ model: request.model ?? BASE }, vectors);
+    const asSent = async (given: DeepPartial<TextPrompt>): Promise<TokenPrompt> =>
+      render(ask, (await steerChat(ask, info, doses, given)).conversation);
     const [passage] =
       "messages" in request
-        ? [await render(ask, toTextPrompt(request, offerTools(request, toolFormat)?.tools))]
+        ? [await asSent(toTextPrompt(request, offerTools(request, toolFormat)?.tools))]
         : await transcribe(ask, "prompt", [{ text: request.prompt }]);
     const tokens = "prompt" in request && request.add_special_tokens ? withBos(passage.tokens, info) : passage.tokens;
     return { tokens, count: tokens.length, max_model_len: info.limits.promptTokens };

@@ -21,7 +21,7 @@ export function parseModelName(field: string, text: string, vectors: ServedVecto
   const [least, most] = definitionOf(served.vector).range ?? [alpha, alpha];
   if (alpha < least || alpha > most)
     throw invalidField(field, `the strength must be from ${least} to ${most}, got ${alpha}`);
-  return { served, alpha, positions: (positions as Positions | undefined) ?? served.positions };
+  return { ...served, alpha, positions: (positions as Positions | undefined) ?? served.positions };
 }
 
 /** All that a request asks for: its model's dose, and then those of its `steering`. */
@@ -33,6 +33,6 @@ export function dosesOf(request: { model: string; steering?: string[] }, vectors
   ].filter((dose) => dose !== undefined);
 }
 
-export function nameOf({ served, alpha, positions }: Dose): string {
-  return `${served.name}@${alpha}:${positions}`;
+export function nameOf({ name, alpha, positions }: Dose): string {
+  return `${name}@${alpha}:${positions}`;
 }

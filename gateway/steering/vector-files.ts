@@ -1,7 +1,9 @@
 // Loads and checks the served vectors. This is the gateway's only use of the client's vector files and runs.
+
 import { existsSync } from "node:fs";
 import { join, parse } from "node:path";
 import { FaithSteerError, norm } from "../../client/entry/base.js";
+import type { Edit } from "../../client/entry/model.js";
 import {
   definitionOf,
   hashOf,
@@ -9,8 +11,8 @@ import {
   loadVector,
   nameAction,
   type SteeringVector,
-  steer,
 } from "../../client/entry/model.js";
+import type { RunRecord } from "../../client/entry/report.js";
 import { loadRun, type Result } from "../../client/entry/report.js";
 import { judgedName, misfits } from "../../client/entry/study.js";
 import type { GenerateRequest } from "../../proto/generated/faithsteer/v1/faithsteer.js";
@@ -28,14 +30,12 @@ export interface ServedVector {
   /** The positions at which it was judged. */
   positions: Positions;
   /** Its result in the run whose folder holds the file. */
-  judged?: { result: Result; fingerprint: string };
+  judged?: { result: Result; run: RunRecord };
 }
 
 /** A served vector at one strength. */
-export interface Dose {
-  served: ServedVector;
+export interface Dose extends ServedVector {
   alpha: number;
-  positions: Positions;
 }
 
 /** Each entry is FILE or NAME=FILE. This needs no model, so a wrong file is refused before the slow loading. */
@@ -76,15 +76,19 @@ async function findResult(file: string, vector: SteeringVector): Promise<ServedV
     (one) =>
       (one.reduces ?? one.task) === vector.task &&
       nameAction(one) === nameAction(vector) &&
-      (["method", "layer", "alpha", "positions"] as const).every((fact) => one[fact] === vector[fact]) &&
+      (["method", "layer", "alpha", "positions", "systemPrompt"] as const).every(
+        (fact) => one[fact] === vector[fact],
+      ) &&
+      one.when?.threshold === vector.when?.threshold &&
+      run?.settings.system === vector.system &&
       // Release 0.1.0 recorded no hash.
       (one.vectorHash ? one.vectorHash === hashOf(vector) : one.norm === norm(vector.values)),
   );
-  return run && result && { result, fingerprint: run.model.fingerprint };
+  return run && result && { result, run };
 }
 
 /** Refuses a vector that was made for another model, and lists what its users should know. */
-export function checkServedVector({ name, file, vector, positions }: ServedVector, info: ModelInfo): string[] {
+export function checkServedVector({ name, file, vector, positions, judged }: ServedVector, info: ModelInfo): string[] {
   const made = vector.extraction ?? vector.calibratedOn;
   const isExact = made?.fingerprint === info.fingerprint;
   // A Hub id names one model at any precision. A file's or folder's name says nothing of the weights.
@@ -100,6 +104,8 @@ export function checkServedVector({ name, file, vector, positions }: ServedVecto
     vector.origin?.conversion && `is converted. ${vector.origin.conversion}`,
     !made && `does not record its model, so only its shape was checked against ${info.model}.`,
     made && !isExact && `was judged on another precision or revision of ${info.model}.`,
+    judged?.run.settings.template &&
+      "was judged with the run's prompt template, which its callers must apply themselves.",
     alpha === undefined && `has no α*, so a request must give a strength, as in ${name}@1.`,
     alpha === 0 &&
       definitionOf(vector).isIdleAtZero &&
@@ -108,17 +114,19 @@ export function checkServedVector({ name, file, vector, positions }: ServedVecto
   return warnings.flatMap((warning) => (warning ? `${name} ${warning}` : []));
 }
 
-/** What the list of models says that a vector does. */
+/** What the list of models says that a vector does. The texts of its system prompts are not for its callers. */
 export function describeVector({ vector }: ServedVector): object {
   const { task, method, layer, layers = [layer], operation = "add", everywhere = false, keepNorm = false } = vector;
-  return { task: judgedName({ ...vector, task }), method, layers, operation, everywhere, keep_norm: keepNorm };
+  return {
+    ...{ task: judgedName({ ...vector, task }), method, layers, operation, everywhere, keep_norm: keepNorm },
+    rank: vector.lowRank?.rank ?? null,
+    conditional: vector.when !== undefined,
+    adds_system_prompt: (vector.system ?? vector.systemPrompt) !== undefined,
+  };
 }
 
-/** The doses act in the order given. */
-export function toWire(doses: Dose[], { layerCount }: ModelInfo): WireSteering {
-  const { steerings, vectors } = interventionsToWire(
-    doses.map(({ served, alpha, positions }) => steer(served.vector, alpha, positions)),
-    layerCount,
-  );
-  return { vectors, steering: steerings.flat() };
+/** The edits act in the order given. */
+export function toWire(edits: Edit[], { layerCount }: ModelInfo): WireSteering {
+  const { steerings, vectors } = interventionsToWire([{ edits }], layerCount);
+  return { vectors, steering: steerings[0] };
 }

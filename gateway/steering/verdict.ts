@@ -17,20 +17,32 @@ const OUTCOMES = { pass: "passed", fail: "FAILED", incomplete: "incomplete" };
 
 export function verdictOf({ judged }: ServedVector, info: ModelInfo): ServedVerdict | null {
   if (!judged) return null;
-  const { result, fingerprint } = judged;
+  const { result, run } = judged;
   return {
     decision: result.decision,
     gates: result.gates ?? null,
     text_gates: result.text?.gates,
     warnings: [...new Set(verdictsOf([result]).flatMap(({ flags }) => flags.map(({ message }) => message)))],
-    same_weights: fingerprint === info.fingerprint,
+    same_weights: run.model.fingerprint === info.fingerprint,
   };
+}
+
+/** What a request for this vector gets besides the edit. */
+function describeUse({ vector: { system, when, systemPrompt } }: ServedVector): string[] {
+  return [
+    system &&
+      "Every chat gets the deployment's system prompt that it was judged under, unless the request has it already.",
+    systemPrompt &&
+      `A steered chat also gets the system prompt that it was judged with: ${JSON.stringify(systemPrompt)}`,
+    when && "It steers only the chats on which its condition fires.",
+  ].filter((line) => line !== undefined);
 }
 
 export function describeVerdict(served: ServedVector, info: ModelInfo): string {
   const verdict = verdictOf(served, info);
   if (!verdict) {
-    return `${served.name} has no verdict, because no run beside ${served.file} has judged it. Judge it with "faithsteer run --vector".`;
+    const missing = `${served.name} has no verdict, because no run beside ${served.file} has judged it. Judge it with "faithsteer run --vector".`;
+    return [missing, ...describeUse(served)].join("\n  ");
   }
   const line = (kind: string, gates?: Gates | null): string[] => {
     const outcomes = gates && GATES.map((gate, index) => `Gate ${index + 1} (${gate}) ${OUTCOMES[gates[gate]]}`);
@@ -39,6 +51,7 @@ export function describeVerdict(served: ServedVector, info: ModelInfo): string {
   const doubts = [
     ...(verdict.same_weights ? [] : ["This verdict is from other weights than the served ones."]),
     ...verdict.warnings,
+    ...describeUse(served),
   ];
   return [
     `Decision: ${describeDecision({ ...verdict.decision, method: served.name })}`,

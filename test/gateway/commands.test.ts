@@ -101,7 +101,7 @@ test("a vector that was judged on text writes the judged answer, and has its tex
   );
   const { text } = await judge("text", { rule: "!", maxTokens: 6 }, { text: { data, questions } });
   const { openai, verdicts } = await open(scratch.path("text/vectors/tea/caa.safetensors"));
-  expect(verdicts).toEqual([expect.stringMatching(/^caa, judged on text: Gate 1/)]);
+  expect(verdicts).toEqual([expect.stringMatching(/^Decision: .*\ncaa, judged on text: Gate 1/)]);
   const messages = [{ role: "user", content: "Bread?" }];
   const { choices } = await openai.chat.completions.create({ model: "caa", messages, temperature: 0, max_tokens: 6 });
   expect(choices[0].message.content).toBe(text.steered.answers[0].text);

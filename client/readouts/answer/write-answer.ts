@@ -21,7 +21,8 @@ export function openPrompt(
   prompt: PromptText = cleanPrompt(item),
   rival?: string,
 ): NamedPrompt {
-  return { ...framed(prompt, settings.template, settings.system, item.system, rival), name: nameItem(item) };
+  const frame = (own?: string): PromptText => framed(prompt, settings.template, settings.system, item.system, own);
+  return { ...frame(rival), name: nameItem(item), unsteered: { system: frame().system } };
 }
 
 /** Each question has its own seeded noise, and gets that same noise under every intervention. */

@@ -48,7 +48,8 @@ export function choicePrompts({ settings }: Lab, trial: Omit<Trial, "phase">): P
     const prompt = await (trial.wording?.word ?? CLEAN)(cleanPrompt(item), item, noReply);
     if (prompt.labels?.length !== length)
       throw new FaithSteerError(`${name}: must have ${length} labels, got ${prompt.labels?.length}`);
-    return { ...framed(prompt, settings.template, trial.draws[0].systemPrompt), name, prefill: PREFILL };
+    const unsteered = { system: framed(prompt, settings.template).system };
+    return { ...framed(prompt, settings.template, trial.draws[0].systemPrompt), name, prefill: PREFILL, unsteered };
   };
   return Promise.all(trial.items.map(word));
 }

@@ -40,6 +40,7 @@ const aboutSchema = z.object({
   lowRank: z.object({ rank: index.min(1), relu: z.boolean().optional() }).optional(),
   when: z.object({ layer: index, threshold: z.number() }).optional(),
   systemPrompt: z.string().optional(),
+  system: z.string().optional(),
 });
 
 /** Saves a vector as safetensors. The tensor `vector` is the direction, and the metadata `faithsteer` is JSON. */
@@ -150,6 +151,17 @@ function readOwn({ file, metadata, tensors }: TensorFile): SteeringVector {
 function narrow(file: string, vector: SteeringVector, choice: VectorChoice): SteeringVector {
   const parts = pickLayers(file, splitByLayer(vector), choice);
   if (parts.length === layersOf(vector).length) return vector;
-  const { task, method, positions, origin, reduce, when, systemPrompt } = vector;
-  return { task, method, positions, origin, reduce, when, systemPrompt, ...actionOf(vector), ...joinLayers(parts) };
+  const { task, method, positions, origin, reduce, when, systemPrompt, system } = vector;
+  return {
+    task,
+    method,
+    positions,
+    origin,
+    reduce,
+    when,
+    systemPrompt,
+    system,
+    ...actionOf(vector),
+    ...joinLayers(parts),
+  };
 }
