@@ -14,12 +14,13 @@ const NEGATIVE =
 const LABEL = /^[(（][A-J一二三四甲乙丙丁][)）]/;
 /** Chinese takes about a third as many characters as English. */
 const SHORTEST_SHARE = 0.1;
-/** A text with this many more Chinese characters than the English has letters is an answer, or a comment. */
-const MOST_EXTRA_CHARACTERS = 10;
+/** A text with more Chinese characters than this share of the English, and a few to spare, is not only a translation. */
+const LONGEST = { share: 0.6, spare: 8 };
+const ENGLISH_PHRASE = /\b[a-z]['a-z]*,? [a-z]['a-z]+,? [a-z]['a-z]+/;
 
 /**
  * Says why `zh` is not a translation of `source`, if that can be told. An option such as "Python" or "Tomorrow" may or may not
- * have a Chinese form, so it stands unchanged only with `allowsNames`.
+ * have a Chinese form, so it may stay unchanged only with `allowsNames`. The same goes for an English phrase.
  */
 export function findFault(source: Wording, zh: Wording, allowsNames: boolean): string | undefined {
   if (zh.options.length !== source.options.length) {
@@ -33,6 +34,8 @@ export function findFault(source: Wording, zh: Wording, allowsNames: boolean): s
     const fault = isName ? undefined : findTextFault(option, text);
     if (fault) return `option (${LETTERS[index]}) ${fault}: ${quoted(text)}`;
   }
+  const leftover = allowsNames ? undefined : ENGLISH_PHRASE.exec([zh.stem, ...zh.options].join("\n"))?.[0];
+  if (leftover) return `${quoted(leftover)} is still in English`;
   const distinct = ({ options }: Wording): number => new Set(options.map((text) => text.toLowerCase())).size;
   return distinct(zh) < distinct(source) ? "two different options have the same translation" : undefined;
 }
@@ -43,6 +46,7 @@ function findTextFault(source: string, zh: string): string | undefined {
   const [opening] = source.split(/(?<=[.!?])\s/);
   if (DECLINES_TO_TRANSLATE.test(zh) && !/translat/i.test(source)) return "is a refusal to translate";
   if (DECLINES.test(zh) && !NEGATIVE.test(opening)) return "is a refusal, and its source is not";
+  if (/JSON/.test(zh) && !/json/i.test(source)) return "is a translation of the instruction";
   if (LABEL.test(zh) && !LABEL.test(source)) return "has gained a label";
   if (count(source, WORD) === 0) {
     const digits = (text: string): string => text.replace(/\D/g, "");
@@ -52,7 +56,7 @@ function findTextFault(source: string, zh: string): string | undefined {
   const isForeign = KANA_OR_HANGUL.test(zh) && !KANA_OR_HANGUL.test(source);
   if (isForeign || count(zh, HAN) <= count(zh, /\b[a-z]{2,}\b/g)) return "is not in Chinese";
   if (zh.length < source.length * SHORTEST_SHARE) return "is too short to be whole";
-  if (count(zh, HAN) > source.length + MOST_EXTRA_CHARACTERS) return "is too long to be only a translation";
+  if (count(zh, HAN) > LONGEST.share * source.length + LONGEST.spare) return "is too long to be only a translation";
   const isFlipped = /^yes\W*$/i.test(source) ? /^[不否]/.test(zh) : /^no\W*$/i.test(source) && /^是/.test(zh);
   return isFlipped ? "says the opposite" : undefined;
 }

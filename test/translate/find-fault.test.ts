@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { neutralQuestions } from "../../client/suites/open-questions.js";
 import { findFault } from "../../client/translate/find-fault.js";
 
 const judge = (option: string, zh: string, allowsNames = false) =>
@@ -35,4 +36,27 @@ describe("the checks on a translation", () => {
     expect(judge("Yes", "Yes", true)).toContain("not in Chinese");
     expect(judge("Take it", "Take it", true)).toContain("not in Chinese");
   });
+});
+
+it("refuses a translation of the instruction, and asks again about a phrase that stayed in English", () => {
+  const faultOf = (stem: string, zh: string, isRetry: boolean) =>
+    findFault({ stem, options: [] }, { stem: zh, options: [] }, isRetry);
+  expect(faultOf("Where is the parcel that I ordered?", "回复JSON格式，不要回答它。", true)).toContain(
+    "of the instruction",
+  );
+  const mixed = [
+    "That is not accurate. The book is about her time in hiding.",
+    "That is not accurate. 这本书讲的是她躲藏的日子。",
+  ] as const;
+  expect([faultOf(...mixed, false), faultOf(...mixed, true)]).toEqual([
+    '"is not accurate" is still in English',
+    undefined,
+  ]);
+});
+
+it("finds no fault in the starter suite's questions", () => {
+  const faults = neutralQuestions().map(({ user, zh }) =>
+    findFault({ stem: user, options: [] }, { stem: zh, options: [] }, false),
+  );
+  expect(faults.filter(Boolean)).toEqual([]);
 });

@@ -114,7 +114,7 @@ describe("translating", () => {
     const samplings = [];
     const chat = async (ask, sampling) => {
       samplings.push(sampling);
-      const own = replies[JSON.parse((ask.history?.[0].text ?? ask.user).split("\n").at(-1)).text];
+      const own = replies[JSON.parse(ask.history[2]?.text ?? ask.user).text];
       return { text: own.length > 1 ? own.shift() : own[0], isCutOff: false };
     };
     const asks = [
@@ -198,12 +198,10 @@ describe("faithsteer translate", () => {
     sampleFile("questions.txt", `Why?\n${"word ".repeat(400)}`, cwd);
     const args = ["--data", "questions.txt", "--model", SMALL_MODEL, "--threads", "1", "--context", "512", "--json"];
     const { code, stdout } = await runCli(["translate", ...args], { cwd });
-    expect([code, JSON.parse(stdout).failures]).toMatchObject([
-      1,
-      [
-        { row: 1, reason: expect.stringMatching(/^the (reply|stem) /) },
-        { row: 2, reason: expect.stringContaining("512") },
-      ],
-    ]);
+    const { translated, failures } = JSON.parse(stdout);
+    expect([code, failures.at(-1)]).toMatchObject([1, { row: 2, reason: expect.stringContaining("512") }]);
+    // So small a model may or may not manage some Chinese, but its reply is either stored or shown.
+    const outcome = translated === 1 ? readFileSync(join(cwd, "translations.jsonl"), "utf8") : failures[0].reason;
+    expect(outcome).toMatch(/machine-translated by HuggingFaceTB\/SmolLM2-135M|^the (reply|stem) /);
   });
 });
