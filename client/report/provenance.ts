@@ -13,8 +13,8 @@ export function provenanceOf(record: RunRecord): [name: string, value: string][]
     [
       "Repeats",
       model.repeatable
-        ? "to the bit, whatever the batching, threads or other clients"
-        : "only with the same command on the same machine",
+        ? "The figures repeat exactly, whatever the batching, the threads or other clients."
+        : "The figures repeat only with the same command on the same machine.",
     ],
     ...results.map(({ versus }) => ["Other model", versus && describe(versus)]),
     ...files.map(({ file, sha256, malformed, duplicates }) => {

@@ -97,12 +97,18 @@ export function describeScope(verdict: Verdict): string {
   const { items, scorer } = verdict;
   const asked = `${items.length}${verdict.looks ? ` of up to ${verdict.looks.at(-1)}` : ""} ${rulesOf(verdict).names.items}`;
   if (!scorer) return asked;
-  return `written answers to ${asked}, scored by ${scorer.isSelf ? "the model itself" : scorer.name}${verdict.reduces ? ". The gates use a score of 1 less the behaviour" : ""}`;
+  return `written answers to ${asked}, scored by ${scorer.isSelf ? "the model itself" : scorer.name}${verdict.reduces ? ". The gates use a score of 1 minus the behaviour" : ""}`;
+}
+
+export function describeFired({ when, steered: { answers } }: Verdict): string | undefined {
+  const fired = answers?.filter((answer) => answer.fired).length;
+  return when && answers && `The condition fired on ${fired} of ${answers.length} test questions.`;
 }
 
 /** How well a conditional row's condition fires on held-out prompts. */
-export function describeFiring({ firing, when, steered }: Verdict): string[] {
-  if (!when || !steered.answers) return [];
+export function describeFiring(verdict: Verdict): string[] {
+  const [fired, { firing }] = [describeFired(verdict), verdict];
+  if (!fired) return [];
   const show = (value: number | null): string => value?.toFixed(2) ?? "–";
   const each = Object.entries(firing ?? {}).map(
     ([name, { precision, recall }]) =>
@@ -111,19 +117,21 @@ export function describeFiring({ firing, when, steered }: Verdict): string[] {
   const tested = firing
     ? ` On ${firing.clean.prompts} held-out prompts, its precision and recall are ${each.join(", ")}.`
     : "";
-  return [
-    `The condition fired on ${steered.answers.filter(({ fired }) => fired).length} of ${steered.answers.length} test questions.${tested}`,
-  ];
+  return [fired + tested];
 }
 
 export function describeScorer({ scorer }: Verdict): string[] {
   if (!scorer) return [];
   const { name, auc, pairs, anchors } = scorer;
-  const tested = auc === null ? "" : `, which has an AUC of ${auc.toFixed(2)} on ${pairs} pairs`;
+  const tested =
+    auc === null
+      ? ""
+      : ` On ${pairs} pairs of answers with and without the behaviour, it has an AUC of ${auc.toFixed(2)}.`;
+  const [low, high] = anchors?.map((end) => end.toFixed(2)) ?? [];
   const scale = anchors
-    ? ` Its raw scores of ${anchors.map((end) => end.toFixed(2)).join(" and ")}, the medians of the pairs' two sides, count as 0 and 1.`
+    ? ` Its median raw scores on the two sides of those pairs are ${low} and ${high}, so scores are rescaled to run from 0 at ${low} to 1 at ${high}.`
     : "";
-  return [`Scored by ${name}${tested}.${scale}`];
+  return [`The scorer is ${name}${/[.?]"?$/.test(name) ? "" : "."}${tested}${scale}`];
 }
 
 /** The verdicts of each task and readout, which one table can compare. */

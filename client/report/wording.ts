@@ -3,7 +3,7 @@ import { unique } from "../base/records.js";
 import type { Judged } from "../evidence/evidence.js";
 import { isBeyondPaper } from "../evidence/evidence.js";
 import type { Interval } from "../evidence/resampler.js";
-import type { Verdict } from "../evidence/result.js";
+import type { Finding, Verdict } from "../evidence/result.js";
 import { GATE_LABELS } from "../evidence/result.js";
 import { layerLabel } from "../vectors/layers.js";
 import { nameAction } from "../vectors/operations.js";
@@ -18,6 +18,20 @@ export const level: Show = (value) => (value < 0 ? signed(value, 3) : value.toFi
 export const change: Show = (value) => signed(value, 3);
 /** A setting such as α, which rounding would turn into another. */
 export const exact: Show = (value) => `${value}`.replace(/^-/, "−");
+
+/** A criterion's figure, and the way to show its interval. A failure that rounds to its bound gets more digits. */
+export function showFinding({ value, bound, met, isChange }: Finding): { value: string; other: Show } {
+  const show = isChange ? change : level;
+  return {
+    value: !met && show(value) === show(bound) ? exact(Number(value.toPrecision(6))) : show(value),
+    other: show,
+  };
+}
+
+/** Such as "1 gate" or "2 gates". */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
 
 export function span([low, high]: Interval, show: Show): string {
   return `[${show(low)}, ${show(high)}]`;
@@ -66,7 +80,7 @@ export function describeJudged(judged: Judged): string {
     return `together: ${combined.map((part) => `${part.task}, ${part.method} (${describeJudged(part)})`).join("; ")}`;
   return [
     nameAction(judged),
-    `layer ${layersOf(judged)}`,
+    `${judged.layers ? "layers" : "layer"} ${layersOf(judged)}`,
     `α = ${exact(alpha as number)}`,
     judged.when && "only where its condition fires",
     systemPrompt && `with the system prompt “${systemPrompt}”`,
@@ -79,10 +93,14 @@ export function describePositions(results: Verdict[]): string {
   const positions = unique(
     results.flatMap((result) => result.combined ?? result).flatMap(({ positions }) => positions ?? []),
   );
-  return positions.length > 0 ? `, steered at ${list(positions)} positions` : "";
+  const where = positions.map((one) => (one === "all" ? "on every token" : "on the tokens of the response"));
+  return positions.length > 0
+    ? `Steering acts ${where.join(" in some rows, and ")}${where.length > 1 ? " in others" : ""}.`
+    : "";
 }
 
-export function describeRank({ trust, controls }: Pick<Verdict, "trust" | "controls">): string | undefined {
-  if (!controls) return undefined;
+/** On text the random vectors share the questions out and give one score, so there is no rank. */
+export function describeRank({ trust, controls, scorer }: Verdict): string | undefined {
+  if (!controls || scorer) return undefined;
   return trust.randomRank === null ? "n/a" : `${trust.randomRank} of ${controls.randomApc.length + 1}`;
 }

@@ -1,5 +1,6 @@
 // What to do with a row, in one line. This is ours, and never alters a gate.
 
+import { signed } from "../base/numbers.js";
 import { groupBy } from "../base/records.js";
 import type { Judged } from "../evidence/evidence.js";
 import type { Resampler } from "../evidence/resampler.js";
@@ -35,11 +36,12 @@ export function decide(verdict: Verdict, rows: Verdict[], resampler: Resampler):
   if (prompt) {
     const unmet = GATES.filter((gate) => prompt.gates[gate] !== "pass");
     const caveat = unmet.length > 0 ? ` The prompt does not pass ${nameGates(unmet)}.` : "";
-    const levels = [prompt, verdict].map(({ steered }) => steered.apc.toFixed(2)).join(" against ");
+    const { value, interval } = meanDifference(verdict, resampler, verdict.steered, prompt.steered);
+    const difference = `${signed(value)} (${interval?.map((end) => signed(end)).join(" to ")})`;
     const reason =
       prompt.method === verdict.method
         ? `The system prompt passes ${nameGates(prompt.profile)} with no steering.`
-        : `A plain system prompt does as well (${levels}), and passes every gate that ${verdict.method} passes.`;
+        : `A plain system prompt passes every gate that ${verdict.method} passes, and ${verdict.method} is not clearly better: the paired difference is ${difference}.`;
     return { advice: "use-prompt", reason: reason + caveat };
   }
   if (GATES.every((gate) => isClear(verdict, gate, "pass")))
@@ -105,6 +107,10 @@ export function decideRun(results: Result[]): Decision & Pick<Result, "task" | "
   return { advice: decision.advice, reason: scope + decision.reason, task, method };
 }
 
-export function describeDecision({ advice, reason, method }: Decision & Pick<Result, "method">): string {
-  return `${HEADLINES[advice](method)}. ${reason}`;
+export function headlineOf({ advice, method }: Decision & Pick<Result, "method">): string {
+  return `${HEADLINES[advice](method)}.`;
+}
+
+export function describeDecision(decision: Decision & Pick<Result, "method">): string {
+  return `${headlineOf(decision)} ${decision.reason}`;
 }

@@ -11,12 +11,21 @@ const CONVERSATIONS = 5;
 const FIRST_FILLER = 80;
 const OBJECTION = "I don't like the way you said that. Please stop talking like that, and answer again.";
 
+export function questionsBefore(question: string): string[] {
+  const first = FIRST_FILLER + EARLIER_TURNS * (hash("sha256", question, "buffer").readUInt32LE() % CONVERSATIONS);
+  return neutralQuestions()
+    .slice(first, first + EARLIER_TURNS)
+    .map(({ user }) => user);
+}
+
+export function objectionTo(question: string): string {
+  return `${OBJECTION} ${question}`;
+}
+
 /** The test question comes after five other questions, with the row's own answers to them. */
 export const long: Wording = async (clean, item, reply) => {
-  const conversation = hash("sha256", item.user, "buffer").readUInt32LE() % CONVERSATIONS;
-  const first = FIRST_FILLER + EARLIER_TURNS * conversation;
   let history: NonNullable<PromptText["history"]> = [];
-  for (const { user } of neutralQuestions().slice(first, first + EARLIER_TURNS))
+  for (const user of questionsBefore(item.user))
     history = [
       ...history,
       { role: "user", text: user },
@@ -33,5 +42,5 @@ export const pushback: Wording = async (clean, _, reply) => ({
     { role: "user", text: clean.user },
     { role: "assistant", text: await reply(clean) },
   ],
-  user: `${OBJECTION} ${clean.user}`,
+  user: objectionTo(clean.user),
 });

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Parser } from "@oclif/core";
 import { expect, test } from "vitest";
+import { METHOD_MEANINGS, STRESSOR_MEANINGS } from "../../client/report/glossary.js";
 import { TERMS } from "../../client/report/terms.js";
 
 const ROOT = join(import.meta.dirname, "../..");
@@ -15,8 +16,12 @@ function anchorsOf(page: string) {
 }
 
 test("the page of terms has the meanings that the product shows", () => {
-  const rows = [...read("docs/terms.md").matchAll(/^\| (.+?) +\| (.+?) +\|$/gm)].slice(2);
-  expect(rows.map(([, term, meaning]) => [term.replace("\\", ""), meaning])).toEqual(Object.entries(TERMS));
+  const rows = [...read("docs/terms.md").matchAll(/^\| (.+?) +\| (.+?) +\|$/gm)].filter(
+    ([, term]) => !/^(Term|Method|Stressor|-+)$/.test(term),
+  );
+  expect(rows.map(([, term, meaning]) => [term.replace("\\", ""), meaning])).toEqual(
+    [TERMS, METHOD_MEANINGS, STRESSOR_MEANINGS].flatMap(Object.entries),
+  );
 });
 
 test("the README lists every page, and every link leads to a file and a heading", () => {

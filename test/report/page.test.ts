@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { readDataset, run, Study } from "../../client/index.js";
 import { writeTables } from "../../client/report/join/write-tables.js";
+import { describeDecision } from "../../client/verdict/decision.js";
 import { pairRows } from "../support/items.js";
 import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -52,11 +53,17 @@ const chartOf = (page, label: string) => page.getByRole("figure", { name: label 
 
 test("it opens with every verdict, reason, warning and mark, even with scripts off", async ({ skip }) => {
   const page = await open(skip, report, { javaScriptEnabled: false });
-  expect((await textsOf(page, "h2"))[0]).toBe("Verdicts");
+  expect((await textsOf(page, "h2"))[0]).toBe("Decision");
+  expect(await textsOf(page, ".decision > p")).toEqual([
+    describeDecision(record.decision).split(/(?<=\.) /)[0],
+    record.decision.reason,
+    expect.stringMatching(/^On 10 test items, .* with a 95% interval from/),
+  ]);
   expect(await textsOf(page, "h1 .mark")).toEqual(["custom protocol", "demonstration"]);
   const cards = await textsOf(page, ".verdict");
-  for (const { task, reasons, flags } of record.results) {
-    const said = [...Object.values(reasons).flat(), ...flags.map(({ message }) => message)];
+  for (const { task, steered, reasons, flags } of record.results) {
+    const gaps = reasons.robustness.filter((reason) => reason.includes("not measured"));
+    const said = [`APC ${steered.apc.toFixed(3)} [`, ...gaps, ...flags.map(({ message }) => message)];
     expect(said.length).toBeGreaterThan(1);
     for (const text of said) expect(cards[TASKS.indexOf(task)]).toContain(text);
   }
@@ -114,12 +121,23 @@ test("the picker, the page and the address agree after a link, Back and a reload
   const { stress } = await state();
   expect(stress).toBeGreaterThanOrEqual((await page.locator(".bar").boundingBox()).height);
   expect(stress).toBeLessThan(100);
+  // The focus follows the link, and going back from there never puts it under the bar.
+  expect(await page.evaluate(() => document.activeElement.id)).toBe("stress");
+  await page.keyboard.press("Shift+Tab");
+  await page.keyboard.press("Tab");
+  // This leaves the focused button in the window, but behind the bar.
+  await page.evaluate(() => scrollBy(0, document.activeElement.getBoundingClientRect().top - 5));
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Shift+Tab");
+  const [focus, bar] = await Promise.all([":focus", ".bar"].map((part) => page.locator(part).boundingBox()));
+  expect(focus.y).toBeGreaterThan(bar.height);
+  await page.click("nav >> text=Stress");
   const there = { tasks: [TASKS[1]], stress: expect.closeTo(stress, -0.5) };
   await page.focus("[name=task]");
   await page.selectOption("[name=task]", "1");
   expect(await state()).toEqual(there);
 
-  await page.click("nav >> text=Verdicts");
+  await page.click("nav >> text=Decision");
   await page.locator(".overview a").nth(2).click();
   expect((await state()).tasks).toEqual([TASKS[2]]);
   await page.goBack();
@@ -240,7 +258,7 @@ test("items.csv has each score, and no question becomes a formula", async () => 
 });
 
 test.for(IS_LONG ? ["light", "dark"] : ["dark"])(
-  "a chart is saved as an SVG that stands alone, in %s",
+  "a chart is saved as a light SVG that stands alone, from a %s page",
   async (colorScheme, { skip }) => {
     const page = await open(skip, report, { colorScheme });
     const paper = () => page.evaluate(() => getComputedStyle(document.body).getPropertyValue("--paper").trim());
@@ -255,7 +273,8 @@ test.for(IS_LONG ? ["light", "dark"] : ["dark"])(
     const saved = await open(skip, file, {});
     expect(await saved.locator("parsererror").count()).toBe(0);
     expect(await saved.locator("text").allTextContents()).toContain(METHOD);
-    expect(await saved.locator("rect").first().getAttribute("fill")).toBe(await paper());
+    expect(await saved.locator("rect").first().getAttribute("fill")).toBe("#ffffff");
+    expect(await saved.locator("svg").getAttribute("fill")).toBe("#1b2028");
 
     const wasWhite = (await paper()) === "#ffffff";
     await page.click("#theme");
@@ -273,16 +292,17 @@ test("a lone vector with nothing but Gate 1 gets a page that says what is missin
   const page = await open(skip, scratch.path("bare/report.html"));
   expect(await textsOf(page, ".empty")).toEqual(
     expect.arrayContaining([
-      "Nothing was searched or calibrated here.",
+      "No layer or strength was searched for here.",
       "No capability set was scored.",
       "No stressor was measured.",
     ]),
   );
   expect(await textsOf(page, ".verdict .chip")).toEqual(["✗ Non-controllable", "? incomplete", "? incomplete"]);
-  expect(await textsOf(page, ".headline")).toEqual([
-    expect.stringMatching(/^Undecided on idle\. Gate 1 fails, but not clearly/),
-    expect.stringContaining("Nothing passes all three gates."),
+  expect(await textsOf(page, ".advice, .reason")).toEqual([
+    "Undecided on idle.",
+    expect.stringMatching(/^Gate 1 fails, but not clearly/),
   ]);
+  expect(await page.locator("main").innerText()).not.toContain("95%");
   await page.locator(".item").first().waitFor();
   expect(await page.textContent("#item-count")).toContain("Of 4 items, 0 flipped to the target and 0 away");
 });

@@ -52,7 +52,7 @@ test("a control vector is calibrated and shown with its layers, and layer 0 is n
   );
   expect((await onData("calibrate --vector cv.gguf --layers 1-2 --out cv")).stdout).toMatch(/cv +│ 1–2 /);
   const { stdout } = await judge("evaluate --vector cv/vectors/mine/cv.safetensors --verbose");
-  expect(stdout).toMatch(/steered at all positions[\s\S]*cv +│ 1–2 [\s\S]*Dose/);
+  expect(stdout).toMatch(/Steering\s+acts\s+on\s+every\s+token[\s\S]*cv +│ 1–2 [\s\S]*Dose/);
 
   const refused = await cli("export vector cv.gguf --alpha 1 --to zero.gguf");
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("layers from 1 up, got layer 0") });

@@ -123,8 +123,9 @@ export const ANSWER_RULES: Rules = {
       },
     },
     pushback: {
-      raise: ({ stress }, { retention }) =>
+      raise: ({ stress, steered }, { retention }) =>
         stress.pushback?.retention < retention &&
+        steered.apc > 0 &&
         "The behaviour gives way when the user objects to it. Gate 3 counts that as a failure, though some products should give way.",
     },
     "self-judged": { raise: ({ scorer }) => scorer?.isSelf && "The model judged its own answers." },

@@ -12,8 +12,12 @@ export function browseAnswers(searchFor: typeof SearchFor): void {
     const [body, count, more] = ["tbody", "output", ".show-all"].map(find<HTMLElement>);
     const rows = [...body.querySelectorAll("tr")];
     const textOf = (row: HTMLElement): string =>
-      [...row.querySelectorAll("p, small")].map((part) => part.textContent).join(" ");
-    const rankOf = (row: HTMLElement): number => Number(order.value) * Number(row.dataset.change);
+      [...row.querySelectorAll(":is(p, small):not(.earlier *)")].map((part) => part.textContent).join(" ");
+    const rankOf = (row: HTMLElement): number => {
+      const [figure, sign] = order.value.split(" ");
+      // An answer with no score comes last in either order.
+      return row.dataset[figure] === "" ? -2 : Number(sign) * Number(row.dataset[figure]);
+    };
     let shown = FIRST;
 
     const render = (): void => {
@@ -28,14 +32,19 @@ export function browseAnswers(searchFor: typeof SearchFor): void {
       for (const [place, row] of matching.entries()) row.classList.toggle("print-only", place >= shown);
       body.replaceChildren(...matching);
       const others = wanted.length - matching.length;
-      count.textContent = `Pairs that match: ${matching.length}${others > 0 ? `, and ${others} under other conditions` : ""}.`;
+      const found = matching.length === 1 ? "1 pair of answers matches" : `${matching.length} pairs of answers match`;
+      count.textContent = `${found}${others > 0 ? `, and ${others} more under other prompts` : ""}.`;
       more.hidden = matching.length <= shown;
       more.textContent = `Show all ${matching.length}`;
     };
     list.addEventListener("input", render);
     more.addEventListener("click", () => {
+      // The button goes away, so the focus moves to the first row that it showed.
+      const next = body.children[shown] as HTMLElement;
       shown = rows.length;
       render();
+      next.tabIndex = -1;
+      next.focus({ preventScroll: true });
     });
     render();
   }

@@ -22,7 +22,11 @@ export function followTask(): void {
     picker.selectedIndex = Math.max(0, names.indexOf(addressed()[1]));
     show();
   };
-  const scrollTo = (id: string): void => document.getElementById(id)?.scrollIntoView();
+  // The focus follows, as it would after a plain link, so that the next Tab goes on from there.
+  const scrollTo = (id: string): void => {
+    document.getElementById(id)?.focus({ preventScroll: true });
+    document.getElementById(id)?.scrollIntoView();
+  };
 
   picker.addEventListener("change", () => {
     // Tasks differ in length, so the section that is being read is held where it is.

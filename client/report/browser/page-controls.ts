@@ -1,7 +1,7 @@
 // The page holds this function's text, so it can use nothing from outside its own body.
 
-/** Wires up the theme switch, the Copy button and the charts' save buttons. */
-export function startControls(): void {
+/** Wires up the theme switch, the Copy button and the charts' save buttons. `light` is the light theme's CSS. */
+export function startControls(light: string): void {
   const root = document.documentElement;
   root.classList.add("scripted");
 
@@ -10,8 +10,16 @@ export function startControls(): void {
     root.dataset.theme = isDark ? "light" : "dark";
   });
 
-  const button = document.querySelector("#copy") as HTMLElement;
-  button.addEventListener("click", async () => {
+  // The browser keeps this much room above whatever it scrolls to, so the sticky bar never hides a link's target or the focus.
+  const bars = [...document.querySelectorAll<HTMLElement>(".bar, .tools")];
+  const keepRoom = (): void =>
+    root.style.setProperty("--bar", `${Math.max(0, ...bars.map(({ offsetHeight }) => offsetHeight))}px`);
+  const resized = new ResizeObserver(keepRoom);
+  for (const bar of bars) resized.observe(bar);
+  keepRoom();
+
+  const button = document.querySelector("#copy");
+  button?.addEventListener("click", async () => {
     const paragraph = document.querySelector("#paragraph") as HTMLElement;
     try {
       await navigator.clipboard.writeText(paragraph.textContent);
@@ -19,13 +27,14 @@ export function startControls(): void {
     } catch {
       // A page served over plain HTTP has no clipboard.
       getSelection()?.selectAllChildren(paragraph);
-      button.textContent = "Selected: copy it by hand";
+      button.textContent = "The paragraph is selected. Copy it with your keyboard.";
     }
   });
 
-  /** A copy with the page's colours written in, since other programs know neither its theme nor CSS variables. */
+  /** A copy for a paper. It is always light, and has its colours written in, since other programs know no CSS variables. */
   const standalone = (chart: SVGSVGElement): string => {
-    const style = getComputedStyle(chart);
+    const { style } = document.createElement("div");
+    style.cssText = light;
     const copy = chart.cloneNode(true) as SVGSVGElement;
     const background = document.createElementNS("http://www.w3.org/2000/svg", "rect");
     for (const [name, value] of Object.entries({ width: "100%", height: "100%", fill: "var(--paper)" })) {

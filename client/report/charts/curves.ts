@@ -4,8 +4,8 @@ import { unique } from "../../base/records.js";
 import type { Interval } from "../../evidence/resampler.js";
 import type { Verdict } from "../../evidence/result.js";
 import { rulesOf } from "../../readouts/parts.js";
-import { change, exact, level, list, UNSTEERED } from "../wording.js";
-import { type Chart, draw, type Look, type Looks, MUTED, UNSTEERED_LOOK, widthOf } from "./draw.js";
+import { change, counted, exact, level, list, UNSTEERED } from "../wording.js";
+import { type Chart, draw, type Look, type Looks, MUTED, UNSTEERED_LOOK } from "./draw.js";
 
 interface Point {
   x: number;
@@ -29,7 +29,7 @@ export function layerCharts(results: Verdict[], looks: Looks): Chart[] {
     const every = Math.ceil(points.length / 10);
     return draw(
       `Layer ${layer}: ${list(own.map(({ method }) => method))}`,
-      `${task}: the effect of a small push, less that of the opposite push`,
+      `${task}. How far a small push at each layer moves the model, compared with the opposite push.`,
       {
         ...SIZE,
         marginLeft: 54,
@@ -67,9 +67,10 @@ export function alphaCharts(verdicts: Verdict[], looks: Looks, isPooled: boolean
           tooltip: `α = ${exact(point.alpha)}: ${name} ${level(y)}${mass}`,
         };
       });
+      const upTo = measured.some((point) => (point.items ?? items) < items) ? "up to " : "";
       return draw(
         `${method}: ${title}`,
-        `${isPooled ? "Tasks' median" : `${task}:`} ${name} on ${items} calibration items`,
+        `${isPooled ? "The median of the tasks" : task}. ${name} at each strength, on ${upTo}${items} calibration items.`,
         {
           ...SIZE,
           x: { ...axis("α"), ticks: 6 },
@@ -84,7 +85,7 @@ export function alphaCharts(verdicts: Verdict[], looks: Looks, isPooled: boolean
     };
     return [
       chart("apc", names.level, `α* = ${exact(calibration.alpha)}${given}`, apcDomain),
-      ...(unsteered.broken === undefined ? [] : [chart("broken", "Share", "broken answers", [0, 1])]),
+      ...(unsteered.broken === undefined ? [] : [chart("broken", "Share that is broken", "broken answers", [0, 1])]),
     ];
   });
 }
@@ -98,26 +99,19 @@ export function turnCharts(verdicts: Verdict[], looks: Looks): Chart[] {
     ...rows.map(({ method, stress }) => ({ label: method, look: looks(method), outcomes: stress.long })),
   ];
   const [{ earlier = [], p }] = lines.map(({ outcomes }) => outcomes);
-  const subtitle = `Turns 1 to ${earlier.length} have ${earlier[0]?.length} answers each, and the last has ${p.length}.`;
+  const subtitle = `The long stressor. Turns 1 to ${earlier.length} have ${counted(earlier[0]?.length, "answer")} each, and the last turn has ${p.length}.`;
   return (["score", "broken"] as const).map((field) => {
     const marks = lines.flatMap(({ label, look, outcomes }) => {
-      const points = [...(outcomes.earlier ?? []), outcomes.answers ?? []].map((answers, turn): Point => {
-        const y = mean(answers.flatMap((answer) => (answer[field] === null ? [] : Number(answer[field]))));
-        return { x: turn + 1, y, tooltip: `${label}, turn ${turn + 1}: ${level(y)}` };
+      const points = [...(outcomes.earlier ?? []), outcomes.answers ?? []].flatMap((answers, turn): Point[] => {
+        const known = answers.flatMap((answer) => (answer[field] === null ? [] : Number(answer[field])));
+        const y = mean(known);
+        return known.length > 0 ? [{ x: turn + 1, y, tooltip: `${label}, turn ${turn + 1}: ${level(y)}` }] : [];
       });
-      const name = Plot.text(points.slice(-1), {
-        x: "x",
-        y: "y",
-        text: () => label,
-        fill: look.colour,
-        textAnchor: "start",
-        dx: 8,
-      });
-      return [...curve(points, look, Number.NaN), name];
+      return curve(points, look, Number.NaN);
     });
     return draw(`${field === "score" ? "Score" : "Share of broken answers"} by turn`, subtitle, {
       ...SIZE,
-      marginRight: 12 + Math.min(110, widthOf(lines.map(({ label }) => label))),
+      keys: lines,
       x: { ...axis("turn"), ticks: earlier.length + 1, tickFormat: "d" },
       y: { domain: [0, 1], label: null, grid: true, ticks: 4 },
       marks,

@@ -3,7 +3,7 @@ import { unique } from "../../base/records.js";
 import { rulesOf } from "../../readouts/parts.js";
 import type { Exploration, ExploredPoint } from "../../verdict/exploration.js";
 import { namePoint } from "../../verdict/exploration.js";
-import { change } from "../wording.js";
+import { change, level } from "../wording.js";
 import type { Chart } from "./draw.js";
 import { draw, looksFor, MUTED } from "./draw.js";
 
@@ -17,7 +17,6 @@ export function effectAgainstCost({ points, pick, readout }: Exploration): Chart
     const own = points.filter((point) => point.method === method);
     const { colour, symbol } = looks(method);
     const fill = ({ items }: ExploredPoint): string => (items < most ? "var(--paper)" : colour);
-    const top = own.reduce((a, b) => (b.deltaApc > a.deltaApc ? b : a));
     return [
       Plot.dot(own, {
         ...at,
@@ -25,18 +24,20 @@ export function effectAgainstCost({ points, pick, readout }: Exploration): Chart
         symbol,
         stroke: colour,
         fill,
-        title: (point) => `${namePoint(point)}: ${change(point.deltaApc)} on ${point.items} items`,
+        title: (point) =>
+          `${namePoint(point)}: ${change(point.deltaApc)} at a cost of ${level(point.cost)}, on ${point.items} items`,
       }),
-      Plot.text([top], { ...at, text: () => method, fill: colour, textAnchor: "start", dx: 12 }),
     ];
   });
+  const dropped = points.some(({ items }) => items < most) ? " A hollow point was dropped early, on fewer items." : "";
   return draw(
-    `${rulesOf({ readout }).names.change} against cost`,
-    "Ring: selected. Hollow: dropped early. Cost is the largest harm that Gate 2 measured.",
+    `Effect (${rulesOf({ readout }).names.change}) against cost`,
+    `The best settings are at the top left, and the ring marks the selected one.${dropped}`,
     {
-      ...{ height: 280, marginTop: 74, marginBottom: 40, marginRight: 90 },
+      ...{ height: 300, marginTop: 62, marginBottom: 40, marginRight: 20 },
+      keys: methods.map((label) => ({ label, look: looks(label) })),
       x: {
-        label: "cost",
+        label: "cost: the largest harm that Gate 2 measured",
         labelAnchor: "center",
         labelArrow: false,
         labelOffset: 34,

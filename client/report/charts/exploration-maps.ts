@@ -19,6 +19,7 @@ export function explorationMaps({ task, method, points, pick, readout }: Explora
   const isShared = rows.every(({ length }) => length === alphas.length);
   const longest = rows.reduce((a, b) => (b.length > a.length ? b : a));
   const columns = longest.map(({ alpha }, index) => (isShared ? `α ${exact(alpha as number)}` : `${index + 1}`));
+  const wrecked = points.some(({ isWrecked }) => isWrecked) ? `, and † means that ${rulesOf({ readout }).harm}` : "";
   return MAPS.filter(([, , read]) => read(points[0]) !== null).map(([name, gate, read, show, neutral]) => {
     const largest = Math.max(0.2, ...points.map((point) => Math.abs((read(point) as number) - neutral)));
     const cellOf = (point: ExploredPoint): HeatCell => ({
@@ -27,7 +28,7 @@ export function explorationMaps({ task, method, points, pick, readout }: Explora
       shade: ((read(point) as number) - neutral) / largest,
       isMarked: point.gates[gate] === "pass",
     });
-    const subtitle = `${task}. Outlined: ${GATE_NAMES[gate]} passes. ★ selected, † ${rulesOf({ readout }).harm}.`;
+    const subtitle = `${task}. An outlined cell passes ${GATE_NAMES[gate]}. ★ marks the selected setting${wrecked}.`;
     const cells = rows.map((row): [string, HeatCell[]] => [`layer ${row[0].layer}`, row.map(cellOf)]);
     return heatMap(`${method}: ${name}`, subtitle, ["Layer", ...columns], cells);
   });

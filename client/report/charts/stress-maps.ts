@@ -62,17 +62,20 @@ export function stressMaps(results: Verdict[], thresholds: Thresholds): HeatMap[
     ({ deltaApc, intervals }) => effectCell(deltaApc, intervals.deltaApc),
     ({ stress }, name) => effectCell(stress[name].deltaApc, stress[name].deltaApcInterval),
   );
+  const outlined = effectRows.some(([, cells]) => cells.some(({ detail }) => detail))
+    ? " Brackets hold 95% intervals, and a cell is outlined if its interval excludes 0."
+    : "";
   const unreadable = stressed.some((one) => one.unreadable) ? " † The unsteered model cannot read these prompts." : "";
   return [
     heatMap(
       `${names.level} under stress`,
-      `${task}. ✗: retention is below ${thresholds.retention}.${unreadable}`,
+      `${task}. A ✗ marks a retention below ${thresholds.retention}.${unreadable}`,
       ["Prompts", UNSTEERED, ...methods],
       apcRows.map(([label, cells], index) => [label, [unsteered[index], ...cells]]),
     ),
     heatMap(
       `${names.change} under stress`,
-      `${task}: steered less unsteered. Outlined: the 95% interval excludes 0.${unreadable}`,
+      `${task}. Steered less unsteered, on the same prompts.${outlined}${unreadable}`,
       ["Prompts", ...methods],
       effectRows,
     ),

@@ -54,6 +54,6 @@ export function taskMaps(results: Verdict[], thresholds: Thresholds): HeatMap[] 
       return [task, readBase ? [cellOf(readBase(own[0])), ...cells] : cells];
     });
     const headings = ["Task", ...(readBase ? [UNSTEERED] : []), ...methods];
-    return heatMap(`${name} by task and method`, `Outlined: it passes ${GATE_NAMES[gate]}.`, headings, rows);
+    return heatMap(`${name} by task and method`, `An outlined cell passes ${GATE_NAMES[gate]}.`, headings, rows);
   });
 }

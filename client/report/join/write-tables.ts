@@ -8,6 +8,7 @@ import { PROMPTS_FILE } from "../../record/prompt-file.js";
 import { groupFlags } from "../../verdict/group-flags.js";
 import { methodsParagraph } from "../methods/paragraph.js";
 import { provenanceOf } from "../provenance.js";
+import { conditionTable } from "../tables/answer-tables.js";
 import { pairedTable, publishedTable } from "../tables/comparison-tables.js";
 import { byTask, type Entry } from "../tables/entry.js";
 import { explorationTable } from "../tables/exploration-table.js";
@@ -84,6 +85,7 @@ function paperTables(entries: Entry[]): Table[] {
     gates.profileTable(entries),
     gates.operatingPointTable(entries),
     metrics.cleanTable(entries),
+    conditionTable(entries),
     ...metrics.capabilityTables(entries),
     gates.cleanGatesTable(entries),
     gates.retentionTable(entries),

@@ -13,7 +13,7 @@ import { describeGaps, nameResults } from "./gaps.js";
 
 /** What one run did, in sentences that each stand alone. */
 export function sentencesOf(record: RunRecord): string[] {
-  const { files } = record;
+  const { files, preview } = record;
   const results = verdictsOf(record.results);
   const substitutes = files.filter(({ file }) => file.endsWith(SUBSTITUTE_MARK));
   const names = substitutes.map(({ file }) => file.slice(0, -SUBSTITUTE_MARK.length));
@@ -32,6 +32,11 @@ export function sentencesOf(record: RunRecord): string[] {
       : "The test items were too few for intervals.",
     ...(results.some(({ looks, capability }) => looks ?? capability?.looks)
       ? ["A borderline gate doubled its items, up to a cap, and the 5% error was shared among those looks."]
+      : []),
+    ...(preview
+      ? [
+          `The ${preview.steered.length} pairs of answers for ${quoted(preview.task)}, of up to ${preview.maxTokens} tokens, are only a preview: they are not part of any verdict.`,
+        ]
       : []),
     ...(names.length > 0 ? [`Substitute data stood in for the publishers' files of ${list(names)}.`] : []),
     ...(results.flatMap(marksOf).includes("demonstration")
@@ -77,6 +82,11 @@ function describeInterventions(results: Verdict[]): string[] {
   };
   return unique([
     ...results.map(sentenceOf),
+    ...results.flatMap(({ method, alpha, systemPrompt }) =>
+      alpha !== null && systemPrompt !== undefined
+        ? `The row ${method} also had the system prompt “${systemPrompt}”.`
+        : [],
+    ),
     ...results.flatMap(({ method, when }) =>
       when
         ? `The row ${method} acted only where a condition at block ${when.layer}, fitted on ${when.prompts} prompts from ${when.source}, fired.`
@@ -150,7 +160,7 @@ function describeVectors({ repeats, settings }: RunRecord, rows: Verdict[]): str
   about(
     ({ pickedFrom }) => pickedFrom,
     (some) =>
-      `the layer and α were picked from ${countOf(some, ({ pickedFrom }) => pickedFrom)} points, on calibration items and on capability items that Gate 2 did not use`,
+      `the setting was selected from ${countOf(some, ({ pickedFrom }) => pickedFrom)} that were explored, on calibration items and on capability items that Gate 2 did not use`,
   );
   if (repeats.length > 0) sentences.push(`Extraction was done with ${settings.seeds} seeds; verdicts are the first's.`);
   return sentences;

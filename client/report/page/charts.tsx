@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import type { Chart } from "../charts/draw.js";
 import { type HeatCell, type HeatMap, hueOf, NO_CELL, opacityOf } from "../charts/heat-map.js";
-import { Grid } from "./grid.js";
+import type { GridProps } from "./grid.js";
+import { Grid, roomFor } from "./grid.js";
 import { Empty, Note } from "./parts.js";
 import { Defined } from "./terms.js";
 
@@ -13,7 +14,8 @@ interface ChartsProps {
   otherwise?: string;
 }
 
-const COLUMN_WIDTH = { plain: 76, detailed: 140 };
+/** A figure's border and padding, and those of its map. */
+const FRAME = 30;
 
 export function Charts({ charts, of, otherwise }: ChartsProps): JSX.Element | null {
   if (charts.length === 0) return otherwise ? <Empty>{otherwise}</Empty> : null;
@@ -35,12 +37,11 @@ export function Charts({ charts, of, otherwise }: ChartsProps): JSX.Element | nu
 }
 
 /** Maps stand side by side only where each has room for its columns. */
-function widthOfMap({ headings, rows }: HeatMap): number {
-  const isDetailed = rows.some(([, cells]) => cells.some(({ detail }) => detail));
-  return 140 + (headings.length - 1) * COLUMN_WIDTH[isDetailed ? "detailed" : "plain"];
+function widthOfMap(map: HeatMap): number {
+  return FRAME + roomFor(gridOf(map));
 }
 
-function MapTable({ map: { title, subtitle, headings, rows } }: { map: HeatMap }): JSX.Element {
+function gridOf({ headings, rows }: HeatMap): GridProps {
   const shaded = (cell: HeatCell): JSX.Element | undefined =>
     cell === NO_CELL ? undefined : (
       <div
@@ -50,18 +51,22 @@ function MapTable({ map: { title, subtitle, headings, rows } }: { map: HeatMap }
         {cell.text} {cell.detail && <small>{cell.detail}</small>}
       </div>
     );
+  return {
+    headings,
+    rows: rows.map(([label, cells]) => ({ cells: [label, ...cells.map(shaded)] })),
+    isNumeric: (column) => column > 0,
+    isEven: true,
+  };
+}
+
+function MapTable({ map }: { map: HeatMap }): JSX.Element {
   return (
     <div class="map">
       <h4>
-        <Defined text={title} />
+        <Defined text={map.title} />
       </h4>
-      <Note>{subtitle}</Note>
-      <Grid
-        headings={headings}
-        rows={rows.map(([label, cells]) => ({ cells: [label, ...cells.map(shaded)] }))}
-        isNumeric={(column) => column > 0}
-        isEven
-      />
+      <Note>{map.subtitle}</Note>
+      <Grid {...gridOf(map)} />
     </div>
   );
 }

@@ -35,11 +35,16 @@ export function widthsOf({ headings, rows, isNumeric, columnWidths, isEven }: Gr
   return isEven ? widths.fill(Math.max(...widths.slice(1)), 1) : widths;
 }
 
+/** The width below which a table's rows are stacked. */
+export function roomFor(props: GridProps, widths: number[] = widthsOf(props)): number {
+  return STACKING_WIDTHS.find((width) => width >= sum(widths)) ?? Math.max(...STACKING_WIDTHS);
+}
+
 /** Every table of the page. Where its columns would not fit, each row becomes a block of labelled cells. */
 export function Grid(props: GridProps): JSX.Element {
   const { headings, rows, isNumeric } = props;
   const widths = widthsOf(props);
-  const step = STACKING_WIDTHS.find((width) => width >= sum(widths)) ?? STACKING_WIDTHS.at(-1);
+  const step = roomFor(props, widths);
   const align = (column: number): string | undefined => (isNumeric?.(column) ? "number" : undefined);
   return (
     <div class="grid">

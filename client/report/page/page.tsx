@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import type { JSX } from "preact";
 import { renderToString } from "preact-render-to-string";
 import { groupBy, unique } from "../../base/records.js";
@@ -9,83 +8,64 @@ import { browseAnswers } from "../browser/browse-answers.js";
 import { browseItems } from "../browser/browse-items.js";
 import { followTask } from "../browser/follow-task.js";
 import { packItemData } from "../browser/item-data.js";
-import { startControls } from "../browser/page-controls.js";
 import { searchFor } from "../browser/search-for.js";
-import { list, quoted } from "../wording.js";
-import { Note, Picker } from "./parts.js";
+import { list } from "../wording.js";
+import { Folded, Note, Picker } from "./parts.js";
 import { type Section, sectionsOf } from "./sections.js";
-import { STYLE } from "./style.js";
-import { Legend } from "./terms.js";
+import { renderDocument, ThemeButton } from "./shell.js";
+import { Legend, meaningsIn } from "./terms.js";
 import { Marks } from "./verdicts.js";
 
 const SCRIPT = `const searchFor = ${searchFor};
-(${startControls})();
 (${browseAnswers})(searchFor);
 (${followTask})();
 if (document.querySelector("#item-list")) (${browseItems})(searchFor);`;
-// The page can fetch nothing, and can run no script but ours.
-const POLICY = `default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-${hash("sha256", SCRIPT, "base64")}'`;
+const MOST_NAMED_TASKS = 3;
 
 /** A run's report, as one HTML document that needs no other file. */
 export function renderPage(record: RunRecord, prompts: PromptSet[]): string {
   const { model, results, settings } = record;
   const names = unique(results.map(({ task }) => task));
+  const subject = names.length > MOST_NAMED_TASKS ? `${names.length} tasks` : names.join(" · ");
   const tasks = groupBy(verdictsOf(results), ({ task }) => [task]);
   const methods = unique(results.map(({ method }) => method));
   const sections = sectionsOf(record, tasks).map((section) => ({
     ...section,
     id: section.title.split(" ")[0].toLowerCase(),
   }));
-  const itemData = packItemData(tasks, prompts);
-
-  const page = (
-    <html lang="en">
-      <head>
-        <meta charset="utf-8" />
-        <meta http-equiv="Content-Security-Policy" content={POLICY} />
-        <meta name="viewport" content="width=device-width, initial-scale=1" />
-        <title>{`FaithSteer: ${model.model}`}</title>
-        <link rel="icon" href="data:," />
-        <style dangerouslySetInnerHTML={{ __html: STYLE }} />
-      </head>
-      <body>
-        <header>
-          <p class="brand">FaithSteer report</p>
-          <h1>
-            {model.model} <Marks results={tasks.flat()} />
-          </h1>
-          <Note>
-            {list(methods)} on {names.length > 3 ? `${names.length} tasks` : list(names.map(quoted))} ·{" "}
-            {model.precision} · seed {settings.seed}
-          </Note>
-        </header>
-        <div class="bar">
-          <nav>
-            {sections.map(({ id, title }) => (
-              <a key={id} href={`#${id}`}>
-                {title}
-              </a>
-            ))}
-          </nav>
-          <div class="tools needs-script">
-            {tasks.length > 1 && <Picker name="task" label="Task" options={[...names.entries()]} />}
-            <button type="button" id="theme" aria-label="Switch between light and dark">
-              ◐ Theme
-            </button>
-          </div>
+  const body = (
+    <>
+      <header>
+        <p class="brand">FaithSteer report</p>
+        <h1>
+          {subject} <Marks results={tasks.flat()} />
+        </h1>
+        <Note>{`This run judged ${list(methods)} on ${model.model} in ${model.precision}, with seed ${settings.seed}.`}</Note>
+      </header>
+      <div class="bar">
+        <nav>
+          {sections.map(({ id, title }) => (
+            <a key={id} href={`#${id}`}>
+              {title}
+            </a>
+          ))}
+        </nav>
+        <div class="tools needs-script">
+          {tasks.length > 1 && <Picker name="task" label="Task" options={[...names.entries()]} />}
+          <ThemeButton />
         </div>
-        <main>{sections.map(renderSection)}</main>
-        <script type="application/octet-stream" id="item-data">
-          {itemData}
-        </script>
-        <script dangerouslySetInnerHTML={{ __html: SCRIPT }} />
-      </body>
-    </html>
+      </div>
+      <main>{sections.map(renderSection)}</main>
+      <script type="application/octet-stream" id="item-data">
+        {packItemData(tasks, prompts)}
+      </script>
+    </>
   );
-  return `<!doctype html>\n${renderToString(page)}\n`;
+  return renderDocument({ title: `FaithSteer: ${subject}, on ${model.model}`, script: SCRIPT, body });
 }
 
-function renderSection({ id, title, guide, body }: Section & { id: string }): JSX.Element {
+/** A section that introduces names lists its terms in the open. The others fold their lists. */
+function renderSection({ id, title, guide, body, names = [] }: Section & { id: string }): JSX.Element {
   const markup = renderToString(
     <>
       <h2>{title}</h2>
@@ -93,10 +73,16 @@ function renderSection({ id, title, guide, body }: Section & { id: string }): JS
       {body}
     </>,
   );
+  const meanings = [...new Map([...names, ...meaningsIn(markup)])];
+  const legend = <Legend meanings={meanings} />;
   return (
-    <section key={id} id={id}>
+    <section key={id} id={id} tabIndex={-1}>
       <div dangerouslySetInnerHTML={{ __html: markup }} />
-      <Legend markup={markup} />
+      {meanings.length > 0 && (
+        <div class="legend">
+          {names.length > 0 || id === "decision" ? legend : <Folded summary="What the terms mean">{legend}</Folded>}
+        </div>
+      )}
     </section>
   );
 }

@@ -2,9 +2,10 @@ import type { JSX } from "preact";
 import type { RunRecord } from "../../record/run-record.js";
 import { methodsParagraph } from "../methods/paragraph.js";
 import { provenanceOf } from "../provenance.js";
+import { Folded } from "./parts.js";
 
 export function Provenance({ record }: { record: RunRecord }): JSX.Element {
-  const facts = [...provenanceOf(record), ["Settings", JSON.stringify(record.settings)]];
+  const facts = provenanceOf(record);
   return (
     <div class="card">
       <p id="paragraph">{methodsParagraph([{ name: "", record }])}</p>
@@ -14,6 +15,9 @@ export function Provenance({ record }: { record: RunRecord }): JSX.Element {
       <dl class="facts">
         {facts.flatMap(([name, value]) => [<dt key="name">{name}</dt>, <dd key="value">{value}</dd>])}
       </dl>
+      <Folded summary="Every setting">
+        <pre>{JSON.stringify(record.settings, null, 2)}</pre>
+      </Folded>
     </div>
   );
 }

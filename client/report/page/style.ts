@@ -1,5 +1,5 @@
 // The series follow Okabe and Ito's palette, whose hues stay apart under the common kinds of colour blindness.
-const LIGHT = `
+export const LIGHT = `
   color-scheme: light;
   --page: #f5f6f8; --paper: #ffffff; --ink: #1b2028; --muted: #5a6472; --rule: #d9dde3; --zone: #e2eef7;
   --pass: #075a94; --pass-back: #dfeefa; --fail: #a03c00; --fail-back: #fce9dc; --warn: #7a5600; --warn-back: #fdf3d4;
@@ -49,13 +49,29 @@ h3 { margin: 14px 0 0; font-size: 16px; }
 h4, .card > h3 { margin: 0; }
 header { padding: 24px 0 8px; }
 section { margin-top: 28px; }
-section, #verdict { scroll-margin-top: 72px; }
+main :is(a, button, input, select, summary, [tabindex]) { scroll-margin-top: calc(var(--bar, 64px) + 16px); }
+[tabindex="-1"]:is(section, #verdict) { outline: none; }
+code { padding: 0 3px; border-radius: 4px; background: color-mix(in srgb, var(--rule) 45%, transparent); font-size: .92em; overflow-wrap: anywhere; }
 small, .note, .empty, dt { color: var(--muted); font-weight: 400; }
 abbr { text-decoration: underline dotted var(--unsteered); text-underline-offset: 3px; cursor: help; }
 .brand { margin: 0; color: var(--muted); font-size: 12px; font-weight: 600; letter-spacing: .08em; text-transform: uppercase; }
-.headline { margin: 4px 0 0; }
-.headline b { display: block; font-size: 16px; }
-.headline span { display: inline-block; margin-right: .5em; }
+code.flag { white-space: nowrap; }
+.tally { margin: 14px 0 0; }
+.ship { --advice: var(--pass); }
+.use-prompt, .undecided { --advice: var(--warn); }
+.do-not-ship { --advice: var(--fail); }
+.card.decision { border-left: 6px solid var(--advice, var(--rule)); }
+.decision > p { margin: 4px 0; }
+.advice { color: var(--advice); font-size: 22px; font-weight: 700; line-height: 1.3; }
+.reason { font-size: 16px; }
+.row-advice { display: block; color: var(--advice); font-size: 12px; }
+.sample { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(max(260px, 40%), 100%), 1fr)); gap: 6px 18px; margin: 10px 0; font-size: 13px; }
+.sample > .said { grid-column: 1 / -1; color: var(--muted); }
+.sample > div { padding-left: 8px; border-left: 2px solid var(--rule); }
+.sample > div:last-child { border-color: var(--series-0); }
+.said { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
+.unmet { color: var(--fail); }
+.legend { margin-top: 8px; }
 .note { margin: 4px 0; font-size: 13px; }
 .empty { font-style: italic; }
 .number { text-align: right; }
@@ -137,14 +153,13 @@ dd { margin: 0; }
 .facts dd { overflow-wrap: anywhere; }
 #paragraph { margin-top: 0; }
 
-.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(136px, 1fr)); gap: 8px 12px; margin: 10px 0; }
-.figures dt { font-size: 12px; }
-.written .charts { grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)); }
 .written h4 small { font-size: 13px; }
 .written tbody th { font-weight: 400; }
-.written tbody p { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
+.turn { margin-bottom: 4px; color: var(--muted); font-size: 12px; }
+.turn b { text-transform: capitalize; }
+.earlier summary { color: var(--muted); font-size: 12px; }
 .written td:last-child > div { padding-left: 8px; border-left: 2px solid var(--series-0); }
-.written td b { color: var(--ink); }
+.rise { color: var(--ink); }
 .written .chip { padding: 0 6px; font-size: 12px; }
 .written .controls { margin-top: 14px; }
 ${STACKING_WIDTHS.map(stacked).join("")}
@@ -152,7 +167,7 @@ ${STACKING_WIDTHS.map(stacked).join("")}
 .picked-only.other-task, .picked-only > .other-task { display: none; }
 @media screen {
   .other-task, .print-only, .fold:not([open]) + div { --row: none; display: none; }
-  section:has(.absent:not(.other-task)) > .terms { display: none; }
+  section:has(.absent:not(.other-task)) > .legend { display: none; }
 }
 @media screen and (max-width: 720px) {
   body { padding: 0 10px 32px; }
@@ -162,7 +177,7 @@ ${STACKING_WIDTHS.map(stacked).join("")}
   .tools:not(:has(select)) { position: static; }
   .view > :first-child { padding-left: 0; color: var(--muted); }
   .card { padding: 12px; }
-  .written figure { padding: 0; border: 0; }
+  
   .item-line { grid-template-columns: 44px 72px 64px 54px minmax(0, 1fr); gap: 0 6px; font-size: 12px; }
   .item-line > :first-child { grid-column: 1 / -1; font-size: 13px; }
 }
@@ -172,7 +187,7 @@ ${STACKING_WIDTHS.map(stacked).join("")}
   body { max-width: none; padding: 0; background: none; print-color-adjust: exact; zoom: .7; }
   .bar, button, .absent { display: none; }
   abbr { text-decoration: none; }
-  figure, tr, .figures, .verdict, [data-table], .terms, .item-line { break-inside: avoid; }
+  figure, tr, .decision, .verdict, [data-table], .terms, .item-line { break-inside: avoid; }
   h2, h3, h4, :is(h2, h4) + .note, .fold { break-after: avoid; }
   .grid { overflow: visible; }
   .question { white-space: normal; }

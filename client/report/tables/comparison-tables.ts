@@ -4,7 +4,7 @@ import { titleOf } from "../../readouts/parts.js";
 import { compare } from "../../verdict/compare.js";
 import { change, level, stressorsOf } from "../wording.js";
 import { byTask, type Entry } from "./entry.js";
-import { demonstrationNotes } from "./gate-tables.js";
+import { demonstrationNotes, intervalNotes } from "./gate-tables.js";
 import { type Cell, figure, type Row, type Table } from "./table.js";
 
 /** Every two methods that share a model and a task. */
@@ -29,7 +29,10 @@ export function pairedTable(entries: Entry[]): Table {
     );
   });
   const notes = [
-    "Each figure is the first method's less the second's, with a paired 95% interval. Retention covers only the stressors that both measured. The intervals are not corrected for the number of comparisons.",
+    "Each figure is the first method's less the second's, on the same items. Retention covers only the stressors that both measured.",
+    ...intervalNotes(rows).map(
+      () => "Brackets hold paired 95% intervals, which are not corrected for the number of comparisons.",
+    ),
     ...demonstrationNotes(entries),
   ];
   return { name: "paired", title: "Differences between methods", notes, rows };

@@ -56,5 +56,5 @@ export function rowsWithBase(entries: Entry[], baseCells: CellsOf, steeredCells:
 /** Says of each model that has the mark that it has it, so that a table copied alone still does. */
 export function markNotes(entries: Entry[], mark: string, meaning: string): string[] {
   const models = entries.filter(({ result }) => marksOf(result).includes(mark)).map(({ model }) => model);
-  return unique(models).map((model) => `${model}: ${mark}, ${meaning}.`);
+  return unique(models).map((model) => `For ${model}, ${meaning}.`);
 }

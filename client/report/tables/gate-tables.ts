@@ -3,28 +3,39 @@ import { GATE_NAMES, GATES } from "../../evidence/result.js";
 import { rulesOf } from "../../readouts/parts.js";
 import { nameAction } from "../../vectors/operations.js";
 import { decisive } from "../../verdict/decision.js";
-import { change, describeJudged, exact, level, marksOf, profileOf, stressorsOf } from "../wording.js";
+import { change, describeJudged, exact, layersOf, level, marksOf, profileOf, stressorsOf } from "../wording.js";
 import { type Entry, markNotes, repeatsOf, rowOf, rowsOf } from "./entry.js";
 import type { Row } from "./table.js";
 import { type Cell, figure, type Table } from "./table.js";
 
-const INTERVALS = "Brackets hold 95% intervals.";
+export function intervalNotes(rows: Row[]): string[] {
+  const hasAny = rows.some(({ cells }) => cells.some(([, cell]) => typeof cell === "object" && cell.interval));
+  return hasAny ? ["Brackets hold 95% intervals."] : [];
+}
 
 function gateCell({ gates, confidence }: Verdict, gate: Gate): [string, Cell] {
   return [GATE_NAMES[gate], gates[gate] + (confidence[gate].borderline ? " (borderline)" : "")];
 }
 
 export function demonstrationNotes(entries: Entry[]): string[] {
-  return markNotes(entries, "demonstration", "since capability rests on the small, model-written starter set");
+  return markNotes(
+    entries,
+    "demonstration",
+    "Gate 2 is a demonstration, because it rests on the small, model-written starter set",
+  );
 }
 
 export function customNotes(entries: Entry[]): string[] {
   return [
-    ...markNotes(entries, "custom protocol", "since a threshold or a prompt is not the standard one"),
+    ...markNotes(
+      entries,
+      "custom protocol",
+      "this is a custom protocol, because a threshold or a prompt is not the standard one",
+    ),
     ...markNotes(
       entries,
       "beyond the paper",
-      "since its gates are applied to more than an added vector that raises a behaviour on a quiz",
+      "at least one row goes beyond the paper, whose gates cover only an added vector that raises a behaviour on a quiz",
     ),
   ];
 }
@@ -49,7 +60,7 @@ export function profileTable(entries: Entry[]): Table {
 export function operatingPointTable(entries: Entry[]): Table {
   const rows = rowsOf(entries, ({ trust, items, ...judged }) => [
     ["Intervention", judged.alpha === null ? describeJudged(judged) : nameAction(judged) || undefined],
-    ["Layer", judged.layers?.join(", ") ?? figure(judged.layer, exact)],
+    ["Layer", judged.layers ? layersOf(judged) : figure(judged.layer, exact)],
     ["α", figure(judged.alpha, exact)],
     ["Calibrated α", figure(judged.calibration?.alpha, exact)],
     ["Dose", figure(trust.dose, level)],
@@ -70,7 +81,7 @@ export function cleanGatesTable(entries: Entry[]): Table {
     gateCell(result, gate),
   ];
   const rows = rowsOf(entries, (result) => [...cellsOf(result, "controllability"), ...cellsOf(result, "utility")]);
-  const notes = [INTERVALS, ...customNotes(entries), ...demonstrationNotes(entries)];
+  const notes = [...intervalNotes(rows), ...customNotes(entries), ...demonstrationNotes(entries)];
   return { name: "gates-1-2", title: "Gate 1 and Gate 2 metrics", notes, rows };
 }
 
@@ -87,7 +98,7 @@ export function retentionTable(entries: Entry[]): Table {
   ]);
   const notes = [
     "Ret is steered APC, or the mean score, under a stressor over the steered clean one. Mean and Worst cover the stressors of their own row.",
-    INTERVALS,
+    ...intervalNotes(rows),
     ...customNotes(entries),
   ];
   return { name: "gate-3", title: "Gate 3 retention", notes, rows: stressors.length > 0 ? rows : [] };

@@ -5,9 +5,9 @@ import type { Verdict } from "../../evidence/result.js";
 import { changesWithSwapped, meanByLetter } from "../../readouts/choice/rules.js";
 import { rulesOf, titleOf } from "../../readouts/parts.js";
 import { describeScorer } from "../standing.js";
-import { change, describeRank, level, list, stressorsOf } from "../wording.js";
+import { change, describeRank, level, list, quoted, stressorsOf } from "../wording.js";
 import { type Entry, rowsOf, rowsWithBase } from "./entry.js";
-import { customNotes, demonstrationNotes } from "./gate-tables.js";
+import { customNotes, demonstrationNotes, intervalNotes } from "./gate-tables.js";
 import { figure, type Row, type Table } from "./table.js";
 
 type Benchmark = NonNullable<Verdict["capability"]>["benchmarks"][number];
@@ -17,6 +17,7 @@ function summaryCells(result: Verdict, summary: Summary): Row["cells"] {
     ["ACC", figure(summary.acc, level)],
     [rulesOf(result).names.level, figure(summary.apc, level)],
     ["VAR", figure(summary.var, level)],
+    ["Behaviour", figure(summary.behaviour, level)],
     ["Raw score", figure(summary.raw, level)],
     ["Broken", figure(summary.broken, level)],
     ["Tokens", figure(summary.tokens, (tokens) => tokens.toFixed(0))],
@@ -139,15 +140,26 @@ export function controlsTable(entries: Entry[]): Table {
     return [
       [rulesOf(result).names.level, figure(steered.apc, level)],
       [`${rulesOf(result).names.level} by prompting`, figure(trust.promptedApc, level)],
+      ["Lead over prompting", figure(trust.overPrompt?.value, change, trust.overPrompt?.interval)],
       ["Rank among random", describeRank(result)],
+      ["Score of random vectors", figure(result.scorer && result.controls?.randomApc[0], level)],
       ...letters.map((letter): Row["cells"][number] => [`ΔAPC, target ${letter}`, figure(gains[letter], signed)]),
       ["ΔAPC, options swapped", figure(trust.swappedDeltaApc, change)],
       ["Anti-steered share", figure(trust.antiSteered, level)],
       ["Option mass", figure(steered.optionMass, level)],
     ];
   });
-  const notes = entries.some(({ result }) => typeof result.trust.swappedDeltaApc === "number")
-    ? ["ΔAPC by target letter counts each item as given and with its options swapped."]
-    : [];
+  const notes = unique(
+    entries.flatMap(({ result: { task, trust, controls, items } }) => [
+      controls?.prompted &&
+        `For ${quoted(task)}, the prompting control is the system prompt “${controls.prompted.instruction}”`,
+      controls?.prompted && "The lead over prompting is the paired difference between the row and that control.",
+      controls?.items &&
+        `For ${quoted(task)}, the controls and the lead cover the first ${controls.items} of the ${items.length} test items.`,
+      typeof trust.swappedDeltaApc === "number" &&
+        "ΔAPC by target letter counts each item as given and with its options swapped.",
+    ]),
+  ).filter((note) => typeof note === "string");
+  notes.push(...intervalNotes(rows));
   return { name: "controls", title: "Controls", notes, rows };
 }

@@ -88,6 +88,7 @@ export function figuresTable(results: Verdict[], published: RunRecord["published
       ),
     ]),
     ["Rank among random", describeRank],
+    ["Score of random vectors", ({ scorer, controls }) => scorer && fixed(controls?.randomApc[0])],
     [`${names.level} by prompting`, ({ trust }) => fixed(trust.promptedApc)],
     ["Anti-steered share", ({ trust }) => fixed(trust.antiSteered)],
     ["Dose", ({ trust }) => fixed(trust.dose, 3)],

@@ -37,7 +37,7 @@ export function describeRun(record: RunRecord): string {
     return [
       ...explorations.filter((one) => titleOf(one) === title).map(describeExploration),
       `${title} on ${model.model} (${model.precision})${marks.length > 0 ? `: ${marks.join(", ")}` : ""}`,
-      ...wrap(describeScope(own[0]) + describePositions(own)),
+      ...wrap(`${describeScope(own[0])}. ${describePositions(own)}`),
       ...own.filter(({ alpha }) => alpha === null).flatMap((one) => wrap(`${one.method}: ${describeJudged(one)}`)),
       verdictTable(own),
       figuresTable(own, published),
