@@ -1,4 +1,5 @@
 import koffi from "koffi";
+import { INSIDE_NODES } from "../../proto/bakeable.js";
 import type { LlamaLibraries, Pointer } from "../native/llama.js";
 
 // ggml.h's ggml_tensor up to its name, in the version that llama.ts checks for.
@@ -48,15 +49,18 @@ export class GraphNodes {
   private readonly views = new Map<number, Int32Array>();
   private readonly switchedOff: Int32Array[] = [];
   private readonly widened: Int32Array[] = [];
-  private readonly output: { start: number; pattern: RegExp };
+  /** The names of the residual's nodes by their first bytes, each with what to add to the block number that ends it. */
+  private readonly residuals = new Map<number, { name: string; offset: number }>();
   private readonly copyOp: number;
   private readonly productOps: number[];
   private readonly nameOf;
   private readonly opOf;
 
   constructor({ base }: LlamaLibraries, architecture: string) {
-    const name = OUTPUT_NAMES.get(architecture) ?? "l_out";
-    this.output = { start: startOf(name), pattern: new RegExp(`^${name}-(\\d+)$`) };
+    const { embedding, middle } = INSIDE_NODES.get(architecture) ?? {};
+    const names = [OUTPUT_NAMES.get(architecture) ?? "l_out", middle, embedding];
+    for (const [index, name] of names.entries())
+      if (name) this.residuals.set(startOf(name), { name, offset: -index / 2 });
     const opName = base.func("const char* ggml_op_name(int)");
     const opCalled = (name: string): number => {
       let op = 0;
@@ -69,13 +73,16 @@ export class GraphNodes {
     this.opOf = base.func("const char* ggml_op_desc(uintptr_t)");
   }
 
-  /** The block whose output this node is. */
-  outputOf(node: number): number | undefined {
+  /** The block whose output this node is, numbered as a Shift's `layer` is. Looking `inside` blocks reads more names. */
+  outputOf(node: number, inside: boolean = false): number | undefined {
     const start = this.fields(node)[NAME];
     if (start === NORM_NAME_START && this.nameOf(node) === "result_norm") return FINAL_NORM;
-    if (start !== this.output.start) return undefined;
-    const match = this.output.pattern.exec(this.nameOf(node));
-    return match ? Number(match[1]) : undefined;
+    const residual = this.residuals.get(start);
+    if (!residual || (residual.offset < 0 && !inside)) return undefined;
+    const name = this.nameOf(node);
+    if (residual.offset === -1) return name === residual.name ? -1 : undefined;
+    const [, stem, block] = /^(.*)-(\d+)$/.exec(name) ?? [];
+    return stem === residual.name ? Number(block) + residual.offset : undefined;
   }
 
   describe(node: number): NodeFacts {

@@ -53,11 +53,12 @@ export class Layout {
     const rowsFrom = (position: number): RowIndex[] => (position > start ? rows.slice(position - start) : rows);
 
     if (entryLayer !== undefined) this.workAt(entryLayer).loads.push(...(entry ?? []));
-    const acting = shifts.filter(({ layer }) => layer >= (entryLayer ?? 0) && layer < depth);
+    const acting = shifts.filter(({ layer }) => layer >= (entryLayer ?? -1) && Math.ceil(layer) < depth);
     for (const shift of acting.sort((a, b) => a.turn - b.turn)) {
       for (const { row, output } of rowsFrom(shift.from)) {
         // After the last block nothing attends to a row, so only outputs are computed there.
-        if (shift.layer < lastLayer || output >= 0) this.workAt(shift.layer).shifts.push({ row, output, shift });
+        if (Math.ceil(shift.layer) < lastLayer || output >= 0)
+          this.workAt(shift.layer).shifts.push({ row, output, shift });
       }
     }
     return { rowsFrom, last: rows[rows.length - 1] };

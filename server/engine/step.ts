@@ -19,6 +19,7 @@ export interface Shift<Matrix = Float32Array> {
   lowRank?: LowRank<Matrix>;
   /** Scales the result back to the length of h. */
   keepNorm: boolean;
+  /** Half a block less is the residual between that block's attention and its MLP, and −1 is the embedding. */
   layer: number;
   from: number;
   /** Its place in the order of that layer's shifts. */

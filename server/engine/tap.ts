@@ -49,6 +49,7 @@ export class Tap {
   private failure: unknown;
   private skipping = false;
   private stopped = false;
+  private looksInside = false;
 
   constructor(
     libraries: LlamaLibraries,
@@ -73,6 +74,7 @@ export class Tap {
   /** Calls `decode` under the plan, and throws unless every layer was tapped exactly once. */
   during(plan: TapPlan, decode: () => void): void {
     this.plan = plan;
+    this.looksInside = [...plan.layers.keys()].some((layer) => layer < 0 || layer % 1 > 0);
     this.fired = [];
     this.failure = undefined;
     this.stopped = false;
@@ -102,13 +104,13 @@ export class Tap {
     // A stop ends only one device's part of the graph. The other parts would write garbage to the cache.
     if (this.skipping || this.stopped) this.nodes.switchOff(tensor);
     else if (this.widenedType !== undefined) this.nodes.widenProduct(tensor, this.widenedType);
-    return this.plan.layers.has(this.nodes.outputOf(tensor) ?? -1);
+    return this.plan.layers.has(this.nodes.outputOf(tensor, this.looksInside) ?? Number.NaN);
   }
 
   // llama.cpp would read an exception as a request to stop, so it is kept for `during` to throw.
   private visit(tensor: number): boolean {
     try {
-      const layer = this.nodes.outputOf(tensor) as number;
+      const layer = this.nodes.outputOf(tensor, this.looksInside) as number;
       this.fired.push(layer);
       if (layer === this.plan.startAfter) this.skipping = false;
       this.edit(tensor, layer, this.plan.layers.get(layer) as LayerWork);
@@ -124,7 +126,7 @@ export class Tap {
     const rowBytes = 4 * width;
     const rows = Number(this.native.bytes(tensor)) / rowBytes;
     // The last block keeps only the rows that asked for output.
-    const index = layer >= this.layerCount - 1 && rows === this.plan.outputs ? "output" : "row";
+    const index = Math.ceil(layer) >= this.layerCount - 1 && rows === this.plan.outputs ? "output" : "row";
     if (index === "row" && (rows !== this.plan.rows || layer === FINAL_NORM)) {
       throw new Error(`the output of block ${layer} has ${rows} rows of width ${width}, not ${this.plan.rows}`);
     }

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { INSIDE_NODES } from "../../proto/bakeable.js";
 import {
   type LowRank,
   Operation,
@@ -47,16 +48,25 @@ export function checkSteering(
     if (!Number.isFinite(alpha)) throw new InvalidField(`${path}.alpha`, `must be finite, got ${alpha}`);
     const change = (steering.lowRank ? checkLowRank : checkOperation)(path, steering, vectors, model);
     const fromFor = checkPositions(path, steering);
+    const places = steering.inside ? placesInside(path, layer, model) : [];
     const turn = turns.get(layer) ?? 0;
     if (change) turns.set(layer, turn + 1);
     return (prompt) => {
       const from = fromFor(prompt);
       if (!change) return [];
-      const key = `${change.key} ${alpha} ${keepNorm} ${layer} ${from} ${turn}`;
-      return [{ ...change, keepNorm, layer, from, turn, key }];
+      return [...places, layer].map((place) => {
+        const key = `${change.key} ${alpha} ${keepNorm} ${place} ${from} ${turn}`;
+        return { ...change, keepNorm, layer: place, from, turn, key };
+      });
     };
   });
   return (prompt) => parts.flatMap((shiftsFor) => shiftsFor(prompt)).sort((a, b) => a.from - b.from);
+}
+
+function placesInside(field: string, layer: number, { architecture }: ServedModel): number[] {
+  const nodes = INSIDE_NODES.get(architecture);
+  if (!nodes) throw new InvalidField(`${field}.inside`, `must be false for a ${architecture} model, got true`);
+  return [...(layer === 0 ? [-1] : []), ...(nodes.middle ? [layer - 0.5] : [])];
 }
 
 /** Gives nothing for steering that is the unsteered condition itself. */

@@ -17,7 +17,7 @@ export function planEntry(lanes: Lane[], limits: StepLimits): Entry | undefined 
   const { tokens, length } = lanes[0].path;
   if (!lateStart || forksOnlyAtEnd(limits, length) || lanes[0].branch?.span) return undefined;
   const lowestLayer = ({ path, branch }: Lane): number =>
-    Math.min(layerCount - 2, ...path.shifts.map(({ layer }) => layer), ...(branch?.read.layers ?? []));
+    Math.min(layerCount - 2, ...path.shifts.map(({ layer }) => Math.floor(layer)), ...(branch?.read.layers ?? []));
   const late = lanes.filter((lane) => {
     const steeredRows = length - firstSteered(lane);
     return lane.path.tokens === tokens && steeredRows > 0 && steeredRows <= Math.min(rows, LONGEST_LATE_LANE);

@@ -238,7 +238,14 @@ export interface Steering {
   /** Scales the result back to the length that h had before this Steering. */
   keepNorm: boolean;
   /** Takes the place of `vector` and `operation`, which must then be unset. */
-  lowRank?: LowRank | undefined;
+  lowRank?:
+    | LowRank
+    | undefined;
+  /**
+   * Also acts on the residual between the block's attention and its MLP and, for block 0, on the embedding. Ablating so
+   * at every block is what a model does once the direction is projected out of its weights. Not every family allows it.
+   */
+  inside: boolean;
 }
 
 /**
@@ -1634,6 +1641,7 @@ function createBaseSteering(): Steering {
     operation: 0,
     keepNorm: false,
     lowRank: undefined,
+    inside: false,
   };
 }
 
@@ -1662,6 +1670,9 @@ export const Steering: MessageFns<Steering> = {
     }
     if (message.lowRank !== undefined) {
       LowRank.encode(message.lowRank, writer.uint32(74).fork()).join();
+    }
+    if (message.inside !== false) {
+      writer.uint32(80).bool(message.inside);
     }
     return writer;
   },
@@ -1743,6 +1754,14 @@ export const Steering: MessageFns<Steering> = {
             message.lowRank = LowRank.decode(reader, reader.uint32());
             continue;
           }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.inside = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1770,6 +1789,7 @@ export const Steering: MessageFns<Steering> = {
     message.lowRank = (object.lowRank !== undefined && object.lowRank !== null)
       ? LowRank.fromPartial(object.lowRank)
       : undefined;
+    message.inside = object.inside ?? false;
     return message;
   },
 };
