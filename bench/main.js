@@ -1,5 +1,6 @@
 import { DEFAULT_MODEL } from "../dist/cli/model-flags.js";
 import { BenchError } from "./bench-error.js";
+import { baking } from "./parts/baking.js";
 import { generation } from "./parts/generation.js";
 import { host } from "./parts/host.js";
 import { http } from "./parts/http.js";
@@ -11,7 +12,18 @@ import { writing } from "./parts/writing.js";
 import { openBench, runBench } from "./set-up.js";
 import { requirePython } from "./sides/python.js";
 
-const PARTS = { sweep, behaviour: wholeRun, limit: wholeRun, writing, generation, http, latency, scaling, host };
+const PARTS = {
+  sweep,
+  behaviour: wholeRun,
+  limit: wholeRun,
+  writing,
+  generation,
+  http,
+  latency,
+  scaling,
+  baking,
+  host,
+};
 const FLAGS = {
   model: "text",
   data: "text",
@@ -33,7 +45,7 @@ const SMALL = {
 };
 const DEFAULT = {
   model: DEFAULT_MODEL,
-  parts: ["sweep", "behaviour", "limit", "writing", "generation"],
+  parts: ["sweep", "behaviour", "limit", "writing", "generation", "baking"],
   ...{ repeats: 2, longRepeats: 1, sweepPrompts: 2, items: 4, newTokens: 24, replicaItems: 4, scalingItems: 2 },
   behaviourTarget: 1.3,
   generationTarget: 0.9,

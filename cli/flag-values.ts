@@ -57,6 +57,11 @@ export function commandLine(words: string[]): string {
   return [process.env.npm_execpath ? "npx faithsteer" : "faithsteer", ...words.map(shellWord)].join(" ");
 }
 
+/** The command that is running, as a record of it. */
+export function typedCommand(): string {
+  return ["faithsteer", ...process.argv.slice(2)].map(shellWord).join(" ");
+}
+
 export function shellWord(word: string): string {
   return /^[\w./:+,=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,5 +1,6 @@
 import { Flags, type Interfaces } from "@oclif/core";
 import type { SettingsInput } from "../client/entry/study.js";
+import { TARGETS } from "../client/entry/study.js";
 import { DEFAULT_TRANSLATOR } from "../client/entry/suites.js";
 import { inGroup, listFlag, parseNumber, parseNumbers, splitList } from "./flag-values.js";
 import type { ModelFlags } from "./model-flags.js";
@@ -96,6 +97,10 @@ export const operationFlags = inGroup("STEERING", {
     summary: "How a vector acts. Each operation gives a row. Default: add, or a given vector's own.",
     helpValue: "add,ablate,set,cap",
   }),
+  for: Flags.option({
+    summary: "Choose settings that can be baked into a model for this runtime, with `export model`.",
+    options: TARGETS,
+  })(),
   everywhere: Flags.boolean({ summary: "Ablate at every block's output.", allowNo: true }),
   "keep-norm": Flags.boolean({ summary: "Scale the residual back to the length that it had.", allowNo: true }),
   reduce: Flags.boolean({ summary: "Lower the behaviour instead of raising it.", allowNo: true }),

@@ -11,8 +11,8 @@ export interface ReachedModel {
   stop(): Promise<void>;
 }
 
-/** Says how to reach the given servers, or else starts one. */
-export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise<ReachedModel> {
+/** Says how to reach the given servers, or else starts one. `name` is what the model is called while it loads. */
+export async function reachModel(flags: ModelFlags, reporter: Reporter, name?: string): Promise<ReachedModel> {
   const pacing = { parallel: flags.parallel, retrySeconds: flags["retry-seconds"] };
   if (flags.server !== undefined) {
     return {
@@ -21,7 +21,7 @@ export async function reachModel(flags: ModelFlags, reporter: Reporter): Promise
     };
   }
   const { threads, device, precision, context, model = DEFAULT_MODEL } = flags;
-  reporter.say(`Loading ${model}`);
+  reporter.say(`Loading ${name ?? model}`);
   const onProgress = reporter.onModelProgress;
   const options = { model, threads, device, precision, context, lateStart: !flags["no-late-start"], onProgress };
   const { stop, device: used, ...connect } = await startLocalServer(options);

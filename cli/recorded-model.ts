@@ -2,6 +2,7 @@
 
 import { FaithSteerError } from "../client/entry/base.js";
 import { Connection, type ConnectionOptions, isLost, type ModelInfo } from "../client/entry/model.js";
+import { pinnedName } from "./config/write-config.js";
 import type { RunFlags } from "./flags.js";
 import { reachModel } from "./reach-model.js";
 import type { Reporter } from "./terminal/reporter.js";
@@ -29,7 +30,7 @@ export async function standInForLostServer(flags: RunFlags, reporter: Reporter):
 export function requireRecordedModel({ fromFile, server, config }: RunFlags, served: ModelInfo): void {
   const { model, precision = served.precision } = fromFile ?? {};
   if (server === undefined || fromFile?.server === undefined || model === undefined) return;
-  const names = [served.model, `${served.model}@${served.revision}`];
+  const names = [served.model, `${served.model}@${served.revision}`, pinnedName(served)];
   if (names.includes(model) && precision === served.precision) return;
   throw new FaithSteerError(
     `${config}: is for ${model} in ${precision}, but ${server} has ${served.model} in ${served.precision}. ` +

@@ -48,8 +48,12 @@ export function enforceGates(required: string[] = [], results: Result[]): void {
       return why ? `${titleOf({ ...result, readout })}, ${result.method}: ${GATE_NAMES[gate]} ${why}` : [];
     });
   });
-  for (const line of unmet) process.stderr.write(`${printable(`Required, but ${line}`)}\n`);
-  if (unmet.length > 0) process.exitCode = UNMET_EXIT_CODE;
+  for (const line of unmet) failRequirement(line);
+}
+
+export function failRequirement(why: string): void {
+  process.stderr.write(`${printable(`Required, but ${why}`)}\n`);
+  process.exitCode = UNMET_EXIT_CODE;
 }
 
 function shortfall(verdict: Verdict | undefined, gate: Gate): string | undefined {

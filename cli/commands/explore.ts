@@ -15,6 +15,7 @@ const COMMON = [
   "questions",
   "system",
   "budget",
+  "for",
   "data",
   "vector",
   "layers",

@@ -10,7 +10,7 @@ import { withStudy } from "../with-study.js";
 
 const COMMON = [
   ...(["trait", "reduce", "questions", "system", "data", "vector", "methods", "system-prompt", "model"] as const),
-  ...(["require", "limit", "out", "dry-run", "json", "help-all"] as const),
+  ...(["for", "require", "limit", "out", "dry-run", "json", "help-all"] as const),
 ];
 
 const NO_STUDY_FLAGS = [...Object.keys(modelFlags), "out", "dry-run", "json", "verbose"];

@@ -6,7 +6,7 @@ import type { ModelInfo } from "../../client/entry/model.js";
 import type { RunRecord, Verdict } from "../../client/entry/report.js";
 import { CONFIG_FILE, CONFIG_HEADING, judgedFile } from "../../client/entry/report.js";
 import type { Invocation } from "../../client/entry/study.js";
-import { shellWord } from "../flag-values.js";
+import { typedCommand } from "../flag-values.js";
 import type { RunFlags } from "../flags.js";
 import { engineFlags } from "../model-flags.js";
 import { readerOptions } from "../reader-flags.js";
@@ -16,11 +16,16 @@ import { movePath } from "./paths.js";
 import { checkConfig, readConfig } from "./read-config.js";
 import { CONFIG_FLAGS, CONFIG_VERSION } from "./schema.js";
 
-const CHANGED_CONFIG_FILE = "config.changed.yaml";
+export const CHANGED_CONFIG_FILE = "config.changed.yaml";
+
+/** A Hub model's name with its commit, which comes before the name of a GGUF file. */
+export function pinnedName({ model, revision }: Pick<ModelInfo, "model" | "revision">): string {
+  return revision ? model.replace(/:|$/, `@${revision}$&`) : model;
+}
 
 /** The command, and the settings file that repeats it, for a run's folder. */
 export function invocationOf(flags: RunFlags, folder: string, served: ModelInfo): Invocation {
-  const command = ["faithsteer", ...process.argv.slice(2)].map(shellWord).join(" ");
+  const command = typedCommand();
   const heading = `${CONFIG_HEADING} ${RELEASE}. To repeat the run: faithsteer ${process.argv[2] === "explore" ? "explore" : "run"} --config THIS_FILE\n`;
   const values = configOf(flags, folder, served);
   const text = heading + stringify(values);
@@ -32,7 +37,7 @@ export function invocationOf(flags: RunFlags, folder: string, served: ModelInfo)
       const file = judgedFile(record, row);
       return file && join(folder, file);
     };
-    return nextStep({ record, config: { path: join(folder, name), values }, vectorOf });
+    return nextStep({ record, folder, config: { path: join(folder, name), values }, vectorOf });
   };
   return { command, files: isSame ? {} : { [name]: text }, keeps: isInput ? CONFIG_FILE : undefined, nextFor };
 }
@@ -49,7 +54,7 @@ function configOf(flags: RunFlags, folder: string, { model, revision, precision 
     version: CONFIG_VERSION,
     ...Object.fromEntries(given.map(([name, value]) => [name, moved(name, value)])),
     // By the time that the run is repeated, the Hub may have a newer commit, and another CPU would choose another precision.
-    ...((revision || flags.server !== undefined) && { model: revision ? `${model}@${revision}` : model }),
+    ...((revision || flags.server !== undefined) && { model: pinnedName({ model, revision }) }),
     precision: /gguf/i.test(`${flags.model} ${model}`)
       ? undefined
       : engineFlags.precision.options?.find((known) => known === precision),

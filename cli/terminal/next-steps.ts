@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { Reason, Result, RunRecord, Verdict } from "../../client/entry/report.js";
 import { decisive, isOpen, mainReason } from "../../client/entry/report.js";
-import { movePath } from "../config/paths.js";
+import { formatOf, obstaclesOf } from "../../client/entry/study.js";
 import { commandLine } from "../flag-values.js";
 
 type Config = { path: string; values: Record<string, unknown> };
@@ -11,6 +11,8 @@ export interface Rerun {
   record: RunRecord;
   /** Its settings file, and what that holds. */
   config?: Config;
+  /** The run folder, unless there is only its results file. */
+  folder?: string;
   /** The path of the vector that a result is about. */
   vectorOf(result: Verdict): string | undefined;
 }
@@ -35,12 +37,7 @@ function stepFor(rerun: Rerun, result: Verdict): Step | undefined {
   const reason = mainReason(result);
   const vector = rerun.vectorOf(result);
   const { advice } = record.decision;
-  // A settings file's paths start from its own folder, and a command's from here.
-  const model = config?.values.model
-    ? movePath("model", `${config.values.model}`, dirname(config.path), ".")
-    : undefined;
-  const withVector = vector && ["--model", model ?? record.model.model, "--vector", vector];
-  if (advice === "ship") return withVector ? ["serve", ...withVector, "--http-port", "8000"] : undefined;
+  if (advice === "ship") return exportStep(rerun, result);
   if (!config) return undefined;
   const { path } = config;
   // A failure that is not clear needs more items, as a doubted pass does.
@@ -51,10 +48,30 @@ function stepFor(rerun: Rerun, result: Verdict): Step | undefined {
     advice === "undecided" && reason.code === "fail" ? { ...reason, code: "doubt" } : reason,
   );
   if (flags) return [record.explorations ? "explore" : "run", "--config", path, ...flags];
-
-  if (!withVector || ["poor-scorer", "incomplete", "doubt", "leaked-items"].includes(reason.code)) return undefined;
+  if (!vector || ["poor-scorer", "incomplete", "doubt", "leaked-items"].includes(reason.code)) return undefined;
   if (!result.pickedFrom) return ["explore", "--config", path];
   return result.positions === "all" ? undefined : ["explore", "--config", path, "--positions", "all"];
+}
+
+/** A row that cannot be baked as it was judged is exported as a hook. */
+function exportStep({ record, folder }: Rerun, row: Verdict): Step | undefined {
+  if (folder === undefined || (row.alpha === null && !row.combined)) return undefined;
+  const formats = record.settings.for ? [formatOf(record.settings.for)] : (["gguf", "folder"] as const);
+  const format = formats.find((one) => obstaclesOf(row, record.model, one).length === 0);
+  const to = format === "gguf" ? "steered.gguf" : "steered";
+  return ["export", format ? "model" : "hook", folder, ...rowWords(record, row), "--to", to];
+}
+
+/** The flags that name a row among the others of its run. */
+export function rowWords(
+  { results }: RunRecord,
+  { reduces, task, method }: Pick<Result, "reduces" | "task" | "method">,
+): string[] {
+  const steering = results.filter(({ alpha, combined }) => alpha !== null || combined);
+  return [
+    ...(steering.some((one) => (one.reduces ?? one.task) !== (reduces ?? task)) ? ["--task", reduces ?? task] : []),
+    ...(steering.some((one) => one.method !== method) ? ["--method", method] : []),
+  ];
 }
 
 /** The flags with which the same run would get past the reason. */
@@ -67,7 +84,7 @@ function flagsThatHelp({ settings }: RunRecord, config: Config, result: Verdict,
     case "lowers-behaviour":
       return ["--reduce"];
     case "all-wrecked":
-      return result.positions === "all" ? ["--positions", "response"] : undefined;
+      return result.positions === "all" && !settings.for ? ["--positions", "response"] : undefined;
     case "one-letter":
       return !given.vector && settings.balance === false ? ["--balance"] : undefined;
     case "prompt-does-as-well": {

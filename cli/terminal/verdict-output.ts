@@ -29,6 +29,7 @@ export function verdictOutput(record: RunRecord, folder: string | undefined, opt
   const [path, report] = [CONFIG_FILE, REPORT_FILE].map(find);
   const rerun: Rerun = {
     record,
+    folder,
     config: path === undefined ? path : { path, values: Object(parse(readFileSync(path, "utf8"))) },
     vectorOf: (result) => find(judgedFile(record, result)),
   };

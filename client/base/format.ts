@@ -10,6 +10,7 @@ const VERSIONS = {
   prompts: 1,
   export: 1,
   answers: 1,
+  card: 1,
 };
 
 type Kind = keyof typeof VERSIONS;

@@ -26,8 +26,8 @@ export interface Endpoint {
   url: string;
   model: string;
   chat: Chat;
-  /** Like `chat`, and may also ask for the log-probabilities of the likeliest tokens. */
-  complete(ask: Ask, sampling: ChatSampling, topLogProbs?: number): Promise<Completion>;
+  /** Like `chat`, and may also ask for the log-probabilities of the likeliest tokens. The reply continues any `prefill`. */
+  complete(ask: Ask & { prefill?: string }, sampling: ChatSampling, topLogProbs?: number): Promise<Completion>;
   /** Sentences on how the requests so far had to differ from what was asked for. A comparison should show them. */
   adjustments(): string[];
 }
@@ -82,7 +82,9 @@ export async function openEndpoint(options: EndpointOptions): Promise<Endpoint> 
       quirks.add(quirk);
       return complete(ask, sampling, topLogProbs);
     };
-    const body = { model, messages: messagesOf(ask), ...parametersOf(sampling, known, topLogProbs) };
+    // vLLM continues a last assistant message only when it is told to. llama-server and Ollama do so by themselves.
+    const continuing = ask.prefill !== undefined && { continue_final_message: true, add_generation_prompt: false };
+    const body = { model, messages: messagesOf(ask), ...continuing, ...parametersOf(sampling, known, topLogProbs) };
     let reply: Completion;
     try {
       reply = readCompletion(url, await transport((client) => client.chat.completions.create(body, { signal })));
@@ -93,7 +95,7 @@ export async function openEndpoint(options: EndpointOptions): Promise<Endpoint> 
       if (quirk) return retryWith(quirk);
       throw error;
     }
-    const neededRoom = reply.isCutOff && (reply.hasThought || reply.text.trim() === "");
+    const neededRoom = !continuing && reply.isCutOff && (reply.hasThought || reply.text.trim() === "");
     return neededRoom && !known.has("thinks") ? retryWith("thinks") : reply;
   };
   const chat: Chat = async (ask, sampling) => {
@@ -114,11 +116,17 @@ async function onlyModel(url: string, transport: Transport, signal?: AbortSignal
   );
 }
 
-function messagesOf({ system, history = [], user }: Ask): { role: "system" | "user" | "assistant"; content: string }[] {
+function messagesOf({
+  system,
+  history = [],
+  user,
+  prefill,
+}: Ask & { prefill?: string }): { role: "system" | "user" | "assistant"; content: string }[] {
   return [
     ...(system === undefined ? [] : [{ role: "system" as const, content: system }]),
     ...history.map(({ role, text }) => ({ role, content: text })),
     { role: "user", content: user },
+    ...(prefill === undefined ? [] : [{ role: "assistant" as const, content: prefill }]),
   ];
 }
 

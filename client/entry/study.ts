@@ -4,6 +4,7 @@ export { type DesignOptions, designStudy, itemsToTranslate } from "../protocol/d
 export type { StudyEvent } from "../protocol/events.js";
 export type { ExploreOptions } from "../protocol/explore.js";
 export { fixedAlpha, type SettingsInput, settingsSchema } from "../settings/settings.js";
+export { formatOf, obstaclesOf, TARGETS } from "../settings/targets.js";
 export { defaultFolder } from "../study/default-folder.js";
 export { exportActivations } from "../study/export-activations.js";
 export { generate } from "../study/generate.js";

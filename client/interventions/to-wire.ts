@@ -55,7 +55,12 @@ export function toWire(
         });
       });
     }
-    const how = { operation: definitionOf(edit).kind, keepNorm, ...POSITIONS[positions] };
+    const how = {
+      operation: definitionOf(edit).kind,
+      keepNorm,
+      inside: everywhere === "inside",
+      ...POSITIONS[positions],
+    };
     return layersEdited(edit, layerCount).map((layer, index) => ({
       vector: first + (everywhere ? 0 : index),
       layer,

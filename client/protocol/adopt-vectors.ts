@@ -11,7 +11,7 @@ export function adoptVectors(context: Context, given: SteeringVector[]): Steerin
     return tasks.map((task) => ({ ...vector, task, system: design.settings.system }));
   });
   const hasRepeats = design.settings.seeds > 1;
-  const named = tellTwinsApart(asAsked(design.settings, tellTwinsApart(vectors, hasRepeats)), hasRepeats);
+  const named = tellTwinsApart(asAsked(context, tellTwinsApart(vectors, hasRepeats)), hasRepeats);
   for (const vector of named) checkVector(context, vector);
   return named;
 }

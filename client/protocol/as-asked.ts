@@ -1,18 +1,22 @@
 // Gives vectors the operations and the direction that the settings ask for.
+import { INSIDE_NODES } from "../../proto/bakeable.js";
 import { SettingError } from "../base/errors.js";
+import type { Lab } from "../readouts/readout.js";
 import type { Settings } from "../settings/settings.js";
 import { negated } from "../vectors/files/vector-file.js";
 import { definitionOf, nameAction, type Operation } from "../vectors/operations.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
 
 /** A vector for each operation. What it gives can be passed through it again, and stays the same. */
-export function asAsked(settings: Settings, vectors: SteeringVector[]): SteeringVector[] {
+export function asAsked({ settings, model }: Lab, vectors: SteeringVector[]): SteeringVector[] {
+  // For an export, an ablation is judged as the projected weights will do it.
+  const reach = settings.for && INSIDE_NODES.has(model.info.architecture) ? "inside" : true;
   const operations = settings.operation && [...new Set(settings.operation)];
   const isSeveral = (operations?.length ?? 0) > 1;
   const all = vectors.flatMap((vector) =>
     (vector.lowRank ? lowRankOperations(vector, operations) : (operations ?? [vector.operation ?? "add"])).map(
       (operation) => {
-        const changed = withOperation(settings, vector, operation);
+        const changed = withOperation(settings, vector, operation, reach);
         const isOwn = operation === (vector.operation ?? "add");
         const stem = vector.operation ? vector.method.replace(new RegExp(`-${vector.operation}$`), "") : vector.method;
         const method = isSeveral && operation !== "add" ? `${stem}-${operation}` : isOwn ? vector.method : stem;
@@ -37,12 +41,18 @@ function lowRankOperations({ method }: SteeringVector, asked: Operation[] = ["ad
   throw new SettingError("operation", `${method} is a low-rank edit, which can only be added, got ${asked.join(", ")}`);
 }
 
-function withOperation(settings: Settings, vector: SteeringVector, operation: Operation): SteeringVector {
+function withOperation(
+  settings: Settings,
+  vector: SteeringVector,
+  operation: Operation,
+  reach: true | "inside",
+): SteeringVector {
+  const isEverywhere = operation === "ablate" && (settings.everywhere ?? vector.everywhere ?? settings.for);
   const wasAskedToReduce = vector.reduce && !definitionOf(vector).onlyRemoves;
   const use = {
     lowRank: vector.lowRank,
     operation: operation === "add" ? undefined : operation,
-    everywhere: (operation === "ablate" && (settings.everywhere ?? vector.everywhere)) || undefined,
+    everywhere: isEverywhere ? (vector.everywhere === "inside" ? vector.everywhere : reach) : undefined,
     keepNorm: (settings.keepNorm ?? vector.keepNorm) || undefined,
     reduce: definitionOf({ operation }).onlyRemoves || (settings.reduce ?? wasAskedToReduce) || undefined,
   };

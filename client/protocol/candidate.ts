@@ -6,6 +6,7 @@ import { mapValues, unique } from "../base/records.js";
 import type { Judged } from "../evidence/evidence.js";
 import { type Intervention, steer } from "../interventions/intervention.js";
 import { fixedAlpha, positionsOf } from "../settings/settings.js";
+import { requireReproducible } from "../settings/targets.js";
 import { FEW_SHOT, FEWEST_FEW_SHOT_PAIRS } from "../vectors/draws.js";
 import { methodName } from "../vectors/files/import-vector.js";
 import { joinLayers, layersOf, splitByLayer } from "../vectors/layers.js";
@@ -50,6 +51,8 @@ export function candidatesOf(context: Context, vectors: SteeringVector[]): Candi
     const own = rows.filter(({ vector }) => vector.task === task.name);
     const allReduce = design.settings.reduce ?? (own.length > 0 && own.every(({ vector }) => vector.reduce));
     const together = design.settings.combine && own.length > 0 ? [combinedRow(own, rows)] : [];
+    for (const { judged } of [...own, ...together])
+      requireReproducible(design.settings.for, judged, context.model.info);
     const all: Row[] = [...own, ...together, ...others];
     const names = all.filter(({ vector }) => !vector).map(({ judged }) => judged.method);
     const twin = names.find((name) => all.filter(({ judged }) => judged.method === name).length > 1);

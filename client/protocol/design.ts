@@ -80,6 +80,7 @@ const FEWEST_AT_A_LOOK = 200;
 
 export function designStudy(options: DesignOptions): Design {
   const settings = resolve(settingsSchema, options.settings ?? {});
+  if (settings.for) settings.positions ??= "all";
   const names = options.tasks.map(({ name }) => name);
   if (names.length === 0 || new Set(names).size < names.length)
     throw new SettingError("tasks", `must be 1 or more, with different names, got [${names.join(", ")}]`);

@@ -73,7 +73,9 @@ async function firstVectors(
     throw new SettingError("layers", `each must be from 0 to ${model.info.layerCount - 1}, got ${stray ?? "none"}`);
   const canDistil = readout.isSlow && readout.lesson(settings.seed, Boolean(settings.reduce)) && !settings.operation;
   const own = settings.methods.filter((method) => !PAPER_METHODS.includes(method));
-  const methods = design.areMethodsNamed ? settings.methods : ["caa", ...own, ...(canDistil ? ["distil"] : [])];
+  const methods = design.areMethodsNamed
+    ? settings.methods
+    : ["caa", ...own, ...(canDistil && !settings.for ? ["distil"] : [])];
   const [whole, layered] = [true, false].map((side) =>
     methods.filter((method) => Object.hasOwn(MODEL_METHODS, method) === side),
   );

@@ -99,7 +99,7 @@ export async function fit(
   );
   for (const method of methods.filter(runsModel)) vectors.push(await MODEL_METHODS[method](context, task, seed));
   return asAsked(
-    context.settings,
+    context,
     vectors.sort((a, b) => methods.indexOf(a.method) - methods.indexOf(b.method)),
   );
 }

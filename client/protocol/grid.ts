@@ -45,6 +45,8 @@ export async function gridOf(context: Context, members: SteeringVector[]): Promi
     COMPONENT_METHODS.includes(method) &&
     members.some((member) => Math.abs(member.extraction?.cosineWithCaa as number) < SIGN_IS_NOISE_BELOW);
   const bothSigns = !onlyRemoves && (extraction ? isSignNoise : Boolean(reduce));
+  // Weights can remove only the whole of a direction.
+  if (context.settings.for && first.operation === "ablate") return { alphas: [1], bothSigns };
   if (first.lowRank)
     return {
       alphas: unique(LOW_RANK_GRID.flatMap((alpha) => (bothSigns ? [0 - alpha, alpha] : alpha))).sort((a, b) => a - b),

@@ -102,7 +102,11 @@ export async function search(
       const kept = ranked(racing).slice(0, Math.max(2, Math.ceil(racing.length / 3)));
       const [{ vector: best }] = kept as Required<Setting>[];
       const together =
-        round === 1 && instruction !== undefined && best.systemPrompt === undefined && definitionOf(best).isIdleAtZero;
+        round === 1 &&
+        !context.settings.for &&
+        instruction !== undefined &&
+        best.systemPrompt === undefined &&
+        definitionOf(best).isIdleAtZero;
       const joined = together
         ? [
             {

@@ -16,6 +16,17 @@ import type { Outlet } from "./runner.js";
 
 export type Store = Pick<Log, "has" | "get" | "add">;
 
+/** For work that has no run folder. */
+export function memoryStore(): Store {
+  const kept = new Map<string, unknown>();
+  return {
+    has: (prompt, name) => kept.has(prompt + name),
+    get: <T>(prompt: string, name: string) => kept.get(prompt + name) as T,
+    add: ({ key }, values) =>
+      values.map(([name, value]) => kept.set(key + name, value instanceof Uint8Array ? bytesToFloats(value) : value)),
+  };
+}
+
 export interface ProgressSink {
   /** Hears what is about to be sent. */
   start(passes: Pass[]): void;

@@ -7,6 +7,8 @@ import type { Positions } from "../vectors/steering-vector.js";
 import { stressorTextsSchema, templateSchema } from "../wordings/prompt-templates.js";
 import { PAPER_STRESSORS } from "../wordings/stressors.js";
 
+import { TARGETS } from "./targets.js";
+
 const names = z.array(z.string()).transform((list) => [...new Set(list)]);
 const count = z.int().min(1);
 
@@ -42,6 +44,8 @@ export const settingsSchema = z.strictObject({
       `must be among ${OPERATIONS.join(", ")}`,
     )
     .optional(),
+  /** The runtime that the model will be exported to. The defaults are then those that can be baked into weights. */
+  for: z.enum(TARGETS).optional(),
   everywhere: z.boolean().optional(),
   keepNorm: z.boolean().optional(),
   /** Judges lowering the behaviour. */

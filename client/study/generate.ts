@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { bytesToFloats } from "../../proto/float32.js";
 import { resolve } from "../base/check-input.js";
 import { FaithSteerError } from "../base/errors.js";
 import { Connection } from "../connection/connection.js";
@@ -15,8 +14,7 @@ import { Tokenizer } from "../scoring/prompts.js";
 import type { Written } from "../scoring/readings.js";
 import { writing } from "../scoring/readings.js";
 import { Runner } from "../scoring/runner.js";
-import type { Store } from "../scoring/sender.js";
-import { Sender } from "../scoring/sender.js";
+import { memoryStore, Sender } from "../scoring/sender.js";
 import { positionsOf } from "../settings/settings.js";
 import type { Positions, SteeringVector } from "../vectors/steering-vector.js";
 import { joinSystems } from "../wordings/wording.js";
@@ -65,15 +63,7 @@ export async function* generate(
     typeof question === "string" ? { name: `question ${index + 1}`, question } : question,
   );
   const connection = await Connection.open({ ...options, parallel: options.parallel ?? STREAMS }, onWarning);
-  // There is no run folder, so the answers are kept in memory.
-  const kept = new Map<string, unknown>();
-  const log: Store = {
-    has: (prompt, name) => kept.has(prompt + name),
-    get: <T>(prompt: string, name: string) => kept.get(prompt + name) as T,
-    add: ({ key }, values) =>
-      values.map(([name, value]) => kept.set(key + name, value instanceof Uint8Array ? bytesToFloats(value) : value)),
-  };
-  const runner = new Runner(new Sender(log));
+  const runner = new Runner(new Sender(memoryStore()));
   try {
     const served = connection.info;
     for (const message of [...served.warnings, ...misfits(served, vector, positions)]) onWarning?.(message);

@@ -3,10 +3,10 @@ import { getOrAdd } from "../base/records.js";
 import type { Chat, ChatReply } from "../endpoint/chat.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Lab } from "../readouts/readout.js";
-import type { Log } from "../scoring/log.js";
 import { keyFor } from "../scoring/log.js";
+import type { Store } from "../scoring/sender.js";
 /** An outside model whose answers are logged, so that a run resumes. A dry run has no `log`, and asks it nothing. */
-export function logged(endpoint: Endpoint, log: Log | undefined, warn: (message: string) => void): Lab["outsider"] {
+export function logged(endpoint: Endpoint, log: Store | undefined, warn: (message: string) => void): Lab["outsider"] {
   const { url, model } = endpoint;
   const limit = pLimit(8);
   const asked = new Map<string, Promise<ChatReply>>();

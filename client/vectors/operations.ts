@@ -62,8 +62,8 @@ export const OPERATIONS = Object.keys(DEFINITIONS) as [Operation, ...Operation[]
 export interface Action {
   /** Absent for add. */
   operation?: Operation;
-  /** Ablates at every block's output. */
-  everywhere?: boolean;
+  /** Ablates at every block's output. "inside" adds the embedding and the middle of each block, as projected weights do. */
+  everywhere?: boolean | "inside";
   /** Scales the result back to the length that the residual had. */
   keepNorm?: boolean;
   /** In place of adding one direction at each layer, it adds a low-rank function of the residual. */
@@ -83,6 +83,7 @@ export function nameAction({ operation = "add", everywhere, keepNorm, lowRank }:
   const name = [
     lowRank ? `rank ${lowRank.rank}${lowRank.relu ? " ReLU" : ""}` : operation,
     everywhere && "everywhere",
+    everywhere === "inside" && "and inside blocks",
     keepNorm && "keep-norm",
   ]
     .filter(Boolean)

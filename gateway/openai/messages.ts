@@ -33,13 +33,15 @@ export const messageFields = {
   messages: listOf(message, 1, MOST_MESSAGES),
   /** vLLM's way to say that the last message is the start of the answer, which is also the default here. */
   continue_final_message: flag.optional(),
+  /** vLLM needs this to be false beside it. */
+  add_generation_prompt: flag.optional(),
 };
 
 type Messages = z.output<z.ZodObject<typeof messageFields>>;
 
 /** A last message from the assistant becomes the prefill, so the model continues it. */
 export function toTextPrompt(
-  { messages, continue_final_message }: Messages,
+  { messages, continue_final_message, add_generation_prompt }: Messages,
   tools: object[] = [],
 ): DeepPartial<TextPrompt> {
   const requireRole = (index: number, roles: string[], where: string): void => {
@@ -49,6 +51,8 @@ export function toTextPrompt(
   };
   const last = messages.length - 1;
   const continues = continue_final_message ?? messages[last].role === "assistant";
+  if (add_generation_prompt === continues)
+    throw invalidField("add_generation_prompt", `must be ${!continues} for these messages, got ${continues}`);
   if (continues) requireRole(last, ["assistant"], "with continue_final_message");
   const asked = continues ? Math.max(0, last - 1) : last;
   requireRole(asked, ["user", "tool"], "just before the answer");

@@ -23,6 +23,8 @@ export interface PreparedModel {
   weightsDigest: string;
   /** Where the tokenizer's files are, for a converted model. */
   checkpointFolder?: string;
+  /** An adapter was merged into the weights, so they are not those of `checkpointFolder`. */
+  isMerged?: boolean;
 }
 
 interface PrepareOptions extends Speeds {
@@ -87,7 +89,7 @@ async function mergeAdapter(
       : await findLocalModel(base);
     if (!("checkpointFolder" in files)) return notCheckpoint();
     const converted = await convertCheckpoint(files.checkpointFolder, { ...options, adapter }, onProgress);
-    return { ...converted, checkpointFolder: await tokenizerFolder(files.checkpointFolder, folder) };
+    return { ...converted, isMerged: true, checkpointFolder: await tokenizerFolder(files.checkpointFolder, folder) };
   } catch (error) {
     if (!(error instanceof StartupError)) throw error;
     throw new StartupError(

@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, relative } from "node:path";
+import { dirname } from "node:path";
 import { Parser } from "@oclif/core";
 import stringWidth from "string-width";
 import { describe, expect, test } from "vitest";
@@ -7,7 +7,6 @@ import { stringify } from "yaml";
 import Explore from "../../cli/commands/explore.js";
 
 import Run from "../../cli/commands/run.js";
-import Serve from "../../cli/commands/serve.js";
 
 import { verdictOutput } from "../../cli/terminal/verdict-output.js";
 import { usualFile } from "../../client/study/place-vectors.js";
@@ -17,7 +16,7 @@ import { scratchFolder } from "../support/scratch.js";
 import { benchmark, evidenceOf, paired, writtenOf } from "../verdict/evidence.js";
 
 const scratch = scratchFolder();
-const COMMANDS = { run: Run, explore: Explore, serve: Serve };
+const COMMANDS = { run: Run, explore: Explore };
 const MODEL = { model: "HuggingFaceTB/SmolLM2-1.7B-Instruct" };
 const STARTER = { benchmarks: [{ ...benchmark(80, 2, 1), demonstration: true }] };
 
@@ -171,7 +170,6 @@ describe("a pass gets a plain tick only when nothing casts doubt on it", () => {
 });
 
 test.each([
-  ["serve --model small --vector", quiz("caa", raised(0.45))],
   ["--reduce", quiz("caa", raised(-0.2))],
   ["--capability paper", quiz("caa", raised(0.45), { capability: null })],
   ["--test-size 60", quiz("caa", raised(0.33), { available: { test: 60, capability: [500] } })],
@@ -193,7 +191,11 @@ test("stressors are added to a text verdict in its own folder, which has its ans
   expect(summary).toMatch(/run --config (\S+)\/config.yaml --stressors \S+ --out \1\n/);
 });
 
-test("the next command names a local model as seen from here, not from the run's folder", () => {
-  const summary = summaryOf(recordOf([quiz("caa", raised(0.45))]), { model: "../my-model" });
-  expect(summary).toContain(`faithsteer serve --model ${relative(".", scratch.path("my-model"))} `);
+test.each([
+  [{}, "llama", /export hook \S+ --to steered$/m],
+  [{ positions: "all" }, "llama", /export model \S+ --to steered.gguf$/m],
+  [{ positions: "all" }, "smollm3", /export model \S+ --to steered$/m],
+  [{ positions: "all" }, "gemma3", /export hook \S+ --to steered$/m],
+])("a row to ship, with %o on %s, leads to the export that can hold it", (row, architecture, command) => {
+  expect(summaryOf(recordOf([quiz("caa", raised(0.45), row)], { model: { architecture } }))).toMatch(command);
 });

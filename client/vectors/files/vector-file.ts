@@ -34,7 +34,7 @@ const aboutSchema = z.object({
   alpha: z.number().optional(),
   positions: z.enum(["response", "all"]).optional(),
   operation: z.enum(OPERATIONS).optional(),
-  everywhere: z.boolean().optional(),
+  everywhere: z.literal([true, false, "inside"]).optional(),
   keepNorm: z.boolean().optional(),
   reduce: z.boolean().optional(),
   lowRank: z.object({ rank: index.min(1), relu: z.boolean().optional() }).optional(),

@@ -8,6 +8,7 @@ import {
   expertsLayout,
   gpt2Layout,
   LLAMA_MLP,
+  llamaLayout,
   NORMS_AFTER,
   NORMS_AROUND,
   NUMBERED_MLP,
@@ -23,8 +24,11 @@ const llama: Family = {
   defaults: { rms_norm_eps: 1e-6, rope_theta: 10_000, max_position_embeddings: 2048, tie_word_embeddings: false },
   fixed: { ...NO_EXTRAS, hidden_act: ["silu", "swish"], rope_interleaved: [false] },
   ropeKinds: ["default", "linear", "llama3", "yarn"],
-  layout: (config) => decoderLayout(config, { interleavedRope: true }),
+  layout: llamaLayout,
 };
+
+/** Of Llama's descendants, only Granite has biases in both Transformers and llama.cpp. */
+const WITH_BIASES = { ...llama.fixed, attention_bias: [false, true], mlp_bias: [false, true] };
 
 const mistral: Family = {
   ...llama,
@@ -78,6 +82,7 @@ const smollm3: Family = {
 const granite: Family = {
   ...llama,
   architecture: "granite",
+  fixed: WITH_BIASES,
   metadata(config) {
     const scale = positive.default(1);
     const own = ownFields(config, {
@@ -273,7 +278,7 @@ const gpt2: Family = {
 
 /** By the `model_type` of config.json. */
 export const FAMILIES = new Map<string, Family>([
-  ["llama", llama],
+  ["llama", { ...llama, fixed: WITH_BIASES }],
   ["mistral", mistral],
   ["mixtral", mixtral],
   ["smollm3", smollm3],

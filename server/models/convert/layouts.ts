@@ -38,12 +38,27 @@ export function decoderLayout(config: Config, quirks: DecoderQuirks): TensorRule
   ];
 }
 
+/** Where a row of llama.cpp's Llama lies among the rows of a checkpoint's queries or keys. */
+export function interleavedRow(row: number, headSize: number): number {
+  return row - (row % headSize) + ((row % headSize) >> 1) + (row & 1) * (headSize / 2);
+}
+
+/** Llama's tensors, with the biases that its config turns on. An exported model holds its vector in one of them. */
+export function llamaLayout(config: Config): TensorRule[] {
+  const rules = decoderLayout(config, { interleavedRope: true });
+  const hasBias = ({ source }: TensorRule): unknown =>
+    (config.mlp_bias && source.includes(".mlp.")) || (config.attention_bias && source.includes(".self_attn."));
+  const biases = rules.filter(hasBias).map(({ source, target, shape, sourceRow }) => {
+    const [from, to] = [source, target].map((name) => name.replace(/\.weight$/, ""));
+    return { ...bias(from, to, shape[0]), sourceRow };
+  });
+  return [...rules, ...biases];
+}
+
 export function attentionLayout(config: Config, quirks: DecoderQuirks): TensorRule[] {
   const { hidden_size: width, head_dim: headSize } = config;
   const [queries, keys] = [config.num_attention_heads * headSize, config.num_key_value_heads * headSize];
-  const interleave = (row: number): number =>
-    row - (row % headSize) + ((row % headSize) >> 1) + (row & 1) * (headSize / 2);
-  const sourceRow = quirks.interleavedRope ? interleave : undefined;
+  const sourceRow = quirks.interleavedRope ? (row: number): number => interleavedRow(row, headSize) : undefined;
   const rules: TensorRule[] = [
     { ...weight("self_attn.q_proj", "attn_q", queries, width), sourceRow },
     { ...weight("self_attn.k_proj", "attn_k", keys, width), sourceRow },

@@ -57,7 +57,11 @@ export async function listFolder(
   return files;
 }
 
-function getJson<T>(hub: HubSettings, path: string, schema: z.ZodType<T>): Promise<{ value: T; nextQuery?: string }> {
+export function getJson<T>(
+  hub: HubSettings,
+  path: string,
+  schema: z.ZodType<T>,
+): Promise<{ value: T; nextQuery?: string }> {
   return hubGet(hub, path, {}, async ({ headers, body }) => {
     // A captive portal answers every request with a web page.
     if (headers.get("content-type")?.includes("html")) {
