@@ -1,10 +1,12 @@
-// The flags and behaviour that `serve` and `gateway` share: who may call, what is logged, and how they stop.
+// The flags and behaviour that `serve`, `gateway` and `play` share: who may call, what is logged, and how they stop.
+
 import { Flags, type Interfaces } from "@oclif/core";
 import { type Logger, pino } from "pino";
 import { isLoopback } from "../proto/conventions.js";
 import type { AccessOptions } from "../server/access/credentials.js";
 import { parseTokens } from "../server/access/tokens.js";
 import { inGroup, readText } from "./flag-values.js";
+import { modelFlags } from "./model-flags.js";
 
 export const portBounds = { min: 0, max: 65535, helpValue: "P" };
 
@@ -13,6 +15,13 @@ export const vectorFlag = {
   helpValue: "[NAME=]FILE",
   multiple: true,
 } as const;
+
+const LOG_LEVELS = ["debug", "info", "error", "silent"] as const;
+
+export function logLevelFlag(level: (typeof LOG_LEVELS)[number]): Interfaces.OptionFlag<typeof level> {
+  const summary = "How much to log. Only debug logs the calls that succeed.";
+  return Flags.option({ summary, options: LOG_LEVELS, default: level })();
+}
 
 export const listenFlags = {
   host: Flags.string({ summary: "The address to listen on.", default: "127.0.0.1" }),
@@ -23,11 +32,7 @@ export const listenFlags = {
     min: 0,
     max: 86400,
   }),
-  "log-level": Flags.option({
-    summary: "How much to log. Only debug logs the calls that succeed.",
-    options: ["debug", "info", "error", "silent"] as const,
-    default: "info",
-  })(),
+  "log-level": logLevelFlag("info"),
   ...inGroup("ACCESS", {
     tokens: Flags.string({
       summary: "A file with one NAME:TOKEN on each line. Every call then needs one of these tokens.",
@@ -49,6 +54,28 @@ export const listenFlags = {
     }),
   }),
 };
+
+/** How a command that listens reaches its own servers. As in `serve`, --tls-cert and --tls-key belong to its own port. */
+export const upstreamFlags = inGroup("SERVER", {
+  "token-file": modelFlags["token-file"],
+  tls: modelFlags.tls,
+  "tls-ca": modelFlags["tls-ca"],
+  "client-cert": Flags.string({
+    summary: "The certificate to show to servers that use mutual TLS.",
+    helpValue: "PEM",
+    dependsOn: ["client-key"],
+  }),
+  "client-key": Flags.string({
+    summary: "The private key of that certificate.",
+    helpValue: "PEM",
+    dependsOn: ["client-cert"],
+  }),
+  "allow-cleartext-token": modelFlags["allow-cleartext-token"],
+  "retry-seconds": Flags.integer({
+    summary: "How long a request waits for a lost server. Default: 10.",
+    helpValue: "S",
+  }),
+});
 
 type ListenFlags = Interfaces.InferredFlags<typeof listenFlags>;
 

@@ -13,6 +13,7 @@ export { writeTables as writeReport } from "./report/join/write-tables.js";
 export type { SettingsInput as Settings } from "./settings/settings.js";
 export { exportActivations } from "./study/export-activations.js";
 export { type GenerateOptions, generate } from "./study/generate.js";
+export { type ProjectOptions, project } from "./study/project.js";
 export { explore, run } from "./study/run.js";
 export { calibrate, evaluate, extract } from "./study/steps.js";
 export { Study, type StudyOptions } from "./study/study.js";

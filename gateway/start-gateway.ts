@@ -13,6 +13,7 @@ import { compileChatTemplate } from "../server/text/chat-template.js";
 import { learnToolFormat } from "../server/text/tool-format.js";
 import { createApp } from "./http/app.js";
 import { httpMetrics } from "./http/metrics.js";
+import type { Playground } from "./playground/routes.js";
 import { learnOpening } from "./steering/response-start.js";
 import { checkServedVector, type ServedVector } from "./steering/vector-files.js";
 import { describeVerdict } from "./steering/verdict.js";
@@ -29,6 +30,8 @@ export interface GatewayOptions extends AccessOptions {
   embedded?: { registry: Registry };
   /** The most requests in progress. Default: the servers' limit on calls, for each address. */
   queue?: number;
+  /** Also serves a page on which to try the vectors. */
+  playground?: Playground;
   log?: Logger;
 }
 
@@ -55,7 +58,7 @@ const SOCKETS = {
 
 /** Opens an OpenAI-compatible endpoint in front of gRPC servers, once every vector is known to fit their model. */
 export async function startGateway(options: GatewayOptions): Promise<RunningGateway> {
-  const { host, vectors, log = pino({ enabled: false }), embedded } = options;
+  const { host, vectors, log = pino({ enabled: false }), embedded, playground } = options;
   const registry = embedded?.registry ?? new Registry();
   checkAccess(options);
   const upstream = await Upstream.open(options.connect, { queue: options.queue, isEmbedded: Boolean(embedded) }, log);
@@ -84,7 +87,16 @@ export async function startGateway(options: GatewayOptions): Promise<RunningGate
       : undefined;
     const served = { info, vectors, textsOf, toolFormat, opening: await learnOpening(ask, textsOf) };
     const metrics = httpMetrics(registry, () => permits.taken);
-    const app = createApp({ served, upstream, access: options, permits, metrics, log, isDraining: () => isDraining });
+    const app = createApp({
+      served,
+      upstream,
+      access: options,
+      permits,
+      metrics,
+      log,
+      playground,
+      isDraining: () => isDraining,
+    });
     server = httpServer(options, app);
     await once(server.listen(options.port, host), "listening").catch(({ message }: Error) => {
       throw new StartupError(`Cannot listen on port ${options.port}. Choose another --http-port. (${message})`);

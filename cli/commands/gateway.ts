@@ -1,8 +1,15 @@
 import { Flags } from "@oclif/core";
 import { BaseCommand } from "../base-command.js";
 import { inGroup, splitList } from "../flag-values.js";
-import { exposure, listenFlags, listeningFrom, portBounds, stopOnSignals, vectorFlag } from "../listening.js";
-import { modelFlags } from "../model-flags.js";
+import {
+  exposure,
+  listenFlags,
+  listeningFrom,
+  portBounds,
+  stopOnSignals,
+  upstreamFlags,
+  vectorFlag,
+} from "../listening.js";
 import { credentialsFrom } from "../reach-model.js";
 
 export default class Gateway extends BaseCommand {
@@ -30,26 +37,8 @@ export default class Gateway extends BaseCommand {
         helpValue: "HOST:PORT[,…]",
         required: true,
       }),
-      "token-file": modelFlags["token-file"],
-      tls: modelFlags.tls,
-      "tls-ca": modelFlags["tls-ca"],
-      // As in serve, --tls-cert and --tls-key belong to the port that this command listens on.
-      "client-cert": Flags.string({
-        summary: "The certificate to show to servers that use mutual TLS.",
-        helpValue: "PEM",
-        dependsOn: ["client-key"],
-      }),
-      "client-key": Flags.string({
-        summary: "The private key of that certificate.",
-        helpValue: "PEM",
-        dependsOn: ["client-cert"],
-      }),
-      "allow-cleartext-token": modelFlags["allow-cleartext-token"],
-      "retry-seconds": Flags.integer({
-        summary: "How long a request waits for a lost server. Default: 10.",
-        helpValue: "S",
-      }),
     }),
+    ...upstreamFlags,
   };
 
   async run(): Promise<void> {

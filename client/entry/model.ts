@@ -7,6 +7,7 @@ export { type Edit, steer } from "../interventions/intervention.js";
 export { toWire } from "../interventions/to-wire.js";
 export type { JudgeEndpoint } from "../readouts/answer/judge.js";
 export { asJudged, type UserTurnMean } from "../scoring/as-judged.js";
+export { readProjections } from "../scoring/projections.js";
 export { proveSteering } from "../scoring/prove-steering.js";
 export { type Sampling, samplingSchema } from "../study/generate.js";
 export { methodName } from "../vectors/files/import-vector.js";

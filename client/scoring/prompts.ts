@@ -63,9 +63,7 @@ export class Tokenizer {
   }
 
   private async fetch(batch: NamedPrompt[]): Promise<void> {
-    const prompts = batch.map(({ system, history = [], user, labels, prefill }) => {
-      return { system, history: history.map(({ role, text }) => ({ role: ROLES[role], text })), user, labels, prefill };
-    });
+    const prompts = batch.map(textPromptOf);
     const response = await this.connection
       .call((client, options) => client.tokenize({ prompts }, options))
       .catch((error) => namingItems(error, batch));
@@ -76,6 +74,10 @@ export class Tokenizer {
       this.known.set(identityOf(prompt), { ...rendered, key, labels: prompt.labels, source: prompts[index] });
     }
   }
+}
+
+export function textPromptOf({ system, history = [], user, labels, prefill }: NamedPrompt): DeepPartial<TextPrompt> {
+  return { system, history: history.map(({ role, text }) => ({ role: ROLES[role], text })), user, labels, prefill };
 }
 
 function identityOf({ system, history = [], user, labels, prefill = "" }: NamedPrompt): string {

@@ -14,8 +14,21 @@ export interface Caller {
   id: string;
 }
 
+/** A browser cannot send a bearer token when it opens a page, so it sends the token as its password. */
+function asBearer(authorization: string): string {
+  const [, encoded] = /^basic +(.*)$/i.exec(authorization) ?? [];
+  return encoded === undefined
+    ? authorization
+    : `Bearer ${Buffer.from(encoded, "base64")
+        .toString()
+        .replace(/^[^:]*:/, "")}`;
+}
+
 /** Says from a request's headers who is calling, or refuses it. */
-export function admitter({ host, tls, tokens }: AccessOptions): (request: IncomingMessage) => Caller {
+export function admitter(
+  { host, tls, tokens }: AccessOptions,
+  hasPages: boolean,
+): (request: IncomingMessage) => Caller {
   const nameOf = tokens && tokenChecker(tokens);
   // A web page can point its own domain at 127.0.0.1, and so pass the Origin check. Tokens or TLS already stop it.
   const needsLocalName = isLoopback(host) && !tokens && !tls;
@@ -29,7 +42,8 @@ export function admitter({ host, tls, tokens }: AccessOptions): (request: Incomi
       throw new ApiError(403, message, { code: "foreign_host" });
     }
     const certificate = tls?.clientCa ? (socket as TLSSocket).getPeerCertificate() : undefined;
-    const user = nameOf ? nameOf(headers.authorization ?? "") : certificateName(certificate);
+    const { authorization = "" } = headers;
+    const user = nameOf ? nameOf(hasPages ? asBearer(authorization) : authorization) : certificateName(certificate);
     if (nameOf && user === undefined) {
       const message = headers.authorization ? "The token is wrong." : "A bearer token is needed, as the API key.";
       throw new ApiError(401, message, { code: "invalid_api_key" });

@@ -10,11 +10,13 @@ import { completions } from "../openai/completions.js";
 import { listModels, retrieveModel } from "../openai/models.js";
 import type { Route, Served } from "../openai/route.js";
 import { detokenize, tokenize, tokenizerInfo } from "../openai/tokenizer.js";
+import type { Playground } from "../playground/routes.js";
+import { keep, projections } from "../playground/routes.js";
 import { tooMany, type Upstream } from "../upstream.js";
 import { admitter, type Caller } from "./admit.js";
 import type { HttpMetrics } from "./metrics.js";
 import { readBody } from "./read-body.js";
-import { emit, finish, refuse } from "./respond.js";
+import { emit, finish, refuse, sendPage } from "./respond.js";
 
 interface Parts {
   served: Served;
@@ -23,6 +25,7 @@ interface Parts {
   permits: Permits;
   metrics: HttpMetrics;
   log: Logger;
+  playground?: Playground;
   isDraining(): boolean;
 }
 
@@ -40,8 +43,8 @@ type Reply = Response<unknown, { visit: Visit }>;
 const CALLER_LEFT = 499;
 
 export function createApp(parts: Parts): Express {
-  const { served, access, log, isDraining } = parts;
-  const admit = admitter(access);
+  const { served, access, log, playground, isDraining } = parts;
+  const admit = admitter(access, playground !== undefined);
   const app = express().disable("x-powered-by").disable("etag");
   app.use((request: Request, response: Reply, next: NextFunction) => {
     const visit = watch(request, response, parts);
@@ -58,6 +61,20 @@ export function createApp(parts: Parts): Express {
   app.post("/v1/completions", queued(completions(served), parts));
   app.post("/tokenize", queued(tokenize(served), parts));
   app.post("/detokenize", queued(detokenize(served), parts));
+  if (playground) {
+    const { report } = playground;
+    const page = playground.page(served.info.model);
+    let reportPage: string | undefined;
+    app.get("/", (_, response) => sendPage(response, page));
+    if (report) {
+      app.get("/report", (_, response) => {
+        reportPage ??= report();
+        sendPage(response, reportPage);
+      });
+    }
+    app.post("/play/tokens", queued(projections(served), parts));
+    app.post("/play/keep", queued(keep(playground), parts));
+  }
   app.use(({ method, path }: Request) => {
     const known = "GET /v1/models, POST /v1/chat/completions and POST /v1/completions";
     throw new ApiError(404, `There is no ${method} ${shown(path)}. The routes include ${known}.`, {
@@ -69,7 +86,8 @@ export function createApp(parts: Parts): Express {
     const { visit } = response.locals;
     if (visit.signal.aborted) return;
     visit.error = toApiError(error, log);
-    refuse(response, visit.error);
+    // A browser asks its user for a password only under this scheme.
+    refuse(response, visit.error, playground ? 'Basic realm="FaithSteer: give your token as the password"' : "Bearer");
   });
   return app;
 }

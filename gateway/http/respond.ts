@@ -21,8 +21,14 @@ export function finish(response: Response, body?: object): void {
   else response.end("data: [DONE]\n\n");
 }
 
+/** No other site may show the page in a frame, where it could lead the user's clicks. */
+export function sendPage(response: Response, html: string): void {
+  response.setTimeout(UNREAD_MS);
+  response.set({ "x-frame-options": "DENY", "cache-control": "no-store" }).type("html").send(html);
+}
+
 /** A stream that has begun ends with the error as its last event, which OpenAI's SDKs raise. */
-export function refuse(response: Response, error: ApiError): void {
+export function refuse(response: Response, error: ApiError, challenge: string): void {
   if (response.headersSent) {
     emit(response, error);
     response.setTimeout(UNREAD_MS).end();
@@ -30,6 +36,6 @@ export function refuse(response: Response, error: ApiError): void {
   }
   const { retrySeconds } = error.details;
   if (retrySeconds !== undefined) response.set("retry-after", `${retrySeconds}`);
-  if (error.status === 401) response.set("www-authenticate", "Bearer");
+  if (error.status === 401) response.set("www-authenticate", challenge);
   finish(response.status(error.status), error);
 }

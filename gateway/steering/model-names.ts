@@ -4,8 +4,13 @@ import { BASE, type Dose, type Positions, type ServedVector } from "./vector-fil
 
 const NAME = /^([^@:]+)(?:@([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?))?(?::(response|all))?$/;
 
-/** Reads NAME[@ALPHA][:POSITIONS]. The base model has no dose. */
-export function parseModelName(field: string, text: string, vectors: ServedVector[]): Dose | undefined {
+/** Reads NAME[@ALPHA][:POSITIONS]. The base model has no dose. `orElse` is the strength of a vector that has no α*. */
+export function parseModelName(
+  field: string,
+  text: string,
+  vectors: ServedVector[],
+  orElse?: number,
+): Dose | undefined {
   if (text === BASE) return undefined;
   const [, name, strength, positions] = NAME.exec(text) ?? [];
   const served = vectors.find((one) => one.name === name);
@@ -15,7 +20,7 @@ export function parseModelName(field: string, text: string, vectors: ServedVecto
     const message = `${field}: must be one of ${names}, got ${shown(text)}${forms}.`;
     throw new ApiError(404, message, { param: field, code: "model_not_found" });
   }
-  const alpha = strength === undefined ? served.vector.alpha : Number(strength);
+  const alpha = strength === undefined ? (served.vector.alpha ?? orElse) : Number(strength);
   if (alpha === undefined) throw invalidField(field, `${name} has no α*, so give a strength, as in "${name}@1"`);
   if (!Number.isFinite(alpha)) throw invalidField(field, `the strength must be finite, got ${shown(strength)}`);
   const [least, most] = definitionOf(served.vector).range ?? [alpha, alpha];

@@ -41,6 +41,7 @@ export interface Dose extends ServedVector {
 /** Each entry is FILE or NAME=FILE. This needs no model, so a wrong file is refused before the slow loading. */
 export async function loadServedVectors(entries: string[] = []): Promise<ServedVector[]> {
   const all: ServedVector[] = [];
+  const runs = new Map<string, RunRecord | undefined>();
   for (const entry of entries) {
     const [, given, file = entry] = (!existsSync(entry) && /^([^=/\\]+)=(.+)$/s.exec(entry)) || [];
     const name = given ?? parse(file).name;
@@ -50,12 +51,15 @@ export async function loadServedVectors(entries: string[] = []): Promise<ServedV
       const problem = twin ? `is also that of ${twin.file}` : `must not be "${BASE}" or hold @ or :`;
       throw new FaithSteerError(`${file}: its name, "${name}", ${problem}. Give it another with --vector NAME=FILE.`);
     }
+    // A run keeps its vectors at vectors/TASK/METHOD.safetensors.
+    const results = join(file, "../../../results.json");
+    if (!runs.has(results)) runs.set(results, await loadRun(results).catch(() => undefined));
     all.push({
       name,
       file,
       vector,
       positions: vector.positions ?? definitionOf(vector).positions,
-      judged: await findResult(file, vector),
+      judged: findResult(runs.get(results), vector),
     });
   }
   return all;
@@ -68,10 +72,7 @@ function adviseJudging(file: string, error: Error): never {
   throw new FaithSteerError(`${error.message}\n${advice}`);
 }
 
-/** A run keeps its vectors at vectors/TASK/METHOD.safetensors. */
-async function findResult(file: string, vector: SteeringVector): Promise<ServedVector["judged"]> {
-  const results = join(file, "../../../results.json");
-  const run = await loadRun(results).catch(() => undefined);
+function findResult(run: RunRecord | undefined, vector: SteeringVector): ServedVector["judged"] {
   const result = [...(run?.results ?? []), ...(run?.repeats ?? [])].find(
     (one) =>
       (one.reduces ?? one.task) === vector.task &&

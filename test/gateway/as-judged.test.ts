@@ -6,7 +6,7 @@ import { readConditionData } from "../../client/data/conditions.js";
 import { generate, loadVector, readTextData, run, Study } from "../../client/index.js";
 import { joinSystems } from "../../client/wordings/wording.js";
 import { seeded } from "../models/tiny-checkpoint.js";
-import { runCli } from "../support/cli.js";
+import { callCli } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 import { openEndpoint, tinyChatModel, tinyVector } from "./endpoint.js";
@@ -106,7 +106,7 @@ test("the library's generate and the command give the judged answers", async () 
   expect(answers.map(({ unsteered, steered: [{ text, fired }] }) => [unsteered.text, text, fired])).toEqual(expected);
 
   const flags = ["--vector", FILE, "--data", scratch.path("chats.jsonl"), "--max-tokens", "6"];
-  const { stdout } = await runCli(["generate", "--server", server.address, ...flags]);
+  const { stdout } = await callCli(["generate", "--server", server.address, ...flags]);
   const lines = stdout.trim().split("\n").map(JSON.parse);
   expect(lines.map(({ unsteered, steered }) => [unsteered.text, steered.text, steered.fired])).toEqual(expected);
 });

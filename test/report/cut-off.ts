@@ -27,8 +27,8 @@ export function findCutOff(): string[] {
     if (text.top < box.top - 1 || text.bottom > box.bottom + 1) say("cut off");
     const scale = chart.clientWidth / chart.viewBox.baseVal.width;
     if (scale * Number.parseFloat(getComputedStyle(parent).fontSize) < LEAST_FONT) say("too small");
-    const button = chart.closest("figure").querySelector("button").getBoundingClientRect();
-    if (text.right > button.left && text.left < button.right && text.top < button.bottom - 2) say("covered");
+    const button = chart.closest("figure")?.querySelector("button").getBoundingClientRect();
+    if (button && text.right > button.left && text.left < button.right && text.top < button.bottom - 2) say("covered");
   }
   for (const grid of document.querySelectorAll(".grid")) {
     if (grid.scrollWidth > grid.clientWidth + 1) found.add(`a table scrolls: ${grid.textContent.slice(0, 40)}`);

@@ -107,7 +107,7 @@ export function turnCharts(verdicts: Verdict[], looks: Looks): Chart[] {
         const y = mean(known);
         return known.length > 0 ? [{ x: turn + 1, y, tooltip: `${label}, turn ${turn + 1}: ${level(y)}` }] : [];
       });
-      return curve(points, look, Number.NaN);
+      return curve(points, look);
     });
     return draw(`${field === "score" ? "Score" : "Share of broken answers"} by turn`, subtitle, {
       ...SIZE,
@@ -119,11 +119,11 @@ export function turnCharts(verdicts: Verdict[], looks: Looks): Chart[] {
   });
 }
 
-function axis(label: string): Plot.ScaleOptions {
+export function axis(label: string): Plot.ScaleOptions {
   return { type: "linear", label, labelAnchor: "center", labelArrow: false, labelOffset: 34, inset: 10 };
 }
 
-function curve(points: Point[], { colour, symbol }: Look, chosen: number): Plot.Markish[] {
+export function curve(points: Point[], { colour, symbol }: Look, chosen?: number): Plot.Markish[] {
   const at = { x: "x", y: "y" };
   const fill = ({ hollow }: Point): string => (hollow ? "var(--paper)" : colour);
   return [

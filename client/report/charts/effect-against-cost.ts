@@ -4,13 +4,13 @@ import { rulesOf } from "../../readouts/parts.js";
 import type { Exploration, ExploredPoint } from "../../verdict/exploration.js";
 import { namePoint } from "../../verdict/exploration.js";
 import { change, level } from "../wording.js";
-import type { Chart } from "./draw.js";
-import { draw, looksFor, MUTED } from "./draw.js";
+import type { Chart, Looks } from "./draw.js";
+import { draw, MUTED } from "./draw.js";
 
 /** Every explored setting. The best are at the top left. */
-export function effectAgainstCost({ points, pick, readout }: Exploration): Chart {
+export function effectAgainstCost({ points, pick, readout }: Exploration, looks: Looks): Chart {
   const methods = unique(points.map(({ method }) => method));
-  const looks = looksFor(methods);
+
   const most = Math.max(...points.map(({ items }) => items));
   const at = { x: "cost", y: "deltaApc" };
   const marks = methods.flatMap((method) => {

@@ -42,11 +42,18 @@ export function DecisionCard({ record: { decision, results } }: { record: RunRec
           </div>
         </div>
       )}
-      {decision.next && (
-        <Note>
-          To go on, run <code>{decision.next}</code>
-        </Note>
-      )}
+      <Note>
+        {decision.next && (
+          <>
+            To go on, run <code>{decision.next}</code>.{" "}
+          </>
+        )}
+        {results.some(({ alpha }) => alpha !== null) && (
+          <>
+            To chat with the steered model, run <code>faithsteer play</code> on this run's folder.
+          </>
+        )}
+      </Note>
     </div>
   );
 }

@@ -53,7 +53,8 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
   const { settings, results, warnings, preview, explorations = [] } = record;
   const { thresholds } = settings;
   const all = tasks.flat();
-  const looks = looksFor(unique(all.map(({ method }) => method)));
+  const explored = explorations.flatMap(({ points }) => points);
+  const looks = looksFor(unique([...all, ...explored].map(({ method }) => method)));
   const isSeveral = tasks.length > 1;
 
   const tableOf = (own: Verdict[], table: Tables[number]): Table =>
@@ -95,8 +96,8 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
   const meaningsOf = (names: string[], known: Record<string, string>): Meaning[] =>
     unique(names).flatMap((name): Meaning[] => (Object.hasOwn(known, name) ? [[name, known[name]]] : []));
   // A row such as "caa-ablate" or "distil+prompt" is named for its method. One that the user gave may have any name.
-  const methods = [...all.filter(({ origin }) => !origin), ...explorations.flatMap(({ points }) => points)].map(
-    ({ method }) => method.replace(/\+prompt$|-(ablate|set|cap|given)$/g, ""),
+  const methods = [...all.filter(({ origin }) => !origin), ...explored].map(({ method }) =>
+    method.replace(/\+prompt$|-(ablate|set|cap|given)$/g, ""),
   );
   const stressors = all.flatMap(({ stress, unmeasured, notApplicable, customStressors }) =>
     Object.keys({ ...stress, ...unmeasured, ...notApplicable }).filter((name) => !customStressors.includes(name)),
@@ -174,7 +175,10 @@ export function sectionsOf(record: RunRecord, tasks: Verdict[][]): Section[] {
             {own.flatMap(exploredOf).map((one) => (
               <div key={one.method}>
                 <p>{concludeExploration(one)}</p>
-                <Charts charts={[effectAgainstCost(one), ...(isMap(one) ? explorationMaps(one) : [])]} of={one.task} />
+                <Charts
+                  charts={[effectAgainstCost(one, looks), ...(isMap(one) ? explorationMaps(one) : [])]}
+                  of={one.task}
+                />
               </div>
             ))}
             <Folded summary="Every setting, with its gates">

@@ -24,11 +24,15 @@ export function Defined({ text }: { text: string }): JSX.Element {
 export function Message({ text }: { text: string }): JSX.Element {
   return (
     <>
-      {text
-        .split(/(`[^`]+`|(?<![\w-])--[a-z][a-z-]*(?: (?:all|response|paper|\d+)\b)?)/)
-        .map((piece, index) =>
-          index % 2 ? <code key={index} class={piece.startsWith("--") ? "flag" : undefined}>{piece.replaceAll("`", "")}</code> : <Defined key={index} text={piece} />,
-        )}
+      {text.split(/(`[^`]+`|(?<![\w-])--[a-z][a-z-]*(?: (?:all|response|paper|\d+)\b)?)/).map((piece, index) =>
+        index % 2 ? (
+          <code key={index} class={piece.startsWith("--") ? "flag" : undefined}>
+            {piece.replaceAll("`", "")}
+          </code>
+        ) : (
+          <Defined key={index} text={piece} />
+        ),
+      )}
     </>
   );
 }

@@ -16,8 +16,7 @@ export function explorationTable(entries: Entry[]): Table {
   });
   const rows = explored.flatMap(({ entry, exploration: { points, pick } }) =>
     points.map((point, index) =>
-      rowOf(entry, [
-        ["Setting", point.method],
+      rowOf(point.method === entry.result.method ? entry : { ...entry, method: point.method }, [
         ["Items", figure(point.items, exact)],
         [
           "Layer",
