@@ -74,7 +74,9 @@ export function playControls(): () => Column[] {
   };
 
   picker.addEventListener("change", choose);
-  slider.addEventListener("input", () => setAlpha(slider.valueAsNumber === nearestStep ? row().alpha : slider.valueAsNumber));
+  slider.addEventListener("input", () =>
+    setAlpha(slider.valueAsNumber === nearestStep ? row().alpha : slider.valueAsNumber),
+  );
   typed.addEventListener("change", () => setAlpha(typed.validity.valid ? typed.valueAsNumber : alpha));
   seed.addEventListener("change", () => {
     if (!seed.validity.valid) seed.value = "0";
