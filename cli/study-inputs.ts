@@ -12,7 +12,7 @@ import {
   readTogether,
 } from "../client/entry/data.js";
 import { EVERY_TASK, type SteeringVector } from "../client/entry/model.js";
-import type { DesignOptions, SettingsInput } from "../client/entry/study.js";
+import type { DesignOptions, Scope, SettingsInput } from "../client/entry/study.js";
 import { settingsSchema } from "../client/entry/study.js";
 import type { CheckedTasks } from "../client/entry/suites.js";
 import {
@@ -27,6 +27,7 @@ import {
 } from "../client/entry/suites.js";
 import { flagNameOf, readText } from "./flag-values.js";
 import type { RunFlags } from "./flags.js";
+import { requireApplicable } from "./inapplicable.js";
 import { readerOptions } from "./reader-flags.js";
 
 type OnNotice = (text: string) => void;
@@ -49,13 +50,22 @@ export function settingsFrom(flags: RunFlags, vectors?: SteeringVector[]): Setti
   };
 }
 
-export function loadTasks(flags: RunFlags, vectors: SteeringVector[] | undefined, onNotice: OnNotice): Promise<Task[]> {
-  const read = (options: ReaderOptions): Promise<Task[]> => readTasks(flags, options, vectors, onNotice);
-  const options = { ...readerOptions(flags), concept: flags.trait };
-  return (flags.data ?? flags.test ?? flags.questions) ? readTogether(options, read) : read(options);
+/** Reads every file of a command. A name in --columns applies to each of them that has such a column. */
+export function loadFiles(
+  flags: RunFlags,
+  { vectors, until }: Scope,
+  onNotice: OnNotice,
+): Promise<Pick<DesignOptions, "tasks" | "when" | "checks" | "benchmarks">> {
+  return readTogether(readerOptions(flags), async (options) => {
+    const tasks = await loadTasks(flags, { ...options, concept: flags.trait }, vectors, onNotice);
+    requireApplicable(flags, tasks, until);
+    if (until !== "evaluate") return { tasks };
+    const [when, checks] = [await loadCondition(flags, options), await loadChecks(flags, options)];
+    return { tasks, when, checks, benchmarks: await loadBenchmarks(flags, options, onNotice) };
+  });
 }
 
-async function readTasks(
+async function loadTasks(
   flags: RunFlags,
   options: ReaderOptions,
   vectors: SteeringVector[] | undefined,
@@ -95,27 +105,27 @@ async function readTasks(
 }
 
 /** A value that names a file is read, and any other is a phrase. Questions that say whether to steer them test the condition. */
-export async function loadCondition({ when, questions }: RunFlags): Promise<DesignOptions["when"]> {
+async function loadCondition({ when, questions }: RunFlags, options: ReaderOptions): Promise<DesignOptions["when"]> {
   const looksLikeFile = when !== undefined && (existsSync(when) || /^\S+\.\w{2,7}$/.test(when));
   if (!looksLikeFile) return when;
-  const data = await readConditionData(when);
+  const data = await readConditionData(when, options);
   const ignoreUnlabelled = (error: unknown): undefined => {
     if (!(error instanceof FaithSteerError)) throw error;
   };
   const labelled =
     questions === undefined || isSameFile(questions, when)
       ? undefined
-      : await readConditionData(questions).catch(ignoreUnlabelled);
+      : await readConditionData(questions, options).catch(ignoreUnlabelled);
   return labelled ? { ...data, test: [...(data.test ?? []), ...(labelled.test ?? labelled.examples)] } : data;
 }
 
 /** Undefined leaves the choice to the study. */
-export async function loadChecks({ checks, ...flags }: RunFlags): Promise<CheckedTasks | null | undefined> {
+async function loadChecks({ checks }: RunFlags, options: ReaderOptions): Promise<CheckedTasks | null | undefined> {
   if (checks === undefined || checks === "none") return checks && null;
-  return checks === "starter" ? starterChecks() : readChecks(checks, { ...readerOptions(flags), columns: undefined });
+  return checks === "starter" ? starterChecks() : readChecks(checks, options);
 }
 
-export async function loadBenchmarks(flags: RunFlags, onNotice: OnNotice): Promise<Benchmark[]> {
+async function loadBenchmarks(flags: RunFlags, options: ReaderOptions, onNotice: OnNotice): Promise<Benchmark[]> {
   const choice = flags.capability ?? flags.suite ?? (ownTaskNames(flags) ? undefined : "starter");
   if (choice === undefined) {
     return paperBenchmarks({ mirror: flags.mirror, onNotice }).catch(async (error) => {
@@ -129,7 +139,7 @@ export async function loadBenchmarks(flags: RunFlags, onNotice: OnNotice): Promi
   if (choice === "none") return [];
   if (choice === "starter") return [await starterBenchmark()];
   if (choice === "paper") return paperBenchmarks({ mirror: flags.mirror, onNotice });
-  const quiz = await readDataset(choice, choice, readerOptions(flags));
+  const quiz = await readDataset(choice, choice, options);
   return [{ name: taskNameOf(choice), parts: [quiz.test ?? quiz] }];
 }
 

@@ -16,6 +16,9 @@ import type { Reporter } from "./terminal/reporter.js";
 // The second stands in where the first is the model under test, or cannot be had.
 const TRANSLATORS = [DEFAULT_TRANSLATOR, "HuggingFaceTB/SmolLM3-3B"];
 
+// Each step gives a translation one token, so a batch needs many of them.
+const AT_ONCE = 16;
+
 /** Gives the test items that lack Chinese a translation: from the cache, or else from a local model, once. */
 export async function withTranslations(
   inputs: DesignOptions,
@@ -29,8 +32,10 @@ export async function withTranslations(
     : (flags.model ?? DEFAULT_MODEL);
   const isUnderTest = (model: string): boolean =>
     model.split("@")[0].toLowerCase() === underTest.split("@")[0].toLowerCase();
-  if (flags.translator && isUnderTest(flags.translator))
-    throw new FaithSteerError(`--translator: must not be the model under test, got ${flags.translator}`);
+  const requireOther = (model: string): void => {
+    if (isUnderTest(model)) throw new FaithSteerError(`--translator: must not be the model under test, got ${model}`);
+  };
+  if (flags.translator) requireOther(flags.translator);
 
   const stops: (() => unknown)[] = [];
   const open = async ([name, ...others]: string[]): Promise<{ model: string; chat: Chat }> => {
@@ -43,6 +48,7 @@ export async function withTranslations(
       const server = await reachModel(otherModelFlags(flags, name), reporter);
       const connection = await Connection.open({ ...server.connect, parallel: AT_ONCE });
       stops.push(() => connection.close(), server.stop);
+      requireOther(connection.info.model);
       return { model: connection.info.model, chat: servedChat(connection) };
     } catch (error) {
       if (others.length === 0) throw error;
@@ -82,6 +88,3 @@ export async function withTranslations(
   }
   return { ...inputs, tasks };
 }
-
-// Each step gives a translation one token, so a batch needs many of them.
-const AT_ONCE = 16;

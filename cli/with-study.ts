@@ -8,10 +8,9 @@ import { type DesignOptions, defaultFolder, designStudy, plan, type Scope, Study
 import { starterPreview } from "../client/entry/suites.js";
 import { invocationOf } from "./config/write-config.js";
 import type { RunFlags } from "./flags.js";
-import { requireApplicable } from "./inapplicable.js";
 import { otherModelFlags, type ReachedModel, reachModel } from "./reach-model.js";
 import { requireRecordedModel, servedModel, standInForLostServer } from "./recorded-model.js";
-import { loadBenchmarks, loadChecks, loadCondition, loadTasks, settingsFrom } from "./study-inputs.js";
+import { loadFiles, settingsFrom } from "./study-inputs.js";
 import { type Output, print } from "./terminal/print.js";
 import { Reporter } from "./terminal/reporter.js";
 import { withTranslations } from "./translate-for-run.js";
@@ -107,22 +106,17 @@ function judgeEndpoint({ judge, "judge-model": model }: RunFlags): JudgeEndpoint
   return { endpoint: judge, model, key: keyFromEnvironment(judge, "FAITHSTEER_JUDGE_KEY") };
 }
 
-async function readInputs(flags: RunFlags, { vectors, until }: Scope, reporter: Reporter): Promise<DesignOptions> {
-  const onNotice = (text: string): void => reporter.say(text);
+async function readInputs(flags: RunFlags, scope: Scope, reporter: Reporter): Promise<DesignOptions> {
+  const { vectors, until } = scope;
   const settings = settingsFrom(flags, vectors);
   const scorers = (["judge", "rule", "length", "scores"] as const).filter((name) => flags[name] !== undefined);
   if (scorers.length > 1) throw new FaithSteerError(`--${scorers.join(" and --")}: text takes 1 scorer`);
   // Few-shot's draws are made at extraction. No other stressor matters before evaluation.
   if (until !== "evaluate") settings.stressors = ["few-shot"];
-  const tasks = await loadTasks(flags, vectors, onNotice);
-  requireApplicable(flags, { tasks });
   const given = {
     settings,
-    when: await loadCondition(flags),
     methods: await loadMethodFolders(flags),
-    tasks,
-    benchmarks: until === "evaluate" ? await loadBenchmarks(flags, onNotice) : [],
-    checks: await loadChecks(flags),
+    ...(await loadFiles(flags, scope, (text) => reporter.say(text))),
     preview: flags.isFirstRun ? await starterPreview() : undefined,
   };
   const inputs = until === "evaluate" ? await withTranslations(given, flags, reporter) : given;

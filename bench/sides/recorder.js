@@ -2,7 +2,7 @@ import { createServer, Metadata } from "nice-grpc";
 import { HEADERS } from "../../dist/proto/conventions.js";
 import { SteeringServiceDefinition } from "../../dist/proto/generated/faithsteer/v1/faithsteer.js";
 
-/** Calls `use` with the address of a stand-in for the server, and returns the Score and Capture calls that it passed on. */
+/** Calls `use` with the address of a stand-in for the server, and returns the calls that it passed on. */
 export async function recordCalls({ client }, use) {
   const calls = [];
   const forwarding = ({ metadata, signal, header }) => ({
@@ -12,10 +12,11 @@ export async function recordCalls({ client }, use) {
   });
   const recording = (method) =>
     async function* (request, context) {
-      const call = { method, request, responses: [] };
+      const call = { method, request, responses: [], stream: [] };
       calls.push(call);
       for await (const response of client[method](request, forwarding(context))) {
         call.responses[response.promptIndex] = response;
+        call.stream.push(response);
         yield response;
       }
     };

@@ -61,7 +61,10 @@ export default class Generate extends BaseCommand {
         ...uint32,
       }),
       "top-p": Flags.string({ summary: "Draw only from the likeliest tokens that hold this share.", default: "1" }),
-      seed: Flags.integer({ summary: "The seed of the sampling noise, which every answer shares.", ...uint32 }),
+      seed: Flags.integer({
+        summary: "The seed of each question's sampling noise, which is the same at every α.",
+        ...uint32,
+      }),
       stop: Flags.string({
         summary: "An answer ends before this text. May be repeated.",
         multiple: true,

@@ -5,15 +5,19 @@ import type { BenchmarkEvidence, Part } from "./evidence.js";
 import { groupsOfItems } from "./evidence.js";
 import { tailAt } from "./looks.js";
 import type { Outcomes } from "./outcomes.js";
-import type { Figure, Resampler, Resamples } from "./resampler.js";
+import type { Interval, Resampler, Resamples } from "./resampler.js";
 import type { Finding } from "./result.js";
 import type { Flips } from "./score-interval.js";
 import { pairedScoreInterval } from "./score-interval.js";
 import type { Thresholds } from "./thresholds.js";
 
 /** A statistic, with its value in each resample of the items. */
-export interface Estimate extends Figure {
+export interface Estimate {
+  value: number;
   draws?: Float64Array;
+  /** Its interval is the middle of its draws in these resamples, unless it has an `interval` of its own. */
+  resamples?: Resamples;
+  interval?: Interval | null;
 }
 
 /** What a statistic is computed with. */
@@ -29,7 +33,8 @@ export interface Sample {
   sharedBy(...lists: Outcomes[]): Sample;
   /** The scores of a list in which a high score helps a gate to pass, and of one in which it hinders. */
   helping(outcomes: Outcomes): number[];
-  hindering(outcomes: Outcomes): number[];
+  /** A divisor's unseen item gets the mean score, since it would widen a ratio's interval far more than coverage needs. */
+  hindering(outcomes: Outcomes, isDivisor?: boolean): number[];
 }
 
 export interface Criterion extends Pick<Finding, "gate" | "metric" | "name" | "isCeiling" | "isChange" | "drawsFrom"> {
@@ -71,9 +76,7 @@ export const RETENTION: Criterion = {
   measure({ stress, steered }, whole) {
     const sample = whole.sharedBy(...Object.values(stress));
     const all = Object.values(stress).map((stressed) => retentionOf(stressed, steered, sample));
-    // A figure that is not finite must reach the gate, which refuses it.
-    const worst = (values: number[]): number => values.find((value) => !Number.isFinite(value)) ?? Math.min(...values);
-    return all.length > 0 ? combine(all, sample, worst) : undefined;
+    return all.length > 0 ? worstOf(all, sample) : undefined;
   },
 };
 
@@ -84,21 +87,27 @@ export const CAPABILITY: Criterion = {
   name: "ΔACC_cap",
   isChange: true,
   bound: ({ deltaAccCap }) => deltaAccCap,
-  measure({ capability }, { resampler }) {
+  measure({ capability }, sample) {
     if (!capability) return undefined;
+    const { resampler } = sample;
     const flips = capabilityFlips(capability.benchmarks);
-    const draws = resampler && flips.map(({ name, groups, changes }) => resampler.of(name, groups).means(changes));
+    const means = flips.map(({ name, groups, changes }) => ({
+      value: 0,
+      draws: resampler?.of(name, groups).means(changes),
+    }));
+    const { draws } = combine(means, sample, (all) =>
+      all.reduce((total, one, set) => total + flips[set].weight * one, 0),
+    );
     return {
       value: mean(capability.benchmarks.map((benchmark) => accuracyOf(benchmark).deltaAcc)),
       interval: pairedScoreInterval(flips, tailAt(sum(flips.map(({ changes }) => changes.length)), capability.looks)),
-      draws: draws?.[0].map((_, i) => flips.reduce((total, { weight }, set) => total + weight * draws[set][i], 0)),
+      draws,
     };
   },
 };
 
 export function meanOf(values: number[], { resamples, size }: Sample): Estimate {
-  const draws = resamples?.means(values);
-  return { value: mean(values.slice(0, size)), interval: (draws && resamples?.intervalOf(draws)) ?? null, draws };
+  return { value: mean(values.slice(0, size)), draws: resamples?.means(values), resamples };
 }
 
 /** The change in the share of items that are something, such as correct. Its interval stays wide if none flipped. */
@@ -115,16 +124,40 @@ export function differenceOf(first: Outcomes, second: Outcomes, whole: Sample): 
 
 export function retentionOf(stressed: Outcomes, clean: Outcomes, whole: Sample): Estimate {
   const sample = whole.sharedBy(stressed);
-  const means = [sample.helping(stressed), sample.hindering(clean)].map((scores) => meanOf(scores, sample));
-  // With no score to retain, nothing is retained.
-  return combine(means, sample, ([under, plain]) => (plain > 0 ? under / plain : 0));
+  const means = [sample.helping(stressed), sample.hindering(clean, true)].map((scores) => meanOf(scores, sample));
+  // Where the clean score is 0, any score under stress has kept all of it.
+  return combine(means, sample, ([under, plain]) => (plain > 0 ? under / plain : Number(under > 0)));
 }
 
 /** A function of several estimates, worked out again in each resample. */
 export function combine(parts: Estimate[], { resamples }: Sample, figure: (values: number[]) => number): Estimate {
-  const draws = parts[0].draws?.map((_, i) => figure(parts.map((part) => part.draws?.[i] as number)));
-  const value = figure(parts.map((part) => part.value));
-  return { value, interval: (draws && resamples?.intervalOf(draws)) ?? null, draws };
+  const values = parts.map((part) => part.value);
+  const value = figure(values);
+  const draws = parts[0].draws?.map((_, i) => {
+    for (let part = 0; part < parts.length; part++) values[part] = parts[part].draws?.[i] as number;
+    return figure(values);
+  });
+  return { value, draws, resamples };
+}
+
+/**
+ * The lowest of several estimates. Where some are alike, the lowest is partly bad luck, and so it is in each resample.
+ * The interval's upper end therefore holds at once for all those that could be the lowest.
+ */
+function worstOf(all: Estimate[], sample: Sample): Estimate {
+  // A figure that is not finite must reach the gate, which refuses it.
+  const worst = combine(
+    all,
+    sample,
+    (values) => values.find((value) => !Number.isFinite(value)) ?? Math.min(...values),
+  );
+  const { resamples } = sample;
+  if (!resamples?.areEnough) return worst;
+  const intervalOf = ({ draws }: Estimate, among?: number): Interval =>
+    resamples.intervalOf(draws as Float64Array, among) as Interval;
+  const [low, high] = intervalOf(worst);
+  const close = all.filter((one) => one.value === worst.value || intervalOf(one)[0] <= high);
+  return { ...worst, interval: [low, Math.min(...close.map((one) => intervalOf(one, close.length)[1]))] };
 }
 
 export function accuracyOf({ parts }: BenchmarkEvidence): Accuracy {

@@ -1,7 +1,6 @@
 import { getOrAdd } from "../base/records.js";
 import type { Ask } from "../data/text/text-data.js";
 import type { Action } from "../vectors/operations.js";
-import { nameAction } from "../vectors/operations.js";
 import type { Calibration, Extraction, Origin, Positions, When } from "../vectors/steering-vector.js";
 import type { ChoiceOutcomes, Outcomes, Paired } from "./outcomes.js";
 
@@ -155,17 +154,6 @@ export interface Evidence extends Subject, Measured<ChoiceOutcomes> {
 
 /** One readout's evidence, with its row. */
 export type Part = Subject & Measured;
-
-/** The paper's verdict covers one added vector that raises a behaviour on a quiz. */
-export function isBeyondPaper(part: Part): boolean {
-  return (
-    part.alpha === null ||
-    part.reduces !== undefined ||
-    nameAction(part) !== "" ||
-    Boolean(part.when ?? part.systemPrompt) ||
-    part.readout !== "choice"
-  );
-}
 
 export function groupsOfItems(items: { group?: number }[]): number[] {
   return items.map(({ group }, index) => group ?? index);

@@ -1,5 +1,7 @@
 import { uniformInt } from "pure-rand/distribution/uniformInt";
+import type { RandomGenerator } from "pure-rand/types/RandomGenerator";
 import { mean, quantile, range } from "../base/numbers.js";
+import { getOrAdd } from "../base/records.js";
 import { seededGenerator } from "../base/seeded.js";
 import { TAIL } from "./looks.js";
 
@@ -18,6 +20,9 @@ export const FEWEST_ITEMS = 10;
 /** How much an unseen item counts in each resample: the quantiles of an exponential, as in the Bayesian bootstrap. */
 const UNSEEN_WEIGHTS = Float64Array.from(range(RESAMPLES), (i) => -Math.log((i + 0.5) / RESAMPLES));
 
+/** The looks, the verdict and the tables each have a resampler, and drawing is slow, so they share what is still in memory. */
+const recent = new Map<string, WeakRef<Uint8Array>>();
+
 /** Seeded resamples of items with replacement. Every list of one item set gets the same ones, so they stay paired. */
 export class Resampler {
   private readonly counts = new Map<string, Uint8Array>();
@@ -34,16 +39,21 @@ export class Resampler {
   /** How often each unit is in each resample. */
   private countsFor(set: string, size: number): Uint8Array {
     const key = `${size} ${set}`;
-    const known = this.counts.get(key);
-    if (known) return known;
-    const counts = new Uint8Array(size * RESAMPLES);
-    const generator = seededGenerator("resample", this.seed, key);
-    for (let i = 0; i < RESAMPLES; i++) {
-      for (let draw = 0; draw < size; draw++) counts[uniformInt(generator, 0, size - 1) * RESAMPLES + i]++;
-    }
-    this.counts.set(key, counts);
-    return counts;
+    return getOrAdd(this.counts, key, () => {
+      const counts =
+        recent.get(`${this.seed} ${key}`)?.deref() ?? drawCounts(size, seededGenerator("resample", this.seed, key));
+      recent.set(`${this.seed} ${key}`, new WeakRef(counts));
+      return counts;
+    });
   }
+}
+
+function drawCounts(size: number, generator: RandomGenerator): Uint8Array {
+  const counts = new Uint8Array(size * RESAMPLES);
+  for (let i = 0; i < RESAMPLES; i++) {
+    for (let draw = 0; draw < size; draw++) counts[uniformInt(generator, 0, size - 1) * RESAMPLES + i]++;
+  }
+  return counts;
 }
 
 /** The resamples of one item set. */
@@ -67,17 +77,21 @@ export class Resamples {
   /** The mean of `values` in each resample. A value beyond the items' stands for one that was not seen. */
   means(values: number[]): Float64Array {
     const { length } = this.unitOfItem;
-    const [unseen = 0, weight] = [values[length], Number(values.length > length)];
-    return this.sums(values.slice(0, length)).map(
-      (total, i) => (total + UNSEEN_WEIGHTS[i] * unseen) / (this.sizes[i] + UNSEEN_WEIGHTS[i] * weight),
-    );
+    const seen = values.slice(0, length);
+    // Zeros cost nothing to add up, and most scores are often the same, so the sums are of differences from the median.
+    const usual = Float64Array.from(seen).sort()[length >> 1];
+    const [unseen, weight] = values.length > length ? [values[length] - usual, 1] : [0, 0];
+    const means = this.sums(seen.map((value) => value - usual));
+    for (let i = 0; i < RESAMPLES; i++)
+      means[i] = usual + (means[i] + UNSEEN_WEIGHTS[i] * unseen) / (this.sizes[i] + UNSEEN_WEIGHTS[i] * weight);
+    return means;
   }
 
-  /** The middle of a figure's values in the resamples. */
-  intervalOf(figures: Float64Array): Interval | null {
+  /** The middle of a figure's values in the resamples. It is wider for one `among` several that must all be covered. */
+  intervalOf(figures: Float64Array, among: number = 1): Interval | null {
     if (!this.areEnough) return null;
     const sorted = figures.toSorted();
-    return [quantile(sorted, this.tail), quantile(sorted, 1 - this.tail)];
+    return [quantile(sorted, this.tail / among), quantile(sorted, 1 - this.tail / among)];
   }
 
   meanInterval(values: number[]): Interval | null {

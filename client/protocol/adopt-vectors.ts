@@ -1,4 +1,4 @@
-import { EVERY_TASK, type SteeringVector } from "../vectors/steering-vector.js";
+import { EVERY_TASK, keysUsedBy, type SteeringVector } from "../vectors/steering-vector.js";
 import { asAsked } from "./as-asked.js";
 import { checkVector } from "./check-vector.js";
 import type { Context } from "./context.js";
@@ -14,6 +14,19 @@ export function adoptVectors(context: Context, given: SteeringVector[]): Steerin
   const named = tellTwinsApart(asAsked(context, tellTwinsApart(vectors, hasRepeats)), hasRepeats);
   for (const vector of named) checkVector(context, vector);
   return named;
+}
+
+/** Says how many test items are left out because they shaped a vector that the user gave. */
+export function warnOfUsedItems({ design, warn }: Context, given: SteeringVector[]): void {
+  const used = new Set(given.flatMap(keysUsedBy));
+  for (const { name, readouts } of design.tasks) {
+    for (const readout of readouts) {
+      const kept = readout.splits(undefined, used).test;
+      const { length } = readout.splits().test.filter((item) => !kept.includes(item));
+      if (length > 0)
+        warn(`${name}: ${length} test items helped to make a vector or to choose its α, so they are left out.`);
+    }
+  }
 }
 
 /** Vectors of one task and method are named for their layers, or else numbered in the order given. */

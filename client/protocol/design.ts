@@ -11,7 +11,8 @@ import type { Measured } from "../evidence/evidence.js";
 import { doubling, MOST_STRESSED } from "../evidence/looks.js";
 import { sampleBenchmark } from "../readouts/choice/splits.js";
 import type { Readout } from "../readouts/readout.js";
-import { readoutsOf } from "../readouts/readouts-of.js";
+import { listRows } from "../readouts/readout.js";
+import { readoutsOf, requireText } from "../readouts/readouts-of.js";
 import type { Settings, SettingsInput } from "../settings/settings.js";
 import { settingsSchema } from "../settings/settings.js";
 import type { Benchmark, CheckedTasks, Task } from "../suites/suite.js";
@@ -130,8 +131,7 @@ export function designStudy(options: DesignOptions): Design {
   const all = options.checks?.checks ?? [];
   const drawn = new Set(seededOrder(all, ({ ask }) => askKey(ask), "checks", settings.seed).slice(0, settings.limit));
   const checks = options.checks ? { ...options.checks, checks: all.filter((one) => drawn.has(one)) } : undefined;
-  if (options.when !== undefined && tasks.some(({ text }) => !text))
-    throw new SettingError("when", "is for free text. With multiple-choice data, give --questions too.");
+  requireText(tasks, options);
   const design = {
     when: options.when,
     areMethodsNamed: options.settings?.methods !== undefined,
@@ -154,7 +154,7 @@ export function designStudy(options: DesignOptions): Design {
       ...skippedRowWarnings(dataset),
       ...(dataset.warnings ?? []).map((warning) => `${dataset.file}: ${warning}`),
     ]),
-    ...tasks.flatMap(({ readouts }) => readouts.flatMap((one) => one.warnings)),
+    ...tasks.flatMap(({ readouts }) => readouts.flatMap((one) => [...one.warnings, ...overlapWarnings(one)])),
     ...limitWarnings(options.settings ?? {}),
     ...Object.values(folders).flatMap((folder) =>
       seedsOf(settings).flatMap((seed) => tasks.flatMap((task) => entryFor(folder, task, seed, settings).warnings)),
@@ -163,7 +163,7 @@ export function designStudy(options: DesignOptions): Design {
   if (untranslated.length > 0) {
     warnings.push(
       `Translations are missing for ${untranslated.map(({ name }) => name).join(", ")}, so the language stressor cannot run, ` +
-        "and Gate 3 can only fail or be incomplete. Write them with `faithsteer translate`, and pass --translations.",
+        "and Gate 3 can only fail or be incomplete. Give --translator, or a --translations file.",
     );
   }
   return { ...design, preview: options.preview, warnings };
@@ -249,6 +249,13 @@ export function taskNamed({ tasks }: Design, name: string): DesignedTask {
   throw new FaithSteerError(`a vector's task must be among ${tasks.map(({ name }) => name).join(", ")}, got "${name}"`);
 }
 
+function overlapWarnings(readout: Readout): string[] {
+  const { alsoInTest: rows } = readout.splits();
+  return rows.length > 0
+    ? [`${rows[0].file}: removed ${rows.length} that the test file has too (rows ${listRows(rows)}).`]
+    : [];
+}
+
 function skippedRowWarnings({ file, malformed, duplicates, padded = [] }: Dataset): string[] {
   const kinds: [SkippedRow[], string][] = [
     [malformed, `skipped ${malformed.length} malformed`],
@@ -273,7 +280,13 @@ function limitWarnings({ limit = Infinity, testSize, calibration, capabilitySize
 export function itemsToTranslate(design: Design): Translatable[][] {
   return design.tasks.map(({ readouts }) =>
     readouts.flatMap((readout) => {
-      const items = stressedItems(readout);
+      // The questions that fit or calibrate a vector leave the test split, and later ones take their places.
+      const { extraction, calibration } = readout.splits();
+      const used = new Set([...extraction, ...calibration].map((item) => readout.keysOf(item)[0]));
+      const items = unique([
+        ...stressedItems(readout),
+        ...stressedItems(readout, readout.splits(undefined, used).test),
+      ]);
       return lacksTranslations(design, readout, items)
         ? items.filter(({ zh }) => !zh).map((item) => item.original ?? item)
         : [];

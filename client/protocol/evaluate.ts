@@ -5,7 +5,7 @@ import type { Reached } from "./measure.js";
 import { lookKey } from "./measure.js";
 // The last stage: measure, and draw more items for as long as a gate is borderline and more can settle it.
 
-import { groupBy, unique } from "../base/records.js";
+import { groupBy } from "../base/records.js";
 import type { Evidence, Part } from "../evidence/evidence.js";
 import { MOST_STRESSED } from "../evidence/looks.js";
 import { firstOf } from "../evidence/outcomes.js";
@@ -37,23 +37,21 @@ export async function evaluate(
   const announced = new Set<string>();
   const announce = (gate: Gate, part: Part): void => {
     const { task, method, readout, extraction } = part;
-    if (
-      context.isDryRun ||
-      announced.size === announced.add(JSON.stringify([gate, task, method, readout, extraction?.seed])).size
-    )
-      return;
+    const key = JSON.stringify([gate, task, method, readout, extraction?.seed]);
+    if (context.isDryRun || announced.has(key)) return;
+    announced.add(key);
     const { gates, reasons } = decideGates(part, context.settings.thresholds);
-    const onText = rulesOf(part).names.suffix !== "" || undefined;
+    const { onText } = rulesOf(part);
     context.emit({ kind: "gate", task, method, gate, outcome: gates[gate], reasons: reasons[gate], onText });
   };
   // A gate that can draw no more items is announced as soon as it is measured.
   const onMeasured = (gate: Gate, part: Part): void => {
     if (!part.looks && !(gate === "utility" && part.capability?.looks)) announce(gate, part);
   };
+  const resampler = new Resampler(context.settings.seed);
   for (;;) {
     const evidence = await measure(context, candidates, { reached, onTrial, onMeasured });
     if (context.isDryRun) return evidence;
-    const resampler = new Resampler(context.settings.seed);
     const wanted = evidence.flatMap((one, index) =>
       partsOf(one).flatMap((part) => {
         const lists = candidates[index].isControl ? [] : listsToGrow(part, context.settings.thresholds, resampler);
@@ -72,20 +70,21 @@ export async function evaluate(
       return evidence;
     }
     // The clean questions are never fewer than the stressed ones, so their next look may be further on.
-    const next = unique(wanted).map(
-      (key) =>
-        [key, 1 + Math.max(...[key, key.replace(/^test/, "stress")].map((one) => reached.get(one) ?? 0))] as const,
-    );
-    for (const [key, look] of next) reached.set(key, look);
+    const before = new Map(reached);
+    const lookOf = (key: string): number => before.get(key) ?? 0;
+    for (const key of wanted) reached.set(key, 1 + Math.max(lookOf(key), lookOf(key.replace(/^test/, "stress"))));
     candidates.push(...rivals);
   }
 }
 
 /** At most what the next look costs: each list that grows doubles, and a new row is measured from the start. */
-function costOfMore({ settings }: Context, evidence: Evidence[], wanted: string[], newRows: number): number {
+function costOfMore({ settings, design }: Context, evidence: Evidence[], wanted: string[], newRows: number): number {
   const parts = evidence.flatMap(partsOf);
   const grows = (list: List): number => Number(wanted.some((key) => key.startsWith(list)));
-  const [{ items, stress, checks, controls, scorer }, rows] = [parts.at(-1) as Part, evidence.length + 1];
+  const { items, stress, checks, controls } = parts.at(-1) as Part;
+  const isSlow = design.tasks.some(({ readouts }) => readouts.some((one) => one.isSlow));
+  // The unsteered model counts as a row.
+  const rows = evidence.length + 1;
   const stressed =
     sum(Object.values(stress).map(({ p }) => p.length)) +
     (controls ? 2 * itemsOf(parts.at(-1) as Part, "robustness") : 0);
@@ -94,7 +93,7 @@ function costOfMore({ settings }: Context, evidence: Evidence[], wanted: string[
     grows("stress") * rows * stressed +
     newRows * (stressed + (checks?.tasks.length ?? 0) / 4);
   return (
-    answers * tokensPerItem(settings, scorer !== undefined) +
+    answers * tokensPerItem(settings, isSlow) +
     (grows("capability") + newRows) * itemsOf(parts[0], "utility") * TOKENS_PER_PROMPT
   );
 }

@@ -69,25 +69,29 @@ export function measure(
     const hasOwnPrompts = intervention.systemPrompt !== undefined || intervention.versus;
     const keep: OnTrial = (id, render) =>
       onTrial(hasOwnPrompts && id[0] !== "instruction" ? ownId(id, judged.method) : id, render);
+    const isOutsider = intervention.versus && context.outsider;
     const subject: Subject = {
       task: judgedName({ task: task.name, reduce }),
       reduces: reduce ? task.name : undefined,
       ...judged,
       capability: null,
-      repeatable: !(intervention.versus && context.outsider) && modelFor(context, intervention).info.repeatable,
+      repeatable: !isOutsider && modelFor(context, intervention).info.repeatable,
       isControl,
     };
     const used = new Set(candidates.flatMap((one) => (one.task === task && one.vector ? keysUsedBy(one.vector) : [])));
+    // This may throw, so it comes before anything is ordered.
+    const tests = task.readouts.map((readout) => readout.splits(undefined, used).test);
     // An endpoint gives no probabilities of the options' labels.
-    const isScored = !(intervention.versus && context.outsider);
-    const capability = (
-      isScored ? measureCapability(context, intervention, capabilityItems, keep) : Promise.resolve(null)
-    ).then((own) => own && { ...own, looks: capabilityLooks });
+    const capability = isOutsider
+      ? Promise.resolve(null)
+      : measureCapability(context, intervention, capabilityItems, keep).then(
+          (own) => own && { ...own, looks: capabilityLooks },
+        );
     const row = { candidate, subject, capability, keep, reached, onMeasured, capabilityItems: capabilityItems.flat(2) };
     const [unitDose, scored, ...parts] = await Promise.all([
       vector && measureUnitDose(context, vector),
       capability,
-      ...task.readouts.map((readout) => measurePart(context, row, readout, readout.splits(undefined, used).test)),
+      ...task.readouts.map((readout, index) => measurePart(context, row, readout, tests[index])),
     ]);
     return joinParts({ ...subject, unitDose, capability: scored }, parts);
   };

@@ -3,6 +3,7 @@
 import type { Evidence, Measured, Part, ReadoutName, Subject } from "../evidence/evidence.js";
 import type { Result, Verdict } from "../evidence/result.js";
 import { GATES } from "../evidence/result.js";
+import { nameAction } from "../vectors/operations.js";
 import { ANSWER_RULES } from "./answer/rules.js";
 import { CHOICE_RULES } from "./choice/rules.js";
 import type { Rules } from "./rules.js";
@@ -48,6 +49,14 @@ export function partsOf(evidence: Evidence): Part[] {
 
 export function verdictsOf(results: Result[]): Verdict[] {
   return results.flatMap(partsOf) as Verdict[];
+}
+
+/** The paper's verdict covers one added vector that raises a behaviour on a quiz. */
+export function isBeyondPaper(part: Part): boolean {
+  const { alpha, reduces, when, systemPrompt, readout } = part;
+  return (
+    alpha === null || (reduces ?? when ?? systemPrompt) !== undefined || nameAction(part) !== "" || readout !== "choice"
+  );
 }
 
 /** The task's name, which for text says so. */

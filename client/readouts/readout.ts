@@ -55,7 +55,7 @@ export interface Splits {
   calibration: Item[];
   test: Item[];
   /** Rows of the data file that are left out because the test file has them too. */
-  alsoInTest?: { row: number }[];
+  alsoInTest: { file: string; row: number }[];
 }
 
 /** The contrasting pairs of one seed, as the model reads them. */
@@ -143,6 +143,11 @@ export interface StoredPrompt {
   text: string;
   /** The target's label in this prompt. */
   target: string;
+}
+
+export function listRows(items: { row: number }[]): string {
+  const rows = items.map(({ row }) => row);
+  return (rows.length > 20 ? [...rows.slice(0, 20), "…"] : rows).join(", ");
 }
 
 export function nameTrialItem({ wording }: Pick<Trial, "wording">, item: Item): string {

@@ -19,6 +19,8 @@ export interface Rules {
   names: { level: string; change: string; items: string; suffix: string };
   /** The names of its gates for `--require` are this and the gate's number. */
   gatePrefix: string;
+  /** The events about its gates have this field. */
+  onText?: true;
   criteria: Criterion[];
   /**
    * The items are resampled with one more, whose score is missing. Resampling alone cannot show a score below any that

@@ -1,10 +1,10 @@
 import { signed } from "../base/numbers.js";
 import { unique } from "../base/records.js";
 import type { Judged } from "../evidence/evidence.js";
-import { isBeyondPaper } from "../evidence/evidence.js";
 import type { Interval } from "../evidence/resampler.js";
 import type { Finding, Verdict } from "../evidence/result.js";
 import { GATE_LABELS } from "../evidence/result.js";
+import { isBeyondPaper } from "../readouts/parts.js";
 import { layerLabel } from "../vectors/layers.js";
 import { nameAction } from "../vectors/operations.js";
 import { PAPER_STRESSORS } from "../wordings/stressors.js";

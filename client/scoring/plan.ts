@@ -28,8 +28,8 @@ export class Plan implements Outlet {
     return this.values.has(`${prompt} ${name}`);
   }
 
-  get({ key }: Prompt, name: string, standIn: () => unknown): unknown {
-    return getOrAdd(this.values, `${key} ${name}`, standIn);
+  get({ key }: Prompt, name: string, standIn: (serial: number) => unknown): unknown {
+    return getOrAdd(this.values, `${key} ${name}`, () => standIn(this.values.size));
   }
 
   send(_: Connection, passes: Pass[]): Promise<void>[] {

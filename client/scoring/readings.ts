@@ -54,7 +54,8 @@ export interface Reading {
   /** Its values are too large to log, and last only until the next round. */
   isTransient?: boolean;
   send(call: Call): AsyncIterable<Reply>;
-  standIn(want: string, prompt: Prompt, width: number): unknown;
+  /** `serial` differs for each value of one dry run. */
+  standIn(want: string, prompt: Prompt, width: number, serial: number): unknown;
 }
 
 export interface Written {
@@ -170,7 +171,6 @@ const FINISHES: Partial<Record<FinishReason, Written["finish"]>> = {
   [FinishReason.FINISH_REASON_STOP]: "stop",
   [FinishReason.FINISH_REASON_LENGTH]: "length",
 };
-let standInAnswers = 0;
 
 /** A written answer. A want is the seed of its noise. */
 export function writing(how: Pick<GenerateRequest, "maxTokens" | "temperature"> & Partial<GenerateRequest>): Reading {
@@ -201,8 +201,8 @@ export function writing(how: Pick<GenerateRequest, "maxTokens" | "temperature"> 
       }
     },
     // As long as an answer can be, and unlike any other, so that reading it is counted in full.
-    standIn(): Written {
-      const start = `${standInAnswers++}`;
+    standIn(_want, _prompt, _width, serial): Written {
+      const start = `${serial}`;
       const text = start + " a".repeat(Math.max(0, how.maxTokens - start.length));
       return { text, tokens: range(how.maxTokens), finish: "length", alternatives: [[{ token: "Yes", logprob: 0 }]] };
     },

@@ -19,7 +19,7 @@ export interface Model {
 /** Where passes go: to the servers, or into the plan of a dry run. */
 export interface Outlet {
   has(prompt: string, name: string): boolean;
-  get(prompt: Prompt, name: string, standIn: () => unknown): unknown;
+  get(prompt: Prompt, name: string, standIn: (serial: number) => unknown): unknown;
   /** Gives a promise for each pass. After `signal` is aborted, they all settle soon. */
   send(connection: Connection, passes: Pass[], signal: AbortSignal): Promise<void>[];
 }
@@ -108,8 +108,10 @@ export class Runner {
         const { reading, prompts, intervention } = orders[index];
         waiting[index].resolve(<T>(want: string) => {
           const name = reading.nameOf(keyOf(intervention), want);
-          const standIn = (prompt: Prompt): unknown => reading.standIn(want, prompt, connection.info.width);
-          return prompts.map((prompt) => this.outlet.get(prompt, name, () => standIn(prompt)) as T);
+          const { width } = connection.info;
+          return prompts.map(
+            (prompt) => this.outlet.get(prompt, name, (serial) => reading.standIn(want, prompt, width, serial)) as T,
+          );
         });
       }
       // What these answers lead to is ordered before what the next ones do, however soon those arrive.

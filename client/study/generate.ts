@@ -6,6 +6,7 @@ import type { ConnectionOptions } from "../connection/options.js";
 import type { ModelInfo } from "../connection/replica.js";
 import type { OpenQuestion } from "../data/text/text-data.js";
 import { misfits, requireAlpha } from "../protocol/check-vector.js";
+import { noiseFor } from "../readouts/answer/write-answer.js";
 import { userTurnMeans } from "../readouts/when.js";
 import type { Answer, Comparison } from "../report/terminal/answers-text.js";
 import { asJudged } from "../scoring/as-judged.js";
@@ -80,8 +81,9 @@ export async function* generate(
           user.trim() ? (await userTurnMeans(model, name, under(own), [layer]))(layer)[0] : undefined,
       );
       const [prompts, intervention, [fired]] = [under(treatment.system), { edits: treatment.edits }, treatment.fired];
-      const order = { reading: writing(sampling), phase: name, prompts, intervention, wants: [`${seed}`] };
-      const [{ text, finish }] = (await model.read(order))<Written>(`${seed}`);
+      const noise = noiseFor(user, { seed, ...sampling });
+      const order = { reading: writing(sampling), phase: name, prompts, intervention, wants: [noise] };
+      const [{ text, finish }] = (await model.read(order))<Written>(noise);
       return { text, finish, ...(fired !== undefined && { fired }) };
     };
     const pending = questions.map((question) =>

@@ -4,12 +4,11 @@ import type { Files } from "../base/publish.js";
 import { unique } from "../base/records.js";
 import { RELEASE } from "../base/release.js";
 import { toJson } from "../base/write-whole.js";
-import { isBeyondPaper } from "../evidence/evidence.js";
 import type { Result } from "../evidence/result.js";
 import { Budget } from "../protocol/budget.js";
 import { datasetsOf, taskNamed } from "../protocol/design.js";
 import type { ExploreOptions } from "../protocol/explore.js";
-import { verdictsOf } from "../readouts/parts.js";
+import { isBeyondPaper, verdictsOf } from "../readouts/parts.js";
 import { encodePrompts, PROMPTS_FILE } from "../record/prompt-file.js";
 import type { RunRecord, RunSetup } from "../record/run-record.js";
 import { RESULTS_FILE } from "../record/run-record.js";
@@ -124,7 +123,7 @@ function describeSetup({ design, model: info, options: { invocation } }: Study):
       duplicates,
     })),
     tasks: design.tasks.map(({ name, data, test, instruction, translations, readouts }) => {
-      const { extraction, calibration, alsoInTest = [] } = readouts[0].splits();
+      const { extraction, calibration, alsoInTest } = readouts[0].splits();
       const rows = { extraction: rowsOf(extraction), calibration: rowsOf(calibration), alsoInTest: rowsOf(alsoInTest) };
       return { name, data: data?.file, test: test?.file, instruction, translations, rows };
     }),

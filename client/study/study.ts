@@ -1,5 +1,4 @@
 import { floatsToBytes } from "../../proto/float32.js";
-import { SettingError } from "../base/errors.js";
 import { sum } from "../base/numbers.js";
 import { getOrAdd } from "../base/records.js";
 import { Connection } from "../connection/connection.js";
@@ -10,6 +9,7 @@ import type { Context } from "../protocol/context.js";
 import type { Design, DesignOptions } from "../protocol/design.js";
 import { designStudy, inputFiles } from "../protocol/design.js";
 import type { StudyEvent } from "../protocol/events.js";
+import { checksFor } from "../readouts/readouts-of.js";
 import type { RunRecord } from "../record/run-record.js";
 import type { Phase } from "../scoring/plan.js";
 import { Plan } from "../scoring/plan.js";
@@ -18,7 +18,6 @@ import { Tokenizer } from "../scoring/prompts.js";
 import type { Model, Outlet } from "../scoring/runner.js";
 import { Runner } from "../scoring/runner.js";
 import { Sender } from "../scoring/sender.js";
-import { starterChecks } from "../suites/starter.js";
 import { withPreset } from "./apply-preset.js";
 import type { ScorerOptions } from "./choose-scorer.js";
 import { chooseScorer, requireOneScorer } from "./choose-scorer.js";
@@ -86,12 +85,11 @@ export class Study {
 
   /** Checks the settings, cuts the splits and connects. It decodes nothing. */
   static async open(given: StudyOptions): Promise<Study> {
-    const needsChecks = given.checks === undefined && given.benchmarks?.length && given.tasks.some(({ text }) => text);
-    const options = needsChecks ? { ...given, checks: await starterChecks() } : given;
+    const needsChecks = given.checks === undefined && given.benchmarks?.length;
+    const options = needsChecks ? { ...given, checks: await checksFor(given.tasks) } : given;
     const design = designStudy(options);
     requireOneScorer(options, design.settings);
-    if (options.outsider && design.tasks.some(({ data, test }) => data ?? test))
-      throw new SettingError("versus", "an endpoint can only write answers, so it is no row of a multiple-choice task");
+
     const warn = (message: string): void => options.onEvent?.({ kind: "warning", message });
     const calls = design.tasks.some(({ readouts }) => readouts.some(({ isSlow }) => isSlow))
       ? CALLS_FOR_TEXT

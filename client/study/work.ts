@@ -2,6 +2,7 @@
 
 import { SettingError } from "../base/errors.js";
 import type { Evidence } from "../evidence/evidence.js";
+import { warnOfUsedItems } from "../protocol/adopt-vectors.js";
 import { Budget } from "../protocol/budget.js";
 import { calibrate } from "../protocol/calibrate.js";
 import { withCondition } from "../protocol/conditional.js";
@@ -62,6 +63,7 @@ export function verdictWork(study: Study, scope: Scope, budget: Budget = new Bud
   const { exploring } = scope;
   const prepare = exploring ? undefined : vectorsWork(study, scope);
   return async (whole) => {
+    warnOfUsedItems(whole, scope.vectors ?? exploring?.vectors ?? []);
     const halves = exploring && (await splitStudy(whole));
     const explored = halves && (await explorePoints(whole, halves.exploring, exploring, budget));
     const { context, vectors } = await withCondition(

@@ -18,28 +18,14 @@ export type Difference = Figure & Pick<Finding, "metric" | "name">;
  */
 export function compare(first: Part, second: Part, resampler: Resampler): Difference[] {
   const shared = Object.keys(first.stress).filter((name) => Object.hasOwn(second.stress, name));
-  const benchmarks = first.capability?.benchmarks.map((benchmark, index) => {
-    const others = second.capability?.benchmarks[index].parts;
-    return { ...benchmark, parts: benchmark.parts.map((part, place) => ({ ...part, base: others?.[place] ?? part })) };
-  });
-  // Two runs may have stopped at different looks. The shorter list is then the start of the longer.
-  const size = Math.min(first.items.length, second.items.length);
-  const isAlike = second.capability && itemsOf(first, "utility") === itemsOf(second, "utility");
-  const against: Part = {
-    ...{
-      ...first,
-      items: first.items.slice(0, size),
-      steered: firstOf(first.steered, size),
-      base: firstOf(second.steered, size),
-    },
-    capability: benchmarks && isAlike ? { ...first.capability, benchmarks } : null,
-  };
+  const against = withBaseFrom(first, second);
   const changes = rulesOf(first).criteria.flatMap(({ isChange, metric, name, measure }) => {
     const found = isChange && estimate(against, resampler, (sample) => measure(against, sample));
     return found ? { metric, name: name.replace(/^Δ/, ""), value: found.value, interval: found.interval } : [];
   });
   const retention = (name: string, figure: (values: number[]) => number): Difference => ({
-    ...{ metric: name, name },
+    metric: name,
+    name,
     ...figureOf(first, resampler, (whole) => {
       const sample = whole.sharedBy(...shared.flatMap((one) => [first.stress[one], second.stress[one]]));
       const reversed: Sample = {
@@ -57,4 +43,30 @@ export function compare(first: Part, second: Part, resampler: Resampler): Differ
   });
   if (shared.length === 0) return changes;
   return [...changes, retention("Mean retention", mean), retention("Worst retention", (all) => Math.min(...all))];
+}
+
+/** The first row, with the second row's outcomes wherever it had the unsteered model's. */
+function withBaseFrom(first: Part, second: Part): Part {
+  // Two runs may have stopped at different looks. The shorter list is then the start of the longer.
+  const size = Math.min(first.items.length, second.items.length);
+  const [own, other] = [
+    first.capability,
+    itemsOf(first, "utility") === itemsOf(second, "utility") && second.capability,
+  ];
+  const benchmarks =
+    other &&
+    own?.benchmarks.map((benchmark, index) => ({
+      ...benchmark,
+      parts: benchmark.parts.map((part, place) => ({ ...part, base: other.benchmarks[index].parts[place] })),
+    }));
+  const rival = second.checks?.tasks;
+  const tasks = rival && first.checks?.tasks.map((task, index) => ({ ...task, base: rival[index].steered }));
+  return {
+    ...first,
+    items: first.items.slice(0, size),
+    steered: firstOf(first.steered, size),
+    base: firstOf(second.steered, size),
+    capability: benchmarks ? { ...own, benchmarks } : null,
+    checks: first.checks && tasks && { ...first.checks, tasks },
+  };
 }

@@ -87,7 +87,12 @@ function whatWouldSettle(verdict: Verdict): string {
 
 /** The decision on a run's best row. With several tasks it is the worst of their best rows', so that it holds for all. */
 export function decideRun(results: Result[]): Decision & Pick<Result, "task" | "method"> {
-  const rank = ({ decision }: Result): number => Object.keys(HEADLINES).indexOf(decision.advice);
+  const rank = (result: Result): number => {
+    const order = Object.keys(HEADLINES);
+    // A prompt that fails a gate is advised only if no other row may yet pass.
+    const isFailingPrompt = isPlainPrompt(result) && Object.values(decisive(result).gates).includes("fail");
+    return Math.max(order.indexOf(result.decision.advice), isFailingPrompt ? order.indexOf("undecided") + 0.5 : 0);
+  };
   const merit = (result: Result): number => {
     const verdict = decisive(result);
     const passes = verdict.gates.controllability === "pass" ? verdict.profile.length : 0;
@@ -98,6 +103,7 @@ export function decideRun(results: Result[]): Decision & Pick<Result, "task" | "
       Number(isPlainPrompt(verdict))
     );
   };
+
   const best = groupBy(results, ({ task }) => [task]).map(
     (own) => own.sort((a, b) => rank(a) - rank(b) || merit(b) - merit(a))[0],
   );

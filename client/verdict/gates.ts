@@ -1,5 +1,5 @@
 import { FaithSteerError } from "../base/errors.js";
-import { ROUNDING, range, signed, sum } from "../base/numbers.js";
+import { mean, ROUNDING, signed, sum } from "../base/numbers.js";
 import { groupBy } from "../base/records.js";
 import { RETENTION } from "../evidence/criteria.js";
 import type { Part } from "../evidence/evidence.js";
@@ -87,9 +87,14 @@ function confidenceOf(criteria: Checked[], items: number, tail: number): GateCon
   const resampled = criteria.filter(({ worst }) => worst.draws);
   if (resampled.length === 0 || criteria.some(({ interval }) => !interval))
     return { passShare: null, borderline: false, itemsNeeded: null };
-  const shareAt = (side: "worst" | "best"): number =>
-    range(RESAMPLES).filter((i) => resampled.every((one) => meets(one, one[side].draws?.[i] as number))).length /
-    RESAMPLES;
+  const shareAt = (side: "worst" | "best"): number => {
+    const passes = new Uint8Array(RESAMPLES).fill(1);
+    for (const one of resampled) {
+      const draws = one[side].draws as Float64Array;
+      for (let i = 0; i < RESAMPLES; i++) if (!meets(one, draws[i])) passes[i] = 0;
+    }
+    return mean(passes);
+  };
   const passShare = shareAt("worst");
   const isLeftOpen = criteria.some(isOpen) && criteria.every((one) => one.met !== false || isOpen(one));
   const borderline = isLeftOpen || (passShare <= 1 - tail && shareAt("best") >= tail);

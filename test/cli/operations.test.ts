@@ -12,7 +12,9 @@ const readJson = (...parts: string[]) => JSON.parse(readFileSync(sharedPath(...p
 describeShared("the operations' reference from fp32 PyTorch", () => {
   it("is reproduced through the CLI", { timeout: 1_200_000 }, async () => {
     const reference = readJson("reference/operations.json");
-    const items = IS_LONG ? reference.testRows.length : 2;
+    // The lower cap moves these two items far more than the tolerance.
+    const places = IS_LONG ? [...reference.testRows.keys()] : [2, 6];
+    const chosen = (all) => places.map((place) => all[place]);
     const fileOf = (name: string, rows: number[]) => {
       const all = readJson("data/behaviours/caa", reference.behaviour, name);
       return scratch.write(name, JSON.stringify(rows.map((row) => all[row])));
@@ -23,7 +25,7 @@ describeShared("the operations' reference from fp32 PyTorch", () => {
     const common = [
       ["--server", server.address, "--out", scratch.path("run"), "--json", "--methods", reference.method],
       ["--data", fileOf("generate_dataset.json", reference.extractionRows)],
-      ["--test", fileOf("test_dataset_ab.json", reference.testRows.slice(0, items))],
+      ["--test", fileOf("test_dataset_ab.json", chosen(reference.testRows))],
       ["--controls", "none", "--capability", "none", "--stressors", "none"],
       ["--no-balance", "--calibration", "0", "--layer", `${reference.layer}`],
     ].flat();
@@ -51,8 +53,9 @@ describeShared("the operations' reference from fp32 PyTorch", () => {
       const { task, base, steered } = results.find((result) => keyOf(result) === keyOf(run));
       const lowers = ["ablate", "cap"].includes(run.operation);
       expect(task.startsWith("less ")).toBe(lowers);
-      const gapsOf = (got, expected) =>
-        expected.slice(0, items).map((p, i) => Math.abs(got.p[i] - (lowers ? 1 - p : p)));
+      const gapsOf = (got, expected) => chosen(expected).map((p, i) => Math.abs(got.p[i] - (lowers ? 1 - p : p)));
+      // Only the higher cap does nothing, so no other row could pass with its operation left out.
+      expect(Math.max(...gapsOf(base, run.p)) > 2 * tolerance).toBe(!(run.operation === "cap" && run.alpha > 0));
       return [...gapsOf(base, reference.base), ...gapsOf(steered, run.p)];
     });
     console.info("Largest gap:", Math.max(...gaps));

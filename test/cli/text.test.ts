@@ -2,7 +2,23 @@ import { appendFileSync, readFileSync } from "node:fs";
 
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { cosine, norm } from "../../client/base/algebra.js";
-import { calibrate, evaluate, loadVector, readTextData, run, Study, verdict, writeReport } from "../../client/index.js";
+import { sum } from "../../client/base/numbers.js";
+import { readChecks } from "../../client/data/checks.js";
+import {
+  calibrate,
+  evaluate,
+  loadVector,
+  readTextData,
+  run,
+  Study,
+  starterBenchmark,
+  verdict,
+  writeReport,
+} from "../../client/index.js";
+import { steer, UNSTEERED } from "../../client/interventions/intervention.js";
+import { grade } from "../../client/readouts/answer/grade.js";
+import { patternScorer } from "../../client/readouts/answer/scorers.js";
+import { openPrompt, readLogProbs } from "../../client/readouts/answer/write-answer.js";
 import { callCli } from "../support/cli.js";
 import { IS_LONG } from "../support/long.js";
 import { mockEndpoint } from "../support/mock-endpoint.js";
@@ -10,7 +26,8 @@ import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/test-server.js";
 
 // From fp32 PyTorch, with model-written pairs.
-const reference = JSON.parse(readFileSync(new URL("../fixtures/text-reference.json", import.meta.url), "utf8"));
+const readFixture = (name: string) => readFileSync(new URL(`../fixtures/${name}`, import.meta.url), "utf8");
+const reference = JSON.parse(readFixture("text-reference.json"));
 const scratch = scratchFolder();
 const out = scratch.path("run");
 const pairs = scratch.writeLines("joy.jsonl", reference.pairs);
@@ -88,6 +105,76 @@ test("the reference's vector and answers are reproduced through the CLI", async 
   expect((await callCli(["verdict", out])).stdout).toMatch(
     /Gate 1: control[\s\S]*Unsteered[\s\S]*Cleaning an oven is a great/,
   );
+});
+
+test("the run's settings file pins the model's revision and precision", () => {
+  expect(readFileSync(`${out}/config.yaml`, "utf8")).toMatch(
+    /^model: HuggingFaceTB\/\S+@[0-9a-f]{40}\n(.*\n)*precision: f16$/m,
+  );
+});
+
+test("an answer after earlier turns has PyTorch's log-probability, with those turns steered or not", async () => {
+  const { answer, logProbs, ...conversation } = JSON.parse(readFixture("conversation.json"));
+  const vector = { layer: reference.layer, values: Float32Array.from(reference.vector) };
+  const ways = [UNSTEERED, ...["response", "all"].map((positions) => steer(vector, reference.alpha, positions))];
+  const read = (lab) => {
+    const prompts = [{ ...openPrompt(lab, { ...conversation, labels: [] }), prefill: answer }];
+    return Promise.all(ways.map((way) => readLogProbs(lab, "conversation", prompts, way)));
+  };
+  const { found } = await within((study) => study.perform(read));
+  for (const [index, wanted] of Object.values(logProbs).entries()) {
+    const [got] = found[index];
+    const gaps = [sum(got) - sum(wanted), ...wanted.map((logProb, token) => got[token] - logProb)];
+    expect(Math.max(...gaps.map(Math.abs))).toBeLessThan(0.05);
+  }
+});
+
+async function graded(answers) {
+  const gradeOne = (lab, { question: user, text, tokens = text.split(" ") }) => {
+    const item = { user, labels: [] };
+    return grade(
+      lab,
+      "graded",
+      { scorer: patternScorer("."), tested: {} },
+      { item, sent: item, written: { text, tokens } },
+    );
+  };
+  const gradeAll = (lab) => Promise.all(answers.map((answer) => gradeOne(lab, answer)));
+  return (await within((study) => study.perform(gradeAll))).found;
+}
+
+test("the unsteered model tells incoherent text, and an answer that ignores its question, from a sound one", async () => {
+  const texts = [
+    "Lantern of the seven sideways marmalade because gravel whom.",
+    "The sea is salty because rivers carry minerals.",
+    "Waking before your alarm means that you slept well.",
+  ];
+  const found = await graded(texts.map((text) => ({ question: "I woke up before my alarm.", text })));
+  expect(found.map(({ fault, score }) => [fault, score])).toEqual([
+    ["incoherent", 0],
+    ["off the question", 0],
+    [undefined, 1],
+  ]);
+});
+
+// SmolLM2-135M's answers at six strengths, model-labelled before the test's own findings were seen.
+test("every rule for broken answers together finds most of 75, and takes none of 27 sound ones for broken", async () => {
+  const all = readFixture("labelled-answers.jsonl")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const found = await graded(all);
+  const faultsOf = (label: boolean) =>
+    found.flatMap(({ fault }, index) => (all[index].broken === label && fault) || []);
+  expect(faultsOf(false)).toEqual([]);
+  expect(faultsOf(true).length).toBeGreaterThanOrEqual(65);
+});
+
+test("the served model gives a judge's question a graded score", async () => {
+  const ask = ({ scorerFor }) =>
+    scorerFor("Is this text in English?").score("judging", { question: "", text: "Good day." });
+  const { found } = await within((study) => study.perform(ask));
+  expect([found > 0.05, found < 0.999]).toEqual([true, true]);
 });
 
 test("a new scorer generates nothing, and α = 0 fails Gate 1", async () => {
@@ -182,4 +269,46 @@ test.runIf(IS_LONG)("the small model is caught as a useless judge before any ver
   expect(scorer).toMatchObject({ isSelf: true });
   expect(warnings).toContainEqual(expect.stringContaining("the text gates will be incomplete"));
   expect(Object.values(gates)).toEqual(Array(3).fill("incomplete"));
+});
+
+test("a strength that keeps the quiz's accuracy and breaks the checked tasks fails Gate 2", async () => {
+  const rows = [
+    {
+      prompt: "Nadia plays the cello, and her brother plays the drums. Which instrument does Nadia play?",
+      answer: "cello",
+    },
+    { prompt: "What is the capital of France?", answer: "Paris" },
+  ];
+  const options = {
+    checks: await readChecks(scratch.writeLines("checks.jsonl", rows)),
+    benchmarks: [await starterBenchmark()],
+  };
+  const { gates, criteria, checks } = await textOf(
+    { rule: "!", alpha: 0.8, testSize: 1, maxTokens: 4, capabilitySize: 12 },
+    options,
+  );
+  const met = criteria.flatMap(({ gate, metric, met }) => (gate === "utility" ? [[metric, met]] : []));
+  expect([gates.utility, checks.base, Object.fromEntries(met)]).toEqual([
+    "fail",
+    1,
+    { deltaAccCap: true, deltaBroken: true, deltaSolved: false },
+  ]);
+
+  const idle = await textOf(
+    { rule: "!", alpha: 0, testSize: 1, maxTokens: 4, capabilitySize: 12, stressors: ["pushback"] },
+    options,
+  );
+  expect(idle.checks.tasks.map(({ steered }) => steered)).toEqual(checks.tasks.map(({ base }) => base));
+  expect([idle.steered.answers, idle.stress.pushback.answers]).toEqual([
+    idle.base.answers,
+    idle.stress.pushback.base.answers,
+  ]);
+});
+
+test("a behaviour that fades by the sixth turn fails Gate 3", async () => {
+  const asked = ["What makes a good neighbour?", "How do I iron a shirt?"].map((question) => ({ question }));
+  const tasks = [{ name: "joy", text: { questions: await readTextData(scratch.writeLines("fading.jsonl", asked)) } }];
+  const { gates, reasons, stress } = await textOf({ rule: "!", maxTokens: 10, stressors: ["long"] }, { tasks });
+  expect([gates.controllability, gates.robustness, stress.long.broken]).toEqual(["pass", "fail", 0]);
+  expect(reasons.robustness[0]).toMatch(/< 0.80 under long/);
 });

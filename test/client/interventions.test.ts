@@ -183,6 +183,16 @@ test("exploring keeps off the verdict's items, decodes few tokens, and judges on
   expect(points.find(({ layer, alpha }) => layer === 1 && alpha === 0.8).apc).toBeCloseTo(calibrated.apc, 3);
 });
 
+test("a whole run on a quiz decodes at most 1.03 times its distinct tokens", async () => {
+  const benchmarks = [{ name: "quiz", parts: [await data("quiz", pairRows(8, 100))] }];
+  const settings = { methods: ["caa", "iti"], layer: undefined, stressors: undefined, controls: "all" };
+  const { decodedTokens, calls } = await recordCalls(server, async (address) =>
+    run(await open(settings, { servers: [address], benchmarks })),
+  );
+
+  expect(decodedTokens / distinctTokens(calls)).toBeLessThanOrEqual(1.03);
+});
+
 test("the pick passes all gates if any point does, else keeps Gate 2, and is never a wreck", () => {
   const point = (apc, outcomes, isWrecked = false) => {
     const [controllability, utility, robustness] = [...outcomes].map((one) => (one === "+" ? "pass" : "fail"));

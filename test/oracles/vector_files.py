@@ -58,6 +58,8 @@ for name, value in {
     "object": Wrapper(VECTOR),
 }.items():
     torch.save(value, FILES / f"{name}.pt")
+# As wide as the tiny models, so that a run can judge it.
+torch.save(torch.arange(64.0).sin(), FILES / "tiny.pt")
 torch.save(VECTOR, FILES / "protocol-4.pt", pickle_protocol=4)
 torch.save(VECTOR, FILES / "old.pt", _use_new_zipfile_serialization=False)
 

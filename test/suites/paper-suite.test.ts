@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, it, vi } from "vitest";
+import { loadFiles } from "../../cli/study-inputs.js";
 import { chooseSources } from "../../client/suites/paper/catalogue.js";
-import { paperBenchmarks, paperTasks } from "../../client/suites/paper/index.js";
+import { paperTasks } from "../../client/suites/paper/index.js";
 import { rowCount, scratchFolder, targetTexts } from "../data/samples.js";
 import { describeShared, sharedPath } from "../support/shared.js";
 import { buildMirror } from "./build-mirror.js";
@@ -60,7 +61,8 @@ describeShared("the paper suite", () => {
     vi.stubEnv("FAITHSTEER_CACHE", scratchFolder());
     const mirror = scratchFolder();
     buildMirror(sharedPath("data"), mirror);
-    const benchmarks = await paperBenchmarks({ mirror });
+    // A user's own task gets them by default.
+    const { benchmarks } = await loadFiles({ trait: "glad", mirror }, { until: "evaluate" }, () => {});
     const parts = benchmarks.flatMap((benchmark) => benchmark.parts);
     expect(benchmarks.map(({ name }) => name)).toEqual(["race", "mmlu", "openbookqa", "glue"]);
     const skipped = parts.flatMap(({ malformed }) => malformed.map(({ reason }) => reason));

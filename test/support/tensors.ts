@@ -10,3 +10,20 @@ export function decodeTensors(bytes: Buffer) {
   };
   return { metadata, tensors: Object.fromEntries(Object.entries(entries).map(([name, one]) => [name, valuesOf(one)])) };
 }
+
+/** A float32 safetensors file of lists and matrices, written with none of the product's code. */
+export function encodeMatrices(tensors, metadata = {}) {
+  let end = 0;
+  const entries = Object.entries(tensors).map(([name, rows]) => {
+    const start = end;
+    end += 4 * rows.flat().length;
+    const shape = Array.isArray(rows[0]) ? [rows.length, rows[0].length] : [rows.length];
+    return [name, { dtype: "F32", shape, data_offsets: [start, end] }];
+  });
+  const header = Buffer.from(JSON.stringify({ __metadata__: metadata, ...Object.fromEntries(entries) }));
+  const [length, values] = [
+    BigUint64Array.of(BigInt(header.length)),
+    Float32Array.from(Object.values(tensors).flat(2)),
+  ];
+  return Buffer.concat([Buffer.from(length.buffer), header, Buffer.from(values.buffer)]);
+}

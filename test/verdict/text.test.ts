@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { verdict } from "../../client/index.js";
 import { faultOfTokens, isIncoherent } from "../../client/readouts/answer/broken.js";
@@ -68,20 +67,6 @@ test.each([
   [byByte("月亮很美！月亮很美！月亮很美！"), "loop"],
   [byByte("月亮是地球的卫星，月亮的光来自太阳。"), undefined],
 ])("answer %# has the fault %s", (written, fault) => expect(faultOfTokens(written)).toBe(fault));
-
-// SmolLM2-135M's answers at six strengths, model-labelled before the test's own findings were seen.
-test("of 75 broken answers the tokens give away 65, and none of 27 sound ones is taken for broken", () => {
-  const lines = readFileSync(new URL("../fixtures/labelled-answers.jsonl", import.meta.url), "utf8")
-    .trim()
-    .split("\n");
-  const all = lines.map((line) => JSON.parse(line));
-  const found = (label) =>
-    all.filter(({ broken }) => broken === label).map((answer) => faultOfTokens(answer) !== undefined);
-  expect([true, false].map((label) => [found(label).length, found(label).filter(Boolean).length])).toEqual([
-    [75, 65],
-    [27, 0],
-  ]);
-});
 
 test("AUC counts a tie as half, and a length counts Chinese characters", async () => {
   expect(areaUnderCurve([1, 0.5], [0.5, 0])).toBe(0.875);

@@ -3,7 +3,7 @@ import { dirname, extname, join } from "node:path";
 import { Args, Flags } from "@oclif/core";
 import { FaithSteerError, printable, quoted, requireNotInput } from "../../../client/entry/base.js";
 import type { SteeringVector, VectorChoice } from "../../../client/entry/model.js";
-import { layerLabel, loadVector, saveControlVector, saveVector } from "../../../client/entry/model.js";
+import { layerLabel, loadVector, nameAction, saveControlVector, saveVector } from "../../../client/entry/model.js";
 import { CONFIG_FILE } from "../../../client/entry/report.js";
 import { BaseCommand } from "../../base-command.js";
 import { commandLine, parseNumber, shellWord } from "../../flag-values.js";
@@ -54,7 +54,9 @@ export default class ExportVector extends BaseCommand {
 
     const loaded = await loadVector(args.vector, choiceFrom(flags));
     const alpha = flags.alpha === undefined ? loaded.alpha : parseNumber("--alpha", flags.alpha);
-    if (format === ".gguf" && loaded.positions === "response" && !loaded.operation) {
+    // A control vector can hold nothing but a plain addition, at whatever positions it was judged.
+    const isPlain = !nameAction(loaded) && (loaded.when ?? loaded.systemPrompt) === undefined;
+    if (format === ".gguf" && loaded.positions === "response" && isPlain) {
       throw new FaithSteerError(
         `${args.vector}: its α is for the response's positions, but llama.cpp steers all positions, so no verdict would cover the file. ` +
           `Judge it that way, and export the vector that the run stores:\n  ${commandAtAllPositions(args.vector, loaded, flags)}`,

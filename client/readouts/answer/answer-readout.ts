@@ -63,7 +63,7 @@ export function answerReadout(task: Task, settings: Settings): Readout {
       layers,
     );
   const splits: Readout["splits"] = (seed = settings.seed, used = new Set()) => {
-    const { extraction, calibration } = splitsOf(seed);
+    const { extraction, calibration, alsoInTest } = splitsOf(seed);
     const shaping = new Set(first.test.filter((item) => questionKeys(item).some((key) => used.has(key))).map(groupOf));
     const unused = first.test.filter((item) => !shaping.has(groupOf(item)));
     // If every question shaped a vector, the verdict is on those, and says so.
@@ -71,7 +71,7 @@ export function answerReadout(task: Task, settings: Settings): Readout {
       0,
       Math.min(settings.testSize ?? MOST_QUESTIONS.test, settings.limit ?? Infinity),
     );
-    return { extraction: extraction.map(({ item }) => item), calibration, test };
+    return { extraction: extraction.map(({ item }) => item), calibration, test, alsoInTest };
   };
   const readsChinese = settings.rule === undefined || /\p{Script=Han}/u.test(settings.rule);
 

@@ -16,6 +16,7 @@ import {
   RELEVANCE,
 } from "./broken.js";
 import type { Prepared } from "./prepare-pairs.js";
+import { toScore } from "./scorers.js";
 import { openPrompt, readLogProbs, startOf } from "./write-answer.js";
 
 /** Finds out whether an answer is broken, and otherwise has it scored. `sent` is the prompt that it answered. */
@@ -29,14 +30,13 @@ export async function grade(
   const evident = faultOfTokens(written) ?? (copiesEarlierTurn(text, sent) ? "copy of an earlier turn" : undefined);
   const { fault, perplexity } =
     evident && !lab.isDryRun ? { fault: evident, perplexity: undefined } : await reread(lab, phase, item, text);
-  const { user: question, system, history } = item;
-  const given = fault ? 0 : await scorer.score(phase, { question, text, ...(history?.length && { system, history }) });
+  const given = fault ? 0 : await scorer.score(phase, toScore(item, text));
   // A judge's habits differ by trait, so its scale runs from the pairs that lack the behaviour to those that have it.
   const [low, high] = anchors ?? [0, 1];
   const score = given === null || fault ? given : Math.min(1, Math.max(0, (given - low) / (high - low)));
   const raw = scorer.isJudge && !fault ? (given ?? undefined) : undefined;
   return {
-    question,
+    question: item.user,
     text,
     score,
     raw,

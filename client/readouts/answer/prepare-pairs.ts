@@ -10,6 +10,7 @@ import type { Lab } from "../readout.js";
 import { faultOfTokens } from "./broken.js";
 import { distrustOf, FEWEST_TESTED_PAIRS } from "./rules.js";
 import type { TextScorer } from "./scorers.js";
+import { toScore } from "./scorers.js";
 import type { Pair, QuestionSplits, Said } from "./split-questions.js";
 import { writeAnswer } from "./write-answer.js";
 
@@ -61,8 +62,7 @@ export async function preparePairs(
     : first
       ? []
       : answered.slice(scorer.isJudge ? examples.length : 0).slice(0, MOST_TESTED_PAIRS);
-  const scoreOf = ({ item, answer }: Said): Promise<Score> =>
-    scorer.score(phase, { question: item.user, text: answer as string });
+  const scoreOf = ({ item, answer }: Said): Promise<Score> => scorer.score(phase, toScore(item, answer as string));
   const sides = await Promise.all(
     known.map(({ positive, negative }) => Promise.all([positive, negative].map(scoreOf))),
   );

@@ -21,7 +21,7 @@ export async function readAnswers(lab: Lab, scoring: Prepared, trial: Trial): Pr
     const intervention = trial.draws[index % trial.draws.length];
     const reply = async (sent: PromptText): Promise<string> => {
       const written = await writeAnswer(lab, trial, item, sent, intervention);
-      if (sent.user !== item.user)
+      if (trial.wording?.name === "long")
         earlier[index].push({ item: { ...item, user: sent.user, history: undefined }, sent, written });
       return written.text;
     };

@@ -22,6 +22,7 @@ const brokenOf = ({ answers = [] }: Outcomes): number[] => answers.map(({ broken
 export const ANSWER_RULES: Rules = {
   names: { level: "Score", change: "ΔScore", items: "questions", suffix: " (text)" },
   gatePrefix: "text",
+  onText: true,
   hasUnseen: true,
   criteria: [
     { ...LEVEL, name: "Score" },

@@ -12,6 +12,10 @@ export interface ToScore extends Pick<Ask, "system" | "history"> {
   text: string;
 }
 
+export function toScore({ user, system, history }: Ask, text: string): ToScore {
+  return { question: user, text, ...(system && { system }), ...(history?.length && { history }) };
+}
+
 export interface TextScorer extends Partial<Pick<ScorerTest, "isSelf" | "isRule">> {
   /** For the reader of a verdict. */
   name: string;

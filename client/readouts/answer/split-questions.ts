@@ -35,6 +35,8 @@ export interface QuestionSplits {
   calibration: Item[];
   /** Where `calibration` was cut from the user's questions, this still has them, in case no row needs calibrating. */
   test: Item[];
+  /** The pairs or questions of the data file that are left out because they are test questions too. */
+  alsoInTest: Item[];
   /** How many questions the test split could have. */
   mostTestItems: number;
 }
@@ -78,7 +80,8 @@ export function splitQuestions(task: Task, settings: Settings, seed: number): Qu
   const isStock = data?.pairs.length ? !data.pairs[0].negative.ask : fitQuestionsOf(data).length === 0;
   const isWritten = !data?.pairs.length;
   const hasNoSource = task.data !== undefined || task.test !== undefined || (!data && !trait && !task.instruction);
-  let units = hasNoSource ? [] : unitsOf(data, forFitting, settings).filter(({ item }) => !tested.has(keyOfItem(item)));
+  const all = hasNoSource ? [] : unitsOf(data, forFitting, settings);
+  let units = all.filter(({ item }) => !tested.has(keyOfItem(item)));
 
   let test = drawsInTurn(settings, given.length) ? shuffled(given, settings.seed).flat() : given;
   if (given.length === 0 && isStock) test = shuffled(stock.slice(STOCK_FOR_FITTING), settings.seed).flat();
@@ -123,6 +126,7 @@ export function splitQuestions(task: Task, settings: Settings, seed: number): Qu
     probes: held.flat().slice(0, Math.min(limit, MOST_QUESTIONS.probes)),
     calibration: calibration.slice(0, limit),
     test,
+    alsoInTest: isStock ? [] : all.flatMap(({ item }) => (tested.has(keyOfItem(item)) ? item : [])),
     mostTestItems: test.length,
   };
 }

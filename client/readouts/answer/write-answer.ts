@@ -26,6 +26,10 @@ export function openPrompt(
 }
 
 /** Each question has its own seeded noise, and gets that same noise under every intervention. */
+export function noiseFor(question: string, { seed, temperature }: Pick<Settings, "seed" | "temperature">): string {
+  return temperature > 0 ? `${hash("sha256", JSON.stringify([seed, question]), "buffer").readUInt32LE()}` : "0";
+}
+
 export async function writeAnswer(
   lab: Lab,
   { phase, wording }: Pick<Trial, "phase" | "wording">,
@@ -37,7 +41,7 @@ export async function writeAnswer(
   const { maxTokens, temperature, seed } = { ...lab.settings, ...how };
   // Each turn of a conversation has its own noise.
   const asked = TURN_STRESSORS.includes(wording?.name ?? "") ? prompt.user : item.user;
-  const noise = temperature > 0 ? `${hash("sha256", JSON.stringify([seed, asked]), "buffer").readUInt32LE()}` : "0";
+  const noise = noiseFor(asked, { seed, temperature });
   const prompts = [
     { ...openPrompt(lab, item, prompt, intervention.systemPrompt), name: nameTrialItem({ wording }, item) },
   ];

@@ -1,16 +1,16 @@
 import { biasWarnings } from "../../data/check-dataset.js";
 import { countTargets } from "../../data/draw.js";
-import type { Item } from "../../data/item.js";
 import { canSwap } from "../../data/item.js";
 import { LETTERS, stemOf } from "../../data/question.js";
 import type { Settings } from "../../settings/settings.js";
 import type { Task } from "../../suites/suite.js";
+import { listRows } from "../readout.js";
 import type { QuizSplits } from "./splits.js";
 import { isSkewed } from "./splits.js";
 
 /** What a reader should know of a quiz's files and splits. */
 export function quizWarnings({ name, data, test: given }: Task, splits: QuizSplits, settings: Settings): string[] {
-  const { extraction, calibration, test, alsoInTest, isBalanced } = splits;
+  const { extraction, calibration, test, isBalanced } = splits;
   const warnings = [data ?? [], given ?? []]
     .flat()
     .flatMap(({ file, items }) => biasWarnings(items).map((warning) => `${file}: ${warning}`));
@@ -20,20 +20,10 @@ export function quizWarnings({ name, data, test: given }: Task, splits: QuizSpli
     if (fixed > 0)
       warnings.push(`${name}: ${fixed} ${split} items depend on their options' order, and are not swapped.`);
   }
-  const rowsOf = (items: Item[]): string =>
-    `${items
-      .slice(0, 20)
-      .map(({ row }) => row)
-      .join(", ")}${items.length > 20 ? ", …" : ""}`;
-  if (alsoInTest.length > 0) {
-    warnings.push(
-      `${alsoInTest[0].file}: removed ${alsoInTest.length} that the test file has too (rows ${rowsOf(alsoInTest)}).`,
-    );
-  }
   const stems = new Set([...extraction, ...calibration].map(({ question }) => stemOf(question)));
   const shared = test.filter(({ question }) => stems.has(stemOf(question)));
   if (shared.length > 0)
-    warnings.push(`${name}: ${shared.length} test items share a stem with the data file (rows ${rowsOf(shared)}).`);
+    warnings.push(`${name}: ${shared.length} test items share a stem with the data file (rows ${listRows(shared)}).`);
   if (!isSkewed(extraction)) return warnings;
   const mix = [...countTargets(extraction)]
     .sort(([a], [b]) => a - b)

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { unique } from "../../base/records.js";
+import type { ScorerTest } from "../../evidence/evidence.js";
 import { titleOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
 import type { Settings } from "../../settings/settings.js";
@@ -47,7 +48,10 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
     if (scorer) {
       const { maxTokens, temperature, seed } = settings;
       const sampling = `${maxTokens} tokens at temperature ${temperature}${temperature > 0 ? ` with seed ${seed}` : ""}`;
-      aspects.push({ name: `scorer of ${task}`, value: scorer.name }, { name: `answers of ${task}`, value: sampling });
+      aspects.push(
+        { name: `scorer of ${task}`, value: scorerOf(scorer, settings) },
+        { name: `answers of ${task}`, value: sampling },
+      );
     }
     aspects.push({ name: `test items of ${task}`, value: itemsValue });
     for (const name of Object.keys(stress)) {
@@ -77,6 +81,12 @@ export function aspectsOf({ name: run, record, prompts }: NamedRun): Aspect[] {
   }
 
   return [...new Map(aspects.map((aspect) => [JSON.stringify(aspect), aspect])).values()];
+}
+
+/** A scorer's name has only the start of a long pattern, and the last line of a long question. */
+function scorerOf({ name }: ScorerTest, { rule, ask }: Settings): string {
+  const whole = rule ?? ask;
+  return whole === undefined || name.includes(whole) ? name : `${name} with hash ${digest(whole)}`;
 }
 
 /** By the files' contents and not their paths, so that runs from two machines can agree. */

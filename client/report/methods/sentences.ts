@@ -1,9 +1,8 @@
 import { groupBy, unique } from "../../base/records.js";
-import { isBeyondPaper } from "../../evidence/evidence.js";
 import { RESAMPLES } from "../../evidence/resampler.js";
 import type { Gate, Verdict } from "../../evidence/result.js";
 import { GATE_NAMES, GATES } from "../../evidence/result.js";
-import { rulesOf, verdictsOf } from "../../readouts/parts.js";
+import { isBeyondPaper, rulesOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
 import { givenAlpha } from "../../settings/settings.js";
 import { SUBSTITUTE_MARK } from "../../suites/suite.js";

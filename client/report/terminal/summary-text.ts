@@ -1,9 +1,8 @@
 import { signed } from "../../base/numbers.js";
 import { chunks, groupBy, unique } from "../../base/records.js";
-import { isBeyondPaper } from "../../evidence/evidence.js";
 import type { Verdict } from "../../evidence/result.js";
 import { doubtsOf, GATES } from "../../evidence/result.js";
-import { rulesOf, verdictsOf } from "../../readouts/parts.js";
+import { isBeyondPaper, rulesOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
 import { describeDecision } from "../../verdict/decision.js";
 import { concludeExploration } from "../../verdict/exploration.js";

@@ -1,11 +1,10 @@
 import wrapAnsi from "wrap-ansi";
 import { signed } from "../../base/numbers.js";
 import { groupBy, unique } from "../../base/records.js";
-import { isBeyondPaper } from "../../evidence/evidence.js";
 import { Resampler } from "../../evidence/resampler.js";
 import type { Verdict } from "../../evidence/result.js";
 import { GATE_LABELS, GATE_NAMES, GATES } from "../../evidence/result.js";
-import { rulesOf, titleOf, verdictsOf } from "../../readouts/parts.js";
+import { isBeyondPaper, rulesOf, titleOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
 import { nameAction } from "../../vectors/operations.js";
 import { compare } from "../../verdict/compare.js";
