@@ -54,7 +54,9 @@ export async function checkDeployment(
   const config = configFileOf(folder);
   if (!config) throw new FaithSteerError(`${folder}: has no settings file, which says how its answers are scored.`);
   const own = { ...withConfig({ ...flags, config }, flags.typed ?? [], runFlags), out: folder, typed: [] };
-  const again = { ...own, versus: undefined, require: flags.require };
+  // The results are the last word on how the answers were scored.
+  const { rule, length, ask } = record.settings;
+  const again = { ...own, rule, length, ask, config: undefined, versus: undefined, require: flags.require };
   await withStudy(again, { vectors: await loadVectors(own), until: "extract" }, async (study) => {
     checks.push(survivalOf(record, text, await askQuestions(study, record, text, endpoint)));
     return output();

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Args, Flags } from "@oclif/core";
 import { CONFIG_FILE } from "../../client/entry/report.js";
@@ -17,7 +17,8 @@ export const rowFlags = {
 
 /** The settings file of the run's last command. A run that was made through the library has none. */
 export function configFileOf(folder: string): string | undefined {
-  return [CHANGED_CONFIG_FILE, CONFIG_FILE].map((name) => join(folder, name)).find(existsSync);
+  const files = [CHANGED_CONFIG_FILE, CONFIG_FILE].map((name) => join(folder, name)).filter(existsSync);
+  return files.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs)[0];
 }
 
 /** The flags that start the run's model on this machine, even if the run used a server. */
