@@ -1,6 +1,7 @@
 import { DEFAULT_MODEL } from "../dist/cli/model-flags.js";
 import { BenchError } from "./bench-error.js";
 import { baking } from "./parts/baking.js";
+import { edits } from "./parts/edits.js";
 import { generation } from "./parts/generation.js";
 import { host } from "./parts/host.js";
 import { http } from "./parts/http.js";
@@ -18,6 +19,7 @@ const PARTS = {
   limit: wholeRun,
   writing,
   generation,
+  edits,
   http,
   latency,
   scaling,
@@ -45,7 +47,7 @@ const SMALL = {
 };
 const DEFAULT = {
   model: DEFAULT_MODEL,
-  parts: ["sweep", "behaviour", "limit", "writing", "generation", "baking"],
+  parts: ["sweep", "behaviour", "limit", "writing", "generation", "edits", "baking"],
   ...{ repeats: 2, longRepeats: 1, sweepPrompts: 2, items: 4, newTokens: 24, replicaItems: 4, scalingItems: 2 },
   behaviourTarget: 1.3,
   generationTarget: 0.9,

@@ -1,12 +1,9 @@
-import { mkdtempSync } from "node:fs";
-import { join } from "node:path";
+import pLimit from "p-limit";
 import { randomDirection } from "../../dist/client/base/algebra.js";
 import { mean, sum } from "../../dist/client/base/numbers.js";
-import { Study } from "../../dist/client/index.js";
-import { steer } from "../../dist/client/interventions/intervention.js";
-import { designStudy } from "../../dist/client/protocol/design.js";
-import { writeAnswer } from "../../dist/client/readouts/answer/write-answer.js";
-import { cleanPrompt } from "../../dist/client/wordings/wording.js";
+import { neutralQuestions } from "../../dist/client/suites/open-questions.js";
+import { floatsToBytes } from "../../dist/proto/float32.js";
+import { FinishReason, Region } from "../../dist/proto/generated/faithsteer/v1/faithsteer.js";
 import { BenchError } from "../bench-error.js";
 import { interleave, summarise, timed } from "../measure.js";
 import { against, figure, printSection, say, withSpread } from "../report.js";
@@ -14,24 +11,21 @@ import { withPeers } from "../sides/peers.js";
 import { withResidualNorm } from "../sides/send-passes.js";
 import { withServer } from "../sides/server.js";
 
-const TASKS = [{ name: "writing", text: { trait: "formal" } }];
-const JUDGED_DOSE = 0.3;
+const CALIBRATION = { questions: 6, alphas: [0, 0.15, 0.3, 0.45, 0.6, 0.8] };
+const TEST = { questions: 20, alphas: [0, 0.3] };
+const CALLS_IN_FLIGHT = 32;
 // Greedy answers part for good at their first near-tie, so only their starts can be compared.
 const AGREEMENT = { tokens: 3, least: 0.8 };
 
-/** The answers that a trait needs for Gate 1: calibration's, and then the test's. */
+/** A fixed amount of a text verdict's work: one round of calibration, and then one of the test. */
 export async function writing(bench) {
-  const [readout] = designStudy({ tasks: TASKS }).tasks[0].readouts;
-  const firstLook = (split) => {
-    const items = readout.splits()[split];
-    return items.slice(0, readout.looks(split, items.length)[0]);
-  };
-  const stages = [
-    { items: firstLook("calibration"), alphas: readout.doses() },
-    { items: firstLook("test"), alphas: [0, JUDGED_DOSE] },
-  ];
+  const questions = neutralQuestions().map(({ user }) => ({ user }));
+  const stages = [CALIBRATION, TEST].map(({ alphas, questions: count }) => ({
+    alphas,
+    asks: questions.splice(0, count),
+  }));
   const { model, prompts } = await withServer(bench, async (server) => {
-    const tokenize = ({ items }) => server.client.tokenize({ prompts: items.map(({ user }) => ({ user })) });
+    const tokenize = ({ asks }) => server.client.tokenize({ prompts: asks });
     const prompts = (await Promise.all(stages.map(tokenize))).map((own) => own.prompts);
     return { model: await withResidualNorm(server, [{ tokenized: prompts[0][0].tokenized }]), prompts };
   });
@@ -69,24 +63,30 @@ export async function writing(bench) {
   });
 }
 
-async function writeAnswers({ scratch, answerTokens }, { address }, stages, vector) {
-  const study = await Study.open({ servers: [address], tasks: TASKS, out: mkdtempSync(join(scratch, "run-")) });
-  const sampling = { maxTokens: answerTokens, temperature: 0 };
-  const answers = [];
-  let seconds;
-  // The work is done twice, and the second time is the real one.
-  const write = async (lab) => {
-    const answerTo = (item, alpha) =>
-      writeAnswer(lab, { phase: "writing" }, item, cleanPrompt(item), steer(vector, alpha, "response"), sampling);
-    answers.length = 0;
-    ({ seconds } = await timed(async () => {
-      for (const { items, alphas } of stages) {
-        const written = await Promise.all(alphas.flatMap((alpha) => items.map((item) => answerTo(item, alpha))));
-        answers.push(...written.map(({ tokens }) => tokens));
-      }
-    }));
+/** As in a run, there is one call for each question, with an answer for each strength. */
+async function writeAnswers({ answerTokens }, { client }, stages, { values, layer }) {
+  const write = async (text, alphas) => {
+    const answers = alphas.map((alpha) => ({ steering: [{ layer, alpha, region: Region.REGION_RESPONSE }] }));
+    const request = {
+      prompt: { text },
+      answers,
+      vectors: [floatsToBytes(values)],
+      maxTokens: answerTokens,
+      oneOff: true,
+    };
+    const written = alphas.map(() => []);
+    for await (const { answerIndex, token, finishReason } of client.generate(request)) {
+      if (finishReason !== FinishReason.FINISH_REASON_END) written[answerIndex].push(token);
+    }
+    return written;
   };
-  await study.perform(write).finally(() => study.close());
+  const answers = [];
+  const { seconds } = await timed(async () => {
+    for (const { asks, alphas } of stages) {
+      const byQuestion = await pLimit(CALLS_IN_FLIGHT).map(asks, (ask) => write(ask, alphas));
+      answers.push(...alphas.flatMap((_, strength) => byQuestion.map((written) => written[strength])));
+    }
+  });
   return { seconds, answers };
 }
 
