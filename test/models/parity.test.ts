@@ -21,8 +21,28 @@ async function expectParity({ client, metrics }, expected, annotate, startsLate 
   expect((await metrics()).late_tokens_total > 0).toBe(startsLate);
 }
 
+async function expectSameWithoutLateStart(lateServer, name: string) {
+  const steered = (alpha) => ({ steering: [{ vector: 0, layer: 1, alpha, region: Region.REGION_RESPONSE }] });
+  // One prompt is within the sliding windows, and one is past them.
+  const prompts = [6, TINY.tokens.length].map(tokenPrompt);
+  const conditions = [{}, ...[-2, -1, 1, 2].map((times) => steered(times * TINY.steering.alpha))];
+  const sweep = async ({ client, metrics }) => {
+    const before = (await metrics()).late_tokens_total;
+    const logProbs = (await score(client, prompts, conditions, VECTORS)).flat().flatMap(({ p }) => p.map(Math.log));
+    return { logProbs, lateRows: (await metrics()).late_tokens_total - before };
+  };
+  const [late, whole] = [
+    await sweep(lateServer),
+    await sweep(await serve(checkpointFiles(name), { lateStart: false })),
+  ];
+  expect([late.lateRows > 0, whole.lateRows]).toEqual([true, 0]);
+  expect(late.logProbs).toEqual(whole.logProbs.map((value) => expect.closeTo(value, 1.7)));
+}
+
 test.for(Object.keys(CHECKPOINTS))("%s scores, steers and generates as in Transformers", async (name, { annotate }) => {
-  await expectParity(await serve(checkpointFiles(name)), CHECKPOINTS[name], annotate, !(name in TINY.hybrids));
+  const server = await serve(checkpointFiles(name));
+  await expectParity(server, CHECKPOINTS[name], annotate, !(name in TINY.hybrids));
+  if (["llama", "gemma 3", "gpt2"].includes(name)) await expectSameWithoutLateStart(server, name);
 });
 
 // Opt-in: test/oracles/hybrid_ggufs.py fills the folder.
@@ -38,23 +58,6 @@ for (const file of GGUFS ? readdirSync(GGUFS).filter((name) => name.endsWith(".g
 test.for(Object.keys(TINY.adapters))("an adapter, %s, does so as in PEFT", async (name, { annotate }) => {
   const base = folderWith(checkpointFiles(TINY.adapters[name].base));
   await expectParity(await serve(adapterFiles(name, base)), TINY.adapters[name], annotate);
-});
-
-test.each(["llama", "gemma 3", "gpt2"])("%s scores the same when steered rows skip the lower blocks", async (name) => {
-  const steered = (alpha) => ({ steering: [{ vector: 0, layer: 1, alpha, region: Region.REGION_RESPONSE }] });
-  // One within the sliding windows, and one past them.
-  const prompts = [6, TINY.tokens.length].map(tokenPrompt);
-  const conditions = [{}, ...[-2, -1, 1, 2].map((times) => steered(times * TINY.steering.alpha))];
-  const sweep = async (lateStart) => {
-    const server = await serve(checkpointFiles(name), { lateStart });
-    const logProbs = (await score(server.client, prompts, conditions, VECTORS))
-      .flat()
-      .flatMap(({ p }) => p.map(Math.log));
-    return { logProbs, lateRows: (await server.metrics()).late_tokens_total };
-  };
-  const [late, whole] = [await sweep(true), await sweep(false)];
-  expect([late.lateRows > 0, whole.lateRows]).toEqual([true, 0]);
-  expect(late.logProbs).toEqual(whole.logProbs.map((value) => expect.closeTo(value, 1.7)));
 });
 
 test.each([

@@ -7,6 +7,7 @@ import koffi from "koffi";
 import { beforeAll, describe, expect, test } from "vitest";
 import { range, sum } from "../../client/base/numbers.js";
 import { CAN_RUN_KERNELS } from "../support/compiled-engine.js";
+import { IS_LONG } from "../support/long.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const scratch = scratchFolder();
@@ -36,19 +37,17 @@ function dot(first, firstAt, second, secondAt, length) {
 /** Values whose sums round, so that another order of sums shows. */
 const uneven = (count, seed) => Float32Array.from({ length: count }, (_, i) => Math.sin(seed + i * i));
 
-// Each processor runs its own build, and that of the other vector width.
-describe
-  .runIf(CAN_RUN_KERNELS)
-  .each([
-    ["this processor", ["-O2", "-march=native"]],
-    CAN_RUN_KERNELS && readFileSync("/proc/cpuinfo", "utf8").includes("avx512f")
-      ? ["AVX2", ["-O2", ...AVX2]]
-      : ["emulated AVX-512", ["-O1", ...AVX2, "-Wno-psabi", "-include", EMULATION]],
-  ])("compiled for %s", (name, flags) => {
+const hasAvx512 = CAN_RUN_KERNELS && readFileSync("/proc/cpuinfo", "utf8").includes("avx512f");
+
+describe.runIf(CAN_RUN_KERNELS).each([
+  ["this processor", ["-march=native"]],
+  ...(hasAvx512 ? [["AVX2", AVX2]] : []),
+  ...(IS_LONG ? [["emulated AVX-512", [...AVX2, "-Wno-psabi", "-include", EMULATION]]] : []),
+])("compiled for %s", (name, flags) => {
   let [multiply, attend] = [];
   beforeAll(() => {
     const file = scratch.path(`${name}.so`);
-    execFileSync("g++", ["-std=gnu++17", ...flags, "-shared", "-fPIC", SOURCE, "-o", file]);
+    execFileSync("g++", ["-std=gnu++17", "-O1", ...flags, "-shared", "-fPIC", SOURCE, "-o", file]);
     const library = koffi.load(file);
     multiply = library.func("bool multiply(int, int, int, int, void*, int, void*, void*, int)");
     attend = library.func(

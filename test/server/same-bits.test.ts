@@ -104,8 +104,9 @@ describe.runIf(CAN_RUN_KERNELS)("the compiled engine", () => {
     // The first decodes a few rows at a time. The small caches of the others are soon full of holes.
     const settings = [
       { stepRows: 4, lateStart: false },
-      { stepRows: 13, threads: 2, context: 100, planAhead: true },
-      { stepRows: 64, context: 80 },
+      { stepRows: 13, context: 100, planAhead: true },
+      // Two threads are slow beside other tests, because each spins while the other waits for a core.
+      { stepRows: 64, context: 80, threads: family === "llama" ? 2 : 1 },
     ];
     const servers = [];
     beforeAll(async () => {

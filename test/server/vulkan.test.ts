@@ -26,6 +26,8 @@ describe.runIf(process.env.FAITHSTEER_VULKAN)("on Vulkan, with two devices", () 
     FAITHSTEER_CACHE: `${cache.FAITHSTEER_CACHE} of José 王`,
     GGML_VK_VISIBLE_DEVICES: "0,0",
     LP_NUM_THREADS: "1",
+    // Compiling the shaders is nearly all of the time, and takes half as long without LLVM's optimiser.
+    GALLIVM_PERF: IS_FULL ? undefined : "nopt",
   };
   let setup;
   beforeAll(async () => {
