@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { Reason, Result, RunRecord, Verdict } from "../../client/entry/report.js";
 import { decisive, isOpen, mainReason } from "../../client/entry/report.js";
-import { formatOf, obstaclesOf } from "../../client/entry/study.js";
+import { formatOf, NO_ROOM, obstaclesOf } from "../../client/entry/study.js";
 import { commandLine } from "../flag-values.js";
 
 type Config = { path: string; values: Record<string, unknown> };
@@ -99,6 +99,8 @@ function flagsThatHelp({ settings }: RunRecord, config: Config, result: Verdict,
         const skipped = Object.keys(result.unmeasured).filter((name) => !settings.stressors.includes(name));
         // The same folder reuses all that it has, and loses no result.
         const inPlace = ["--out", dirname(path)];
+        if (Object.values(result.unmeasured).includes(NO_ROOM))
+          return ["--budget", `${MORE_ITEMS * Number(given.budget)}`, ...inPlace];
         if (skipped.length > 0) return ["--stressors", `${[...settings.stressors, ...skipped]}`, ...inPlace];
         return /translation/.test(result.unmeasured.language) ? ["--translator", "MODEL", ...inPlace] : undefined;
       }

@@ -1,4 +1,6 @@
 // For the CLI and the gateway only: a study and its steps.
+
+export { NO_ROOM } from "../protocol/budget.js";
 export { misfits } from "../protocol/check-vector.js";
 export { type DesignOptions, designStudy, itemsToTranslate } from "../protocol/design.js";
 export type { StudyEvent } from "../protocol/events.js";

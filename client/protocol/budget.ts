@@ -4,6 +4,10 @@ import type { Settings } from "../settings/settings.js";
 /** About how long a prompt is, with its template. */
 export const TOKENS_PER_PROMPT = 100;
 
+/** The most of a budget that the first round and the first look may take, if the stressors are to be measured. */
+export const FIRST_SHARE = 0.8;
+export const NO_ROOM = "the budget has no room";
+
 /** At most what one more item costs under one intervention. An answer is written, read again, and judged. */
 export function tokensPerItem({ maxTokens }: Settings, isWritten: boolean): number {
   return isWritten ? 3 * maxTokens + TOKENS_PER_PROMPT : 10;
@@ -24,7 +28,7 @@ export class Budget {
     if (this.left >= 0) return;
     throw new SettingError(
       "budget",
-      `must be at least ${tokens} for these settings, got ${this.total}. To need fewer, lower --max-tokens, or give --stressors none or --limit.`,
+      `must be at least ${tokens} for these settings, got ${this.total}. To need fewer, lower --max-tokens or give --limit.`,
     );
   }
 

@@ -60,6 +60,8 @@ export interface Design {
   when?: DesignOptions["when"];
   /** The prompts on which a condition is tested, once it is fitted. */
   conditionTest?: Labelled[];
+  /** Why the settings have no stressors, if that was not the user's choice. */
+  whyUnstressed?: string;
   /** The share of each benchmark's items that Gate 2 scores at each look. */
   capabilityShares: number[];
   /** With all of their items. */
@@ -174,7 +176,7 @@ function defaultMethods(tasks: DesignedTask[]): string[] {
   return tasks.some(({ readouts }) => readouts.some(({ isSlow }) => isSlow)) ? ["caa"] : PAPER_METHODS;
 }
 
-type Stressing = Pick<Design, "settings" | "stressors">;
+type Stressing = Pick<Design, "settings" | "stressors" | "whyUnstressed">;
 
 /** The stressors of the prompt that will be applied to these items, and why each of the others will not. */
 export function stressorsFor(
@@ -188,7 +190,7 @@ export function stressorsFor(
   const applied: Record<string, Wording> = {};
   for (const name of unique([...usual, ...asked]).filter((one) => !(one in notApplicable))) {
     if (TURN_STRESSORS.includes(name) && !usual.includes(name)) continue;
-    if (!asked.includes(name)) unmeasured[name] = "not asked for";
+    if (!asked.includes(name)) unmeasured[name] = design.whyUnstressed ?? "not asked for";
     else if (name in unreadable) unmeasured[name] = unreadable[name];
     else if (name === "language" && lacksTranslations(design, readout, items))
       unmeasured[name] = `${items.filter(({ zh }) => !zh).length} of ${items.length} items have no translation`;

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { stamp } from "../base/format.js";
+import { sum } from "../base/numbers.js";
 import type { Files } from "../base/publish.js";
 import { unique } from "../base/records.js";
 import { RELEASE } from "../base/release.js";
 import { toJson } from "../base/write-whole.js";
 import type { Result } from "../evidence/result.js";
-import { Budget } from "../protocol/budget.js";
+import { Budget, FIRST_SHARE, NO_ROOM } from "../protocol/budget.js";
 import { datasetsOf, taskNamed } from "../protocol/design.js";
 import type { ExploreOptions } from "../protocol/explore.js";
 import { isBeyondPaper, verdictsOf } from "../readouts/parts.js";
@@ -34,7 +35,7 @@ export function run(
   return judge(study, { vectors, withMethods, until: "evaluate" });
 }
 
-/** Tries layers × strengths on items that the verdict does not use, and then judges the best setting of each method. */
+/** Searches for a setting on items that the verdict does not use, and then judges the one that it selects. */
 export function explore(study: Study, options: ExploreOptions = {}): Promise<RunRecord> {
   return judge(study, { exploring: options, until: "evaluate" });
 }
@@ -48,8 +49,25 @@ export async function prepareVectors(study: Study, scope: Scope): Promise<{ vect
 }
 
 /** What a scope would decode. */
-export function plan(study: Study, scope: Scope): Promise<Phase[]> {
+export async function plan(study: Study, scope: Scope): Promise<Phase[]> {
+  await fitToBudget(study, scope);
   return study.plan(scope.until === "evaluate" ? verdictWork(study, scope) : vectorsWork(study, scope));
+}
+
+/** Gates 1 and 2 come first, so a budget with too little room for the search goes without the stressors and the controls. */
+async function fitToBudget(study: Study, scope: Scope): Promise<void> {
+  const { design } = study;
+  const budget = scope.exploring?.budget;
+  if (budget === undefined || design.settings.stressors.length === 0) return;
+  const needed = Math.ceil(
+    sum((await study.plan(verdictWork(study, scope))).map(({ tokens }) => tokens)) / FIRST_SHARE,
+  );
+  if (needed <= budget) return;
+  const settings = { ...design.settings, stressors: [], controls: "none" as const };
+  study.design = { ...design, settings, whyUnstressed: NO_ROOM };
+  study.warn(
+    `The stressors and the controls need a budget of ${needed} tokens, got ${budget}. They are left out, so Gate 3 will be incomplete.`,
+  );
 }
 
 /** A new folder says at once what it is for. An earlier command's files stay whole until this one has finished. */
@@ -58,6 +76,7 @@ function start(study: Study): void {
 }
 
 async function judge(study: Study, scope: Scope): Promise<RunRecord> {
+  await fitToBudget(study, scope);
   const budget = new Budget(scope.exploring?.budget);
   const { vectors, evidence, prompts, ...more } = await study.perform(verdictWork(study, scope, budget), (tokens) => {
     budget.setAside(tokens);
