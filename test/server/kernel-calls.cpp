@@ -4,6 +4,9 @@
 #include "../../server/native/kernels/attention.h"
 #include "../../server/native/kernels/narrow-product.h"
 #include "../../server/native/kernels/vector-product.h"
+#ifndef __AVX512F__
+#include "../../server/native/kernels/integer-product.h"
+#endif
 #ifdef __AMX_BF16__
 #include "../../server/native/kernels/amx-product.h"
 #endif
@@ -35,6 +38,9 @@ extern "C" bool multiply(int kind, int inputs, int rows, int tokens, const void*
                  : kind == 1 ? productFor<Bf16Arithmetic>(tokens)
                  : kind == 3 ? productFor<Widened<float>>(tokens)
                              : nullptr;
+#ifndef __AVX512F__
+  if (kind == 0) chosen = multiplyBy<IntegerProduct>;
+#endif
 #ifdef __AMX_BF16__
   if (kind == 2 && AmxProduct::isAllowed()) chosen = multiplyBy<AmxProduct>;
 #endif

@@ -39,11 +39,13 @@ const uneven = (count, seed) => Float32Array.from({ length: count }, (_, i) => M
 
 const hasAvx512 = CAN_RUN_KERNELS && readFileSync("/proc/cpuinfo", "utf8").includes("avx512f");
 
-describe.runIf(CAN_RUN_KERNELS).each([
-  ["this processor", ["-march=native"]],
-  ...(hasAvx512 ? [["AVX2", AVX2]] : []),
-  ...(IS_LONG ? [["emulated AVX-512", [...AVX2, "-Wno-psabi", "-include", EMULATION]]] : []),
-])("compiled for %s", (name, flags) => {
+describe
+  .runIf(CAN_RUN_KERNELS)
+  .each([
+    ["this processor", ["-march=native"]],
+    ...(hasAvx512 ? [["AVX2", AVX2]] : []),
+    ...(IS_LONG ? [["emulated AVX-512", [...AVX2, "-Wno-psabi", "-include", EMULATION]]] : []),
+  ])("compiled for %s", (name, flags) => {
   let [multiply, attend] = [];
   beforeAll(() => {
     const file = scratch.path(`${name}.so`);
@@ -114,6 +116,43 @@ describe.runIf(CAN_RUN_KERNELS).each([
       });
     },
   );
+
+  const f16Product = (weights, given, inputs) => {
+    const [rows, tokens] = [weights.length / inputs, given.length / inputs];
+    const out = new Float32Array(tokens * rows);
+    multiply(0, inputs, rows, tokens, asF16(weights), inputs, given, out, 1);
+    return out;
+  };
+
+  test.for([1, 7])("the product of f16 and %i tokens is within f16's rounding, at any scale", (tokens) => {
+    const inputs = 544;
+    const check = (weightScale, tokenScale, outlier, isFlat) => {
+      // Equal values just under a power of two make the largest sums that the integers can meet.
+      const valuesOf = (count, seed, flat) => (isFlat ? new Float32Array(count).fill(flat) : uneven(count, seed));
+      const weights = Float16Array.from(valuesOf(3 * inputs, 1, 0.9995), (value) => value * 2 ** weightScale);
+      const given = valuesOf(tokens * inputs, 2, 0.998).map(
+        (x, at) => x * 2 ** tokenScale * (at === 300 ? outlier : 1),
+      );
+      return f16Product(weights, given, inputs).every((value, at) => {
+        const [token, row] = [Math.floor(at / 3) * inputs, (at % 3) * inputs];
+        const lengths = Math.sqrt(dot(given, token, given, token, inputs) * dot(weights, row, weights, row, inputs));
+        const bound = (isFlat ? 2 ** -10 : 2 ** -13) * lengths;
+        return Math.abs(value - dot(given, token, weights, row, inputs)) <= bound;
+      });
+    };
+    const cases = fc.property(between(-14, 15), between(-30, 40), fc.constantFrom(1, 3000), fc.boolean(), check);
+    fc.assert(cases, { seed: 1, numRuns: 60 });
+  });
+
+  test.for([1, 7])("a value that is not finite spoils only its own products, among %i tokens", (tokens) => {
+    for (const bad of [Number.NaN, Infinity]) {
+      const [weights, given] = [uneven(2 * 64, 1), uneven(tokens * 64, 2)];
+      const finite = (...sides) => Array.from(f16Product(...sides, 64), Number.isFinite);
+      expect(finite(weights, given.with(5, bad))).toEqual(range(2 * tokens).map((at) => at >= 2));
+      expect(finite(weights.with(5, bad), given)).toEqual(range(2 * tokens).map((at) => at % 2 === 1));
+    }
+    expect([...f16Product(uneven(64, 1), new Float32Array(64 * tokens), 64)]).toEqual(range(tokens).map(() => 0));
+  });
 
   test("attention is the softmax of the cells that a token sees, whatever the others hold", () => {
     const sixteens = (most) => between(1, most).map((count) => 16 * count);

@@ -36,7 +36,12 @@ describe("the decision is the first of these that holds", () => {
   const [strong, weaker, weak] = [answers(1, 0.9), answers(0.8), answers(0.3)];
   const random = { controls: { randomApc: [1], prompted: null } };
   test.each([
-    ["the prompt does as well", [row(strong), prompt(strong)], "use-prompt", /difference is \+0.00 \(−0.04 to \+0.04\)/],
+    [
+      "the prompt does as well",
+      [row(strong), prompt(strong)],
+      "use-prompt",
+      /difference is \+0.00 \(−0.04 to \+0.04\)/,
+    ],
     [
       "the prompt does as well, and both fade",
       [row(strong, FADES(strong)), prompt(strong, FADES(strong))],

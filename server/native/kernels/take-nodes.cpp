@@ -21,6 +21,9 @@ static bool isExact;
 #include "attention.h"
 #include "narrow-product.h"
 #include "vector-product.h"
+#ifndef __AVX512F__
+#include "integer-product.h"
+#endif
 #ifdef __AMX_BF16__
 #include "amx-product.h"
 #endif
@@ -96,7 +99,11 @@ template <typename Arithmetic, typename Use> auto withVectors(const ggml_tensor*
 /** Calls `use` with a null pointer of the type of product that suits the node. */
 template <typename Use> auto withProduct(const ggml_tensor* node, Use use) {
   if (node->src[0]->type == GGML_TYPE_F32) return withVectors<Widened<float>>(node, use);
+#ifdef __AVX512F__
   if (node->src[0]->type == GGML_TYPE_F16) return withVectors<Widened<F16>>(node, use);
+#else
+  if (node->src[0]->type == GGML_TYPE_F16) return use((IntegerProduct*)nullptr);
+#endif
   if (isExact) return withVectors<Widened<BF16>>(node, use);
 #ifdef __AMX_BF16__
   if (AmxProduct::isAllowed()) return use((AmxProduct*)nullptr);
