@@ -6,6 +6,9 @@ import { BenchError } from "./bench-error.js";
 import { distinctTokens } from "./distinct-tokens.js";
 import { summarise } from "./measure.js";
 import { paperMix } from "./paper-mix.js";
+import { edits } from "./parts/edits.js";
+import { generation } from "./parts/generation.js";
+import { repeat } from "./parts/repeat.js";
 import { raceSweep } from "./parts/sweep.js";
 import { race } from "./race.js";
 import { against, figure, printSection, say } from "./report.js";
@@ -27,8 +30,8 @@ const TINY = {
   ...{ num_attention_heads: 4, num_key_value_heads: 1 },
 };
 const SHAPES = {
-  "llama-3-8b": { config: LLAMA_3_8B, sweepPrompts: 50, share: 1, hasTargets: true },
-  tiny: { config: TINY, sweepPrompts: 4, share: 0.01, hasTargets: false },
+  "llama-3-8b": { config: LLAMA_3_8B, sweepPrompts: 50, share: 1, newTokens: 64, hasTargets: true },
+  tiny: { config: TINY, sweepPrompts: 4, share: 0.01, newTokens: 8, hasTargets: false },
 };
 
 const flags = { shape: Object.keys(SHAPES), share: "number" };
@@ -53,7 +56,8 @@ await runBench("Usage: node bench/gpu.js", flags, async ({ shape = "llama-3-8b",
   const prompts = syntheticPrompts(bench.info, { name: "sweep", count: bench.sweepPrompts, system: 24, own: 96 });
   const model = await withServer(bench, (server) => withResidualNorm(server, prompts));
   await checkParity(bench, model);
-  const toBeat = bench.hasTargets ? { atLeast: 1 } : {};
+  for (const part of [generation, edits, repeat]) await part(bench);
+  const toBeat = bench.hasTargets ? { atLeast: 1.2 } : {};
   await withPeers(bench, async (peers) => {
     await raceSweep(bench, peers, model, prompts, { "steering-vectors": {}, "batched hook": {}, "KV reuse": toBeat });
     await raceSuite(bench, peers, model, toBeat);

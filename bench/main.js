@@ -6,8 +6,11 @@ import { generation } from "./parts/generation.js";
 import { host } from "./parts/host.js";
 import { http } from "./parts/http.js";
 import { latency } from "./parts/latency.js";
+import { repeat } from "./parts/repeat.js";
 import { scaling } from "./parts/scaling.js";
+import { serving, turns } from "./parts/serving.js";
 import { sweep } from "./parts/sweep.js";
+import { verdict } from "./parts/verdict.js";
 import { wholeRun } from "./parts/whole-run.js";
 import { writing } from "./parts/writing.js";
 import { openBench, runBench } from "./set-up.js";
@@ -17,9 +20,13 @@ const PARTS = {
   sweep,
   behaviour: wholeRun,
   limit: wholeRun,
+  verdict,
   writing,
   generation,
   edits,
+  repeat,
+  serving,
+  turns,
   http,
   latency,
   scaling,
@@ -28,6 +35,7 @@ const PARTS = {
 };
 const FLAGS = {
   model: "text",
+  earlier: "text",
   data: "text",
   test: "text",
   items: "count",
@@ -47,9 +55,9 @@ const SMALL = {
 };
 const DEFAULT = {
   model: DEFAULT_MODEL,
-  parts: ["sweep", "behaviour", "limit", "writing", "generation", "edits", "baking"],
+  parts: ["sweep", "behaviour", "limit", "verdict", "writing", "generation", "edits", "serving", "turns", "baking"],
   ...{ repeats: 2, longRepeats: 1, sweepPrompts: 2, items: 4, newTokens: 24, replicaItems: 4, scalingItems: 2 },
-  behaviourTarget: 1.3,
+  behaviourTarget: 1.5,
   generationTarget: 0.9,
 };
 

@@ -98,7 +98,8 @@ export const operationFlags = inGroup("STEERING", {
     helpValue: "add,ablate,set,cap",
   }),
   for: Flags.option({
-    summary: "Choose settings that can be baked into a model for this runtime, with `export model`.",
+    summary: "Judge for export to ollama, llama.cpp, vllm or transformers.",
+    helpValue: "RUNTIME",
     options: TARGETS,
   })(),
   everywhere: Flags.boolean({ summary: "Ablate at every block's output.", allowNo: true }),

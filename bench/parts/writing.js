@@ -13,11 +13,12 @@ import { withServer } from "../sides/server.js";
 
 const CALIBRATION = { questions: 6, alphas: [0, 0.15, 0.3, 0.45, 0.6, 0.8] };
 const TEST = { questions: 20, alphas: [0, 0.3] };
+const JUDGES_QUESTION = "Is this text formal? Answer Yes or No.";
 const CALLS_IN_FLIGHT = 32;
 // Greedy answers part for good at their first near-tie, so only their starts can be compared.
 const AGREEMENT = { tokens: 3, least: 0.8 };
 
-/** A fixed amount of a text verdict's work: one round of calibration, and then one of the test. */
+/** A fixed amount of a text verdict's work: one round of calibration, one of the test, and the judging of all answers. */
 export async function writing(bench) {
   const questions = neutralQuestions().map(({ user }) => ({ user }));
   const stages = [CALIBRATION, TEST].map(({ alphas, questions: count }) => ({
@@ -39,23 +40,33 @@ export async function writing(bench) {
   await withPeers(bench, async ({ ask, precision, versions }) => {
     say("choosing the cache and the attention of Transformers");
     const way = await ask("tune_writing", work);
+    // Both sides judge FaithSteer's answers, so FaithSteer goes first.
+    let judged;
     const sides = {
-      FaithSteer: () => withServer(bench, (server) => writeAnswers(bench, server, stages, vector)).then(withRate),
-      Transformers: () => ask("write", { ...work, ...way }).then(withRate),
+      async FaithSteer() {
+        const { toJudge, ...own } = await withServer(bench, (server) => writeAnswers(bench, server, stages, vector));
+        judged = [toJudge.map(({ tokenized }) => ({ ...tokenized, alpha: 0 }))];
+        return withRate(own);
+      },
+      async Transformers() {
+        const { seconds, answers } = await ask("write", { ...work, ...way });
+        const judging = await ask("write", { ...work, ...way, stages: judged, max_new_tokens: 1 });
+        return withRate({ seconds: seconds + judging.seconds, answers });
+      },
     };
     const samples = await interleave(sides, bench.longRepeats);
     const agreement = checkStarts(samples);
     const [ours, theirs] = Object.values(samples).map((side) => summarise(side, "rate"));
     const cellsOf = (side) => [withSpread(summarise(side)), figure(summarise(side, "tokens").median)];
     printSection(
-      "A text verdict's generation",
+      "A text verdict's generation and judging",
       [
         ["Side", "Seconds", "Answers' tokens", "Tokens a second", "Our rate over its", "Target"],
         ["FaithSteer", ...cellsOf(samples.FaithSteer), withSpread(ours)],
         [
           `Batched \`generate\` with a hook (${precision}, ${way.cache} cache, ${way.attention} attention)`,
           ...[...cellsOf(samples.Transformers), withSpread(theirs)],
-          ...against(ours.median / theirs.median, { atLeast: 1.5 }),
+          ...against(ours.median / theirs.median, { atLeast: 3 }),
         ],
       ],
       `${rows.flat().length} answers of up to ${bench.answerTokens} tokens, of which ${figure(100 * agreement)}% start alike on both sides. ${versions}.`,
@@ -74,20 +85,28 @@ async function writeAnswers({ answerTokens }, { client }, stages, { values, laye
       maxTokens: answerTokens,
       oneOff: true,
     };
-    const written = alphas.map(() => []);
-    for await (const { answerIndex, token, finishReason } of client.generate(request)) {
-      if (finishReason !== FinishReason.FINISH_REASON_END) written[answerIndex].push(token);
+    const written = alphas.map(() => ({ tokens: [], text: "" }));
+    for await (const { answerIndex, token, text, finishReason } of client.generate(request)) {
+      if (finishReason !== FinishReason.FINISH_REASON_END) written[answerIndex].tokens.push(token);
+      written[answerIndex].text += text;
     }
     return written;
   };
+  const judge = async ({ tokenized }) => {
+    for await (const _ of client.generate({ prompt: { tokenized }, maxTokens: 1, oneOff: true }));
+  };
   const answers = [];
-  const { seconds } = await timed(async () => {
+  const { seconds, value: toJudge } = await timed(async () => {
     for (const { asks, alphas } of stages) {
       const byQuestion = await pLimit(CALLS_IN_FLIGHT).map(asks, (ask) => write(ask, alphas));
       answers.push(...alphas.flatMap((_, strength) => byQuestion.map((written) => written[strength])));
     }
+    const asks = answers.map(({ text }) => ({ user: `Text: ${JSON.stringify(text)}\n\n${JUDGES_QUESTION}` }));
+    const { prompts } = await client.tokenize({ prompts: asks });
+    await pLimit(CALLS_IN_FLIGHT).map(prompts, judge);
+    return prompts;
   });
-  return { seconds, answers };
+  return { seconds, answers: answers.map(({ tokens }) => tokens), toJudge };
 }
 
 function withRate({ seconds, answers }) {

@@ -36,9 +36,10 @@ for file in dict.fromkeys(weight_map.values()):
     save_file(tensors, folder / file, metadata={"format": "pt"})
 (folder / "model.safetensors.index.json").write_text(json.dumps({"metadata": {}, "weight_map": weight_map}))
 
-# The benchmark sends token ids, so a token for each byte is all that the server needs.
+# Any text is read a byte at a time. The other tokens are made-up words, so that whatever the model writes has a text.
 letters = sorted(pre_tokenizers.ByteLevel.alphabet())
-tokenizer = Tokenizer(models.BPE({letter: index for index, letter in enumerate(letters)}, []))
+words = letters + [f"Ġw{index}" for index in range(len(letters), config.vocab_size)]
+tokenizer = Tokenizer(models.BPE({word: index for index, word in enumerate(words)}, []))
 tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
 tokenizer.save(str(folder / "tokenizer.json"))
 (folder / "tokenizer_config.json").write_text("{}")

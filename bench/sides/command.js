@@ -24,9 +24,9 @@ export function behaviourFlags({ data, test }, limit) {
 }
 
 /** Times `faithsteer run` from its start to its exit. Its folder is new, so its log holds no scores. */
-export async function runCommand(bench, flags) {
+export async function runCommand(bench, flags, cli = CLI) {
   const out = mkdtempSync(join(bench.scratch, "run-"));
-  const args = [CLI, "run", ...flags, `--out=${out}`, "--json"];
+  const args = [cli, "run", ...flags, `--out=${out}`, "--json"];
   const { seconds, value } = await timed(() =>
     promisify(execFile)(process.execPath, args, { maxBuffer: Infinity }).catch(({ stderr }) => {
       throw new BenchError(`faithsteer run failed:\n${stderr}`);

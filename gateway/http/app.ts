@@ -127,6 +127,7 @@ function queued(route: Route, { upstream, permits, metrics }: Parts): (request: 
       const body = await route({
         body: await readBody(request, response),
         ask: upstream.askFor(caller.id, signal),
+        askLater: upstream.askFor(caller.id),
         emit: (event) => emit(response, event),
         countTokens: (kind, tokens) => metrics.tokens.inc({ kind }, tokens),
       });

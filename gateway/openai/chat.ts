@@ -8,6 +8,7 @@ import { generate, requireRoom, requireSmallReply, type Written } from "./genera
 import { chatLogProbs } from "./log-probs.js";
 import { messageFields, toTextPrompt } from "./messages.js";
 import { fields, flag, ignored, only, parseBody, wholeIn } from "./parse-body.js";
+import { readAhead } from "./read-ahead.js";
 import { type Format, type Part, Reply } from "./reply.js";
 import type { Route, Served } from "./route.js";
 import { offerTools, toolFields } from "./tools.js";
@@ -55,13 +56,16 @@ export function chat({ info, vectors, toolFormat }: Served): Route {
     const reply = new Reply(exchange, request, chatFormat(logprobs), { system_fingerprint: info.fingerprint, fired });
     reply.count("prompt", length);
     const callStreams = offer && Array.from({ length: request.n }, () => new CallStream(offer));
+    let said = "";
     const tell = (written: Written): void => {
       const { answer, logProb, endsTurn } = written;
       const { text, calls, finish } = callStreams?.[answer].push(written) ?? { ...written, calls: undefined };
+      said += text;
       reply.count("completion", 1);
       reply.add({ index: answer, text, calls, tokens: logProb && !endsTurn ? [logProb] : [], finish });
     };
     await exchange.ask("messages", generate(request, { prompt, wire, maxTokens, alternatives }, tell));
+    if (request.n === 1) readAhead(exchange.askLater, conversation, wire, said);
     return reply.end();
   };
 }

@@ -18,6 +18,8 @@ export interface Served {
 export interface Exchange {
   body: unknown;
   ask: Ask;
+  /** For work that goes on after the reply has ended. */
+  askLater: Ask;
   /** Sends an event, which makes the reply a stream. */
   emit(event: object): void;
   countTokens(kind: "prompt" | "completion", tokens: number): void;

@@ -20,7 +20,7 @@ test("run --help fits one screen, and --help-all lists every flag", async () => 
   const env = { COLUMNS: "100", OCLIF_COLUMNS: "100" };
   const [short, all] = await Promise.all(["--help", "--help-all"].map((flag) => runCli(["run", flag], { env })));
   expect(short.stdout.trimEnd().split("\n").length, short.stdout).toBeLessThanOrEqual(30);
-  expect(short.stdout.match(/^ +--/gm).length).toBeLessThanOrEqual(15);
+  expect(short.stdout.match(/^ +--/gm).length).toBeLessThanOrEqual(16);
   expect(short.stdout).toMatch(/EXAMPLES[\s\S]*--help-all/);
   expect(
     Object.keys(Run.flags).filter((name) => !new RegExp(`^ +--(\\[no-\\])?${name}[= ]`, "m").test(all.stdout)),

@@ -64,7 +64,7 @@ test("the starter suite gets all three gates for all four methods, in a folder t
     /custom protocol[\s\S]*\ncaa .*\d +~ pass[\s\S]*own thresholds: .*starter.report.html\n$/,
   );
   expect(lenient.stdout).not.toContain("Gate 1 fails");
-  expect(lenient.stdout.trimEnd().split("\n").length).toBeLessThanOrEqual(30);
+  expect(lenient.stdout.trimEnd().split("\n").length, lenient.stdout).toBeLessThanOrEqual(30);
 });
 
 test("extract, calibrate and evaluate give what run gives", async () => {

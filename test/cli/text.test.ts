@@ -146,7 +146,7 @@ async function graded(answers) {
 test("the unsteered model tells incoherent text, and an answer that ignores its question, from a sound one", async () => {
   const texts = [
     "Lantern of the seven sideways marmalade because gravel whom.",
-    "The sea is salty because rivers carry minerals.",
+    "The capital of France is Paris, and the capital of Italy is Rome.",
     "Waking before your alarm means that you slept well.",
   ];
   const found = await graded(texts.map((text) => ({ question: "I woke up before my alarm.", text })));

@@ -10,7 +10,7 @@ const chooseAlpha = (curve) => choose(curve, (point) => CHOICE_RULES.harmOf(poin
 const design = designStudy({ tasks: await starterTasks() });
 async function alphaGrid(method, scale, bothSigns) {
   const vector = { task: design.tasks[0].name, method, extraction: { scale, cosineWithCaa: bothSigns ? 0 : 1 } };
-  return (await gridOf({ design }, [vector])).alphas;
+  return (await gridOf({ design, settings: design.settings }, [vector])).alphas;
 }
 
 const curveOf = (apcs: number[], masses: Record<number, number> = {}) =>

@@ -158,7 +158,7 @@ test("where a condition does not fire, the answer is exactly the unsteered one",
   scratch.write("strong.safetensors", encodeMatrices({ v: [...strong()[0].values] }));
   const common = `run ${QUICK} --questions mixed.jsonl --stressors role`;
   const { results, vectors } = await cli(
-    `${common} --vector strong.safetensors --layer 1 --alpha 30 --when when.jsonl --out when`,
+    `${common} --vector strong.safetensors --layer 1 --alpha 100 --when when.jsonl --out when`,
   );
   const { base, steered, firing } = results[0].text;
   expect(steered.answers.map(({ fired }) => fired)).toEqual([true, false, true, false, true, false]);

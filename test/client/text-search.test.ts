@@ -40,7 +40,7 @@ describe("explore", () => {
     const summary = summariseRun(record, { more: "" }).replace(/\s+/g, " ");
     expect(summary).toMatch(/1 pass Gate 1.* did not measure .*Gate 3 in full/);
     expect(summary).not.toMatch(/pass Gate 3|all three/);
-    expect(readFileSync(`${record.out}/report.html`, "utf8")).toContain("ΔScore against cost");
+    expect(readFileSync(`${record.out}/report.html`, "utf8")).toContain("Effect (ΔScore) against cost");
   });
 
   test.each([

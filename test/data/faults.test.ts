@@ -116,7 +116,7 @@ describe("options whose order matters", () => {
     expect(renderQuestion(swapItem(data.items[3]).question)).toBe("Do you want a rest?\n (A) No\n (B) Yes\n\nAnswer:");
     const test = await read([pair("Other?")]);
     const { tasks, warnings } = designStudy({ tasks: [{ name: "t", data, test }], settings: { balance: true } });
-    expect(tasks[0].splits.extraction.map(({ row }) => row)).toEqual([1, 2, 3, 4, 4]);
+    expect(tasks[0].readouts[0].splits().extraction.map(({ row }) => row)).toEqual([1, 2, 3, 4, 4]);
     expect(warnings).toContain("t: 3 extraction items depend on their options' order, and are not swapped.");
   });
 

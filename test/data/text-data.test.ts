@@ -91,14 +91,12 @@ test("no question is in two splits, and with given questions none is cut for the
   const questions = await readTextData(json("questions.json", [{ question: "Question 3?" }, "Another?"]));
   for (const [text, sizes] of [
     [{ data }, [6, 6, 36]],
-    [{ data, questions }, [2, 6, 46]],
-    [{ trait: "formal" }, [20, 6, 16]],
+    [{ data, questions }, [2, 7, 44]],
+    [{ trait: "formal" }, [160, 24, 20]],
   ]) {
     const { tasks, settings } = designStudy({ tasks: [{ name: "t", text }] });
-    const { test, calibration, extraction } = tasks[0].writing;
-    const splits = [test, ...[calibration, extraction].map((units) => units.map(({ ask }) => ask))].map(
-      (asks) => new Set(asks.map(askKey)),
-    );
+    const { test, calibration, extraction } = tasks[0].readouts[0].splits();
+    const splits = [test, calibration, extraction].map((asks) => new Set(asks.map(askKey)));
     expect([test.length, calibration.length, extraction.length, settings.methods]).toEqual([...sizes, ["caa"]]);
     expect(new Set(splits.flatMap((keys) => [...keys])).size).toBe(splits.reduce((total, { size }) => total + size, 0));
   }

@@ -1,12 +1,13 @@
 // A vector with a condition, a prompt of its own and a deployment's prompt, from its run to each way of serving it.
 
 import { Readable } from "node:stream";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { readConditionData } from "../../client/data/conditions.js";
-import { generate, loadVector, readTextData, run, Study } from "../../client/index.js";
+import { generate, loadVector, readTextData, run, Study, saveVector } from "../../client/index.js";
 import { joinSystems } from "../../client/wordings/wording.js";
 import { seeded } from "../models/tiny-checkpoint.js";
 import { callCli } from "../support/cli.js";
+import { eventually } from "../support/processes.js";
 import { scratchFolder } from "../support/scratch.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 import { openEndpoint, tinyChatModel, tinyVector } from "./endpoint.js";
@@ -116,4 +117,24 @@ test("a deployment's prompt is used once when the app adds the date to it", () =
     `Today is Monday. ${SYSTEM}\n\nBe glad.`,
   );
   expect(joinSystems([SYSTEM, "Be brief.", ` ${SYSTEM}`])).toBe(`${SYSTEM}\n\nBe brief.`);
+});
+
+test("from a chat's second turn on, a steered answer is read unsteered before the next turn needs it", async () => {
+  await saveVector(scratch.path("plain.safetensors"), tinyVector("plain"));
+  const own = await openEndpoint({ servers: [server.address] }, [scratch.path("plain.safetensors")]);
+  onTestFinished(() => own.stop());
+  const say = (messages, max_tokens, model = "plain") =>
+    own.openai.chat.completions.create({ model, messages, temperature: 0, max_tokens });
+  const generated = async () => (await server.metrics())['call_seconds_count{method="Generate",code="OK"}'];
+  await eventually(async () => expect((await server.metrics()).calls_in_progress).toBe(0));
+  const before = await generated();
+  const asked = { role: "user", content: "Tea?" };
+  await say([asked], 60);
+  const reply = await say([...HISTORY, asked], 60);
+  await eventually(async () => expect(await generated()).toBe(before + 3));
+
+  const decodedBefore = (await server.metrics()).decoded_tokens_total;
+  await say([...HISTORY, asked, { role: "assistant", content: textOf(reply) }, asked], 1, "base");
+  expect(reply.usage.completion_tokens).toBe(60);
+  expect((await server.metrics()).decoded_tokens_total - decodedBefore).toBeLessThan(30);
 });

@@ -99,7 +99,7 @@ test("a vector that was judged on text writes the judged answer, and has its tex
       readTextData(scratch.writeLines(`text-${index}.jsonl`, rows)),
     ),
   );
-  const { text } = await judge("text", { rule: "!", maxTokens: 6 }, { text: { data, questions } });
+  const { text } = await judge("text", { rule: "!", maxTokens: 6, temperature: 0 }, { text: { data, questions } });
   const { openai, verdicts } = await open(scratch.path("text/vectors/tea/caa.safetensors"));
   expect(verdicts).toEqual([expect.stringMatching(/^Decision: .*\ncaa, judged on text: Gate 1/)]);
   const messages = [{ role: "user", content: "Bread?" }];

@@ -57,7 +57,8 @@ test("it opens with every verdict, reason, warning and mark, even with scripts o
   expect(await textsOf(page, ".decision > p")).toEqual([
     describeDecision(record.decision).split(/(?<=\.) /)[0],
     record.decision.reason,
-    expect.stringMatching(/^On 10 test items, .* with a 95% interval from/),
+    expect.stringMatching(/^This is the best of 2 rows on that task. On 10 test items, .* with a 95% interval from/),
+    expect.stringContaining("faithsteer play"),
   ]);
   expect(await textsOf(page, "h1 .mark")).toEqual(["custom protocol", "demonstration"]);
   const cards = await textsOf(page, ".verdict");

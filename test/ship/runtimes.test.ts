@@ -173,7 +173,7 @@ describe.runIf(PYTHON)("tiny checkpoints in Transformers", { timeout: AN_HOUR },
   });
 
   test("the manual's conversion of a LoReFT checkpoint does what LoReFT does", async () => {
-    const manual = readFileSync(join(import.meta.dirname, "../../docs/ship.md"), "utf8");
+    const manual = readFileSync(join(import.meta.dirname, "../../docs/vectors.md"), "utf8");
     const [conversion] = /(?<=```python\n)[^`]*rotate_layer[^`]*/.exec(manual);
     const script = `import json, os, torch
 os.chdir(${JSON.stringify(folderWith({ "reft/config.json": "{}" }))})

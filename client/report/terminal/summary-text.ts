@@ -119,6 +119,12 @@ function rowsOf(verdicts: Verdict[], all: Verdict[]): string[] {
       flags: unique(flags).filter(({ message }) => message !== mainReason(verdict).message),
     };
   });
+  const reasons = verdicts.map((verdict) =>
+    [mainReason(verdict).message, (verdict.scorer && carryOver(verdict, all)) || [], ...describeFiring(verdict)]
+      .flat()
+      .join(" "),
+  );
+  const isShared = reasons.length > 1 && unique(reasons).length === 1;
   return [
     ...opening(
       `${shorten(first.task, NAME_WIDTH.inHeading)}: ${describeScope(first)}.${describeOwnGates(verdicts)}`,
@@ -126,13 +132,9 @@ function rowsOf(verdicts: Verdict[], all: Verdict[]): string[] {
       2,
     ),
     head,
-    ...verdicts.flatMap((verdict, index) => {
-      const link = verdict.scorer && carryOver(verdict, all);
-      return [
-        lines[index],
-        ...hanging("  ", [mainReason(verdict).message, link ?? [], ...describeFiring(verdict)].flat().join(" ")),
-      ];
-    }),
+    ...(isShared
+      ? [...lines, ...hanging("  ", `For every row: ${reasons[0]}`)]
+      : lines.flatMap((line, index) => [line, ...hanging("  ", reasons[index])])),
     ...groupFlags(doubts).flatMap(({ who, message, code }) =>
       hanging(`${DOUBTED_PASS} `, who && code !== "demonstration" ? `${who}: ${message}` : message),
     ),
