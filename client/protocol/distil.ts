@@ -29,12 +29,7 @@ interface Example {
   plain: NamedPrompt;
 }
 
-const FIT = {
-  rank: Number(process.env.RANK ?? 8),
-  ridge: Number(process.env.RIDGE ?? 2),
-  answerTokens: Number(process.env.ANSWER ?? 48),
-  plainTasks: Number(process.env.PLAIN ?? 32),
-};
+const FIT = { rank: 8, ridge: 2, answerTokens: 48, plainTasks: 32 };
 
 export async function distil(context: Context, task: DesignedTask, seed: number): Promise<SteeringVector> {
   const { settings, model } = context;
@@ -124,9 +119,7 @@ export async function distil(context: Context, task: DesignedTask, seed: number)
 /** Every block, or in a large model as many as one request has room for. */
 function blocksToEdit({ layerCount, width, limits }: ModelInfo): number[] {
   const most = Math.floor((0.6 * limits.messageBytes) / (4 * width * (2 * FIT.rank + 1)));
-  return range(layerCount)
-    .filter((layer) => layer % Math.ceil(layerCount / most) === 0)
-    .filter((layer) => layer >= Number(process.env.FIRST ?? 0) && layer <= Number(process.env.LAST ?? 999));
+  return range(layerCount).filter((layer) => layer % Math.ceil(layerCount / most) === 0);
 }
 
 /** Each block is fitted with the edits below it already acting, so that it makes up only what they leave. */
