@@ -26,11 +26,11 @@ function describeRace(exploration: Exploration): string {
     (point === points[pick] ? "★ " : "  ") + namePoint(point),
     `${point.items}`,
     ...[point.apc, point.broken ?? 0].map((value) => value.toFixed(2)),
-    point.deltaSolved === undefined ? "–" : signed(point.deltaSolved),
+    ...[point.deltaSolved ?? null, point.deltaAccCap].map((value) => (value === null ? "–" : signed(value))),
   ]);
   return [
     ...wrap(concludeExploration(exploration)),
-    ...aligned([["", "Items", "Score", "Broken", "ΔSolved"], ...rows]),
+    ...aligned([["", "Items", "Score", "Broken", "ΔSolved", "ΔACC_cap"], ...rows]),
     "",
   ].join("\n");
 }
