@@ -48,7 +48,7 @@ export function hookFiles(
     with steering(model, tokenizer, [[{"role": "user", "content": "Hello"}]]) as inputs:
         output = model.generate(**inputs, max_new_tokens=64)
 """
-from contextlib import ExitStack, contextmanager
+${hasChatTemplate ? "import re\n" : ""}from contextlib import ExitStack, contextmanager
 ${hasChatTemplate ? "from datetime import date\n" : ""}from functools import partial
 from pathlib import Path
 
@@ -132,7 +132,9 @@ const ADD_PROMPT = `    conversations = [with_prompt(messages) if is_on else mes
 `;
 
 const CHAT_PROMPT = `    # It was judged with thinking off, and with this date in any template that shows one.
-    options = dict(enable_thinking=False, strftime_now=date(2024, 7, 26).strftime)
+    pinned = lambda call: repr(date(2024, 7, 26).strftime(call[1]))
+    template = re.sub(r"""strftime_now\\(\\s*["'](.*?)["']\\s*\\)""", pinned, tokenizer.get_chat_template())
+    options = dict(enable_thinking=False, chat_template=template)
     return tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, **options)
 `;
 

@@ -1,5 +1,5 @@
 // Opt-in: exports in programs that we did not write. FAITHSTEER_TORCH_PYTHON names a Python that has torch and
-// transformers. With FAITHSTEER_LONG, llama-server and ollama are used if they are on the PATH.
+// Transformers 5. With FAITHSTEER_LONG, llama-server and ollama are used if they are on the PATH.
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
