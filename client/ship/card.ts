@@ -48,7 +48,7 @@ export function cardOf({ record, result, files }: Shipment, licence: Card["licen
     ...stamp("card"),
     ...{ release: RELEASE, task: result.task, method: result.method, decision: result.decision },
     ...{ model: { model, revision, precision, fingerprint }, licence },
-    intervention: `${result.method}: ${describeJudged(result)}${describePositions(verdicts)}`,
+    intervention: `${result.method}: ${describeJudged(result)}. ${describePositions(verdicts)}`,
     verdicts: verdicts.map((verdict) => {
       const { readout, gates, reasons, flags, criteria, items } = verdict;
       const scope = [describeScope(verdict), ...marksOf(verdict)].join("; ");

@@ -10,7 +10,9 @@ import { ResidualStore } from "../../client/scoring/residual-store.js";
 import { Log } from "../../client/scoring/log.js";
 import { parseSideFile } from "../../client/translate/side-file.js";
 import { norm } from "../../client/base/algebra.js";
-import { callForJson } from "../support/cli.js";
+import { hashOf } from "../../client/vectors/steering-vector.js";
+import { headlineOf } from "../../client/verdict/decision.js";
+import { callCli, callForJson } from "../support/cli.js";
 import { readCsv } from "../report/records.js";
 import { scratchFolder } from "../support/scratch.js";
 import { tinyServer } from "../support/tiny-server.js";
@@ -82,7 +84,15 @@ describe.for(readdirSync(HERE).filter((name) => /^\d/.test(name)))("what %s stor
     expect([again.decodedTokens, again.results.map(scoresOf)]).toEqual([0, stored.results.map(scoresOf)]);
   });
 
-  test("so does it from its own settings file", async () => {
+  test.runIf(existsSync(`${HERE + release}/hook`))("its fitted edit opens, and its export gives back its verdict", async () => {
+    const { decision, results } = readResults(scratch.path("fitted-run"));
+    const vector = await loadVector(scratch.path("fitted-run/vectors/formal/distil.safetensors"));
+    expect([vector.lowRank.rank, vector.layers, hashOf(vector)]).toEqual([8, [0, 1, 2], results[0].vectorHash]);
+    expect((await loadRun(scratch.path("fitted-run"))).decision).toEqual(decision);
+    expect((await callCli(["verdict", scratch.path("hook")])).stdout).toContain(headlineOf(decision));
+  });
+
+  test("its run also resumes from its own settings file", async () => {
     const folder = scratch.path("copy/run");
     cpSync(HERE + release, scratch.path("copy"), { recursive: true });
     const again = await callForJson(["run", "--config", `${folder}/config.yaml`, "--out", folder, "--server", server.address]);
