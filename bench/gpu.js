@@ -1,5 +1,7 @@
 import { once } from "node:events";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { cacheFolder } from "../dist/server/cache-folder.js";
 import { openDevices } from "../dist/server/engine/devices.js";
 import { checkAgreement } from "./agreement.js";
 import { BenchError } from "./bench-error.js";
@@ -49,7 +51,11 @@ await runBench("Usage: node bench/gpu.js", flags, async ({ shape = "llama-3-8b",
   const [code] = await once(writer, "exit");
   if (code !== 0) throw new BenchError("The seeded weights were not written. The error is above.");
   // The converted model is of no use afterwards, so it goes with the scratch folder.
-  process.env.FAITHSTEER_CACHE = join(options.scratch, "cache");
+  const cache = join(options.scratch, "cache");
+  // The servers must still find the builds that `setup` made.
+  mkdirSync(cache);
+  for (const builds of ["cpu", "gpu"]) symlinkSync(join(cacheFolder(), builds), join(cache, builds), "junction");
+  process.env.FAITHSTEER_CACHE = cache;
   const bench = await openBench(options);
   console.log("The tap is proved: a server listens only after that.\n");
 

@@ -29,7 +29,8 @@ export async function withPeers(bench, use, precision = bench.peerPrecision) {
 
   try {
     say("loading the peers");
-    const device = bench.hardware.gpus > 0 ? "cuda" : "cpu";
+    // PyTorch has no Vulkan, so beside that back end the peers run on the CPU.
+    const device = /CUDA/.test(bench.info.device) ? "cuda" : "cpu";
     const loaded = await ask("load", { folder: checkpointFolder, threads: bench.threads, device, precision });
     return await use({
       ...loaded,
