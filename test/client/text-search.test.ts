@@ -51,6 +51,14 @@ describe("explore", () => {
     expect(points[pick]).toSatisfy(isBeyond);
   });
 
+  test("leaves the stressors out, and says so, only if the budget has no room for them", async () => {
+    const least = Number(/at least (\d+)/.exec(await search({ budget: 1 }).catch(({ message }) => message))[1]);
+    const within = (budget: number) => study({ stressors: ["role"] }, { pairs: 100 }, (own) => explore(own, { budget }));
+    const [tight, ample] = [(await within(least)).text, (await within(100 * least)).text];
+    expect([tight.stress, tight.unmeasured.role]).toEqual([{}, "the budget has no room"]);
+    expect(Object.keys(ample.stress)).toEqual(["role"]);
+  });
+
   test("measures less under a budget, and says when its choice is at an edge", async () => {
     const least = Number(/at least (\d+)/.exec(await search({ budget: 1 }).catch(({ message }) => message))[1]);
     expect(server.asked).toEqual([]);

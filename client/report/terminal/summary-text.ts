@@ -1,7 +1,7 @@
 import { signed } from "../../base/numbers.js";
 import { chunks, groupBy, unique } from "../../base/records.js";
 import type { Verdict } from "../../evidence/result.js";
-import { doubtsOf, GATES } from "../../evidence/result.js";
+import { doubtsOf, GATES, isClear } from "../../evidence/result.js";
 import { isBeyondPaper, rulesOf, verdictsOf } from "../../readouts/parts.js";
 import type { RunRecord } from "../../record/run-record.js";
 import { describeDecision } from "../../verdict/decision.js";
@@ -112,7 +112,9 @@ function rowsOf(verdicts: Verdict[], all: Verdict[]): string[] {
   const room = Math.max(NAME_WIDTH.least, PAGE_WIDTH - widthOf(figures) - 2);
   const names = ["", ...verdicts.map(({ method }) => shorten(method, room))];
   const [head, ...lines] = aligned(names.map((name, index) => [name, figures[index]]));
-  const doubts = verdicts.map((verdict) => {
+  // Beside other rows, one that clearly fails Gate 1 needs no more reasons against it.
+  const inTheRace = verdicts.filter((verdict) => !isClear(verdict, "controllability", "fail"));
+  const doubts = (inTheRace.length > 0 ? inTheRace : verdicts).map((verdict) => {
     const flags = GATES.flatMap((gate) => doubtsOf(verdict, gate)).filter(({ code }) => code !== "borderline");
     return {
       method: verdict.method,
