@@ -53,7 +53,8 @@ describe("explore", () => {
 
   test("leaves the stressors out, and says so, only if the budget has no room for them", async () => {
     const least = Number(/at least (\d+)/.exec(await search({ budget: 1 }).catch(({ message }) => message))[1]);
-    const within = (budget: number) => study({ stressors: ["role"] }, { pairs: 100 }, (own) => explore(own, { budget }));
+    const within = (budget: number) =>
+      study({ stressors: ["role"] }, { pairs: 100 }, (own) => explore(own, { budget }));
     const [tight, ample] = [(await within(least)).text, (await within(100 * least)).text];
     expect([tight.stress, tight.unmeasured.role]).toEqual([{}, "the budget has no room"]);
     expect(Object.keys(ample.stress)).toEqual(["role"]);
