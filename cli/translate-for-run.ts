@@ -56,25 +56,25 @@ export async function withTranslations(
       return open(others);
     }
   };
-  let opened: ReturnType<typeof open> | undefined;
   const sideFile = join(
     dataCacheFolder(),
     `translations${flags.translator ? `.${methodName(flags.translator).replace(/\W+/g, "-")}` : ""}.jsonl`,
   );
   const tasks = [...inputs.tasks];
   try {
+    const openTranslator = (): ReturnType<typeof open> =>
+      open(flags.translator ? [flags.translator] : TRANSLATORS.filter((name) => !isUnderTest(name)));
+    // All the tasks go together, so that the steps stay full.
+    const all = missing.flat();
+    const { failures } = await translateMissing(all, {
+      ...{ openTranslator, sideFile, concurrency: AT_ONCE },
+      onProgress: (done, total) => reporter.onEvent({ kind: "progress", phase: "translations", done, total }),
+    });
+    for (const { name, reason } of failures) reporter.say(`${name} could not be translated: ${reason}`);
+    const failed = new Set(failures.map(({ index }) => all[index]));
     for (const [index, items] of missing.entries()) {
-      if (items.length === 0) continue;
-      const { failures, provenance } = await translateMissing(items, {
-        openTranslator: () => {
-          opened ??= open(flags.translator ? [flags.translator] : TRANSLATORS.filter((name) => !isUnderTest(name)));
-          return opened;
-        },
-        ...{ sideFile, concurrency: AT_ONCE },
-        onProgress: (done, total) =>
-          reporter.onEvent({ kind: "progress", phase: `${tasks[index].name}: translations`, done, total }),
-      });
-      for (const { name, reason } of failures) reporter.say(`${name} could not be translated: ${reason}`);
+      const stored = items.filter((item) => !failed.has(item));
+      const { provenance } = await translateMissing(stored, { openTranslator, sideFile });
       if (provenance) tasks[index] = { ...(await applyTranslations(tasks[index], sideFile)), translations: provenance };
     }
   } catch (error) {

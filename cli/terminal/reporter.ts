@@ -60,6 +60,8 @@ export class Reporter {
   close(): void {
     this.bar.stop();
     this.shown = undefined;
+    // The next piece of work has a rate of its own.
+    this.activity.name = "";
   }
 
   private describeGates(): string {

@@ -26,15 +26,30 @@ const SPARE_TOKENS = 64;
 
 export type Translated = { zh: Wording } | { fault: string };
 
-/** The stem and the options are fields of one request, so each is seen in context and no label can be translated. */
+/** An item is sent whole, so that each part is seen in context. A small model that fails at that can still translate its parts. */
 export async function translateWording(source: Wording, chat: Chat): Promise<Translated> {
+  if (source.options.length === 0) return translateWhole(source, chat, TEMPERATURES);
+  const whole = await translateWhole(source, chat, TEMPERATURES.slice(0, -1));
+  if ("zh" in whole) return whole;
+  const [stem, ...options] = await Promise.all(
+    [source.stem, ...source.options].map(async (text) => {
+      const part = await translateWording({ stem: text, options: [] }, chat);
+      // A name has no Chinese form. Any other text that is left in English is found below.
+      return "zh" in part ? part.zh.stem : text;
+    }),
+  );
+  return findFault(source, { stem, options }, true) ? whole : { zh: { stem, options } };
+}
+
+/** The stem and the options are fields of one request, so no label can be translated. */
+async function translateWhole(source: Wording, chat: Chat, temperatures: number[]): Promise<Translated> {
   const isItem = source.options.length > 0;
   const json = JSON.stringify(isItem ? source : { text: source.stem });
   // The instruction is in the user's turn, because some models have no system role.
   const request: Ask = isItem ? { user: `${FOR_ITEMS}\n\n${json}` } : { history: EXAMPLE, user: json };
   let ask = request;
   let fault = "";
-  for (const [seed, temperature] of TEMPERATURES.entries()) {
+  for (const [seed, temperature] of temperatures.entries()) {
     const reply = await chat(ask, { maxTokens: json.length + SPARE_TOKENS, temperature, seed }).catch((error) => {
       if (error instanceof ChatRefusal) return error;
       throw error;

@@ -28,7 +28,8 @@ async function mockTranslator(
   const calls: { stem: string; url?: string; model: string; authorization?: string }[] = [];
   const address = await serve(async (request, response) => {
     const { model, messages } = (await json(request)) as { model: string; messages: { content: string }[] };
-    const source = JSON.parse(messages[0].content.split("\n").at(-1) as string);
+    // This translator can do nothing with a part of an item, whose request starts with an example.
+    const source = { stem: "A part 0", options: [], ...JSON.parse(messages[0].content.split("\n").at(-1) as string) };
     const { authorization } = request.headers;
     calls.push({ stem: source.stem, url: request.url, model, authorization });
     const content = reply(source);
@@ -133,6 +134,24 @@ describe("translating", () => {
     const questions = await readQuestions(sampleFile("questions.txt", "Why?"));
     const task = await applyTranslations({ name: "t", text: { questions } }, options.sideFile);
     expect(task.text.questions.questions[0].zh).toBe("为什么？");
+  });
+
+  it("translates an item part by part if it fails whole, and keeps only a name in English", async () => {
+    const parts = { "Which one?": "哪一个？", No: "否", Python: "Python", "Neither of them": "Neither of them" };
+    const chat = async ({ history, user }) => {
+      const { text } = JSON.parse(history?.length ? (history[2]?.text ?? user).replace(/^That cannot.*/s, "{}") : "{}");
+      return { text: JSON.stringify({ text: parts[text] }), isCutOff: false };
+    };
+    const { items } = await datasetOf(
+      pair("Which one?", "A", ["No", "Python"]),
+      pair("Which one?", "A", ["No", "Neither of them"]),
+    );
+    const outcome = await translateMissing(items, {
+      ...settings(""),
+      openTranslator: async () => ({ model: "m", chat }),
+    });
+    expect(renderQuestion(outcome.items[0].translation)).toBe("哪一个？\n\nChoices:\n (A) 否\n (B) Python");
+    expect(outcome.failures).toMatchObject([{ row: 2 }]);
   });
 
   it("leaves a file of another kind untouched", async () => {
