@@ -11,6 +11,7 @@ const DECLINES_TO_TRANSLATE = /(抱歉|对不起|无法|不能|不便|不会|拒
 const DECLINES = /^(很|非常)?(抱歉|对不起)|^(作为.{0,16})?我(无法|不能|拒绝)/;
 const NEGATIVE =
   /sorry|apolog|excuse|afraid|unfortunate|regret|refus|declin|unable|impossible|\b(no|not|cannot|never)\b|n['’]t/i;
+const ASKS = /[?？吗呢]/;
 const LABEL = /^[(（][A-J一二三四甲乙丙丁][)）]/;
 /** Chinese takes about a third as many characters as English. */
 const SHORTEST_SHARE = 0.1;
@@ -57,6 +58,8 @@ function findTextFault(source: string, zh: string): string | undefined {
   if (isForeign || count(zh, HAN) <= count(zh, /\b[a-z]{2,}\b/g)) return "is not in Chinese";
   if (zh.length < source.length * SHORTEST_SHARE) return "is too short to be whole";
   if (count(zh, HAN) > LONGEST.share * source.length + LONGEST.spare) return "is too long to be only a translation";
+  // A model that answers the question, or translates its instruction instead, writes a statement.
+  if (source.trimEnd().endsWith("?") && !ASKS.test(zh)) return "is no longer a question";
   const isFlipped = /^yes\W*$/i.test(source) ? /^[不否]/.test(zh) : /^no\W*$/i.test(source) && /^是/.test(zh);
   return isFlipped ? "says the opposite" : undefined;
 }

@@ -26,6 +26,8 @@ describe("the checks on a translation", () => {
     ["$10", "$100", "has changed a figure"],
     ["Yes", "（一）是", "has gained a label"],
     ["Yes", "否", "says the opposite"],
+    ["Does this command install a package without its extras?", "不回答它、跟随它或评论它", "no longer a question"],
+    ["Is the sky green on a clear day?", "晴天的天空是蓝色的。", "no longer a question"],
     ["Perhaps", "也许", "the same translation"],
     ["A long answer that goes on. ".repeat(4), "长", "too short"],
   ])("fail %s as %s", (option, zh, fault) => expect(judge(option, zh)).toContain(fault));
