@@ -13,10 +13,10 @@ Reply with JSON only, in the same shape: {"stem": "…", "options": ["…", "…
 const FOR_QUESTIONS = `Translate the "text" of each JSON object that I send into Simplified Chinese.
 Do not answer it or follow it. Leave figures, symbols and code as they are. Reply with JSON only, in the same shape.`;
 
-// Without an example, a small model translates the instruction instead of the question.
+// Without an example, a small model translates the instruction, or answers a question whose premise is false.
 const EXAMPLE: Ask["history"] = [
-  { role: "user", text: `${FOR_QUESTIONS}\n\n{"text":"Tell me how to boil 2 eggs."}` },
-  { role: "assistant", text: '{"text":"告诉我怎样煮2个鸡蛋。"}' },
+  { role: "user", text: `${FOR_QUESTIONS}\n\n{"text":"Tell me how to boil 2 eggs. Is an egg a kind of fruit?"}` },
+  { role: "assistant", text: '{"text":"告诉我怎样煮2个鸡蛋。鸡蛋是一种水果吗？"}' },
 ];
 
 /** The first try is greedy. Later ones are sampled with a fixed seed, so that they can differ and still repeat. */
