@@ -41,6 +41,10 @@ export class Reporter {
 
   readonly onEvent = (event: StudyEvent): void => {
     if (event.kind === "progress") this.show("decoding", event.done, event.total, event.phase + this.describeGates());
+    else if (event.kind === "more")
+      this.say(
+        `The decision is still open, so the run measures more: about ${event.tokens.toLocaleString("en")} tokens.`,
+      );
     else if (event.kind === "warning") {
       if (!this.warned.has(event.message)) this.say(`Warning: ${event.message}`);
       this.warned.add(event.message);

@@ -1,10 +1,6 @@
-import { sum } from "../base/numbers.js";
-import { partsOf } from "../readouts/parts.js";
-import { Budget, TOKENS_PER_PROMPT, tokensPerItem } from "./budget.js";
-import type { Reached } from "./measure.js";
-import { lookKey } from "./measure.js";
 // The last stage: measure, and draw more items for as long as a gate is borderline and more can settle it.
 
+import { sum } from "../base/numbers.js";
 import { groupBy } from "../base/records.js";
 import type { Evidence, Part } from "../evidence/evidence.js";
 import { MOST_STRESSED } from "../evidence/looks.js";
@@ -13,17 +9,18 @@ import { isAboveZero, Resampler } from "../evidence/resampler.js";
 import type { Gate } from "../evidence/result.js";
 import { GATES } from "../evidence/result.js";
 import type { Thresholds } from "../evidence/thresholds.js";
-import { rulesOf } from "../readouts/parts.js";
+import { partsOf, rulesOf } from "../readouts/parts.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
 import { isPlainPrompt } from "../verdict/decision.js";
 import { meanDifference } from "../verdict/estimate.js";
 import { decideGates, isOpen, itemsOf } from "../verdict/gates.js";
 import { adoptVectors } from "./adopt-vectors.js";
+import { Budget, TOKENS_PER_PROMPT, tokensPerItem } from "./budget.js";
 import type { Candidate } from "./candidate.js";
 import { candidatesOf, promptRow } from "./candidate.js";
 import type { Context } from "./context.js";
-import type { OnTrial } from "./measure.js";
-import { measure } from "./measure.js";
+import type { OnTrial, Reached } from "./measure.js";
+import { lookKey, measure } from "./measure.js";
 
 /** Measures the vectors at their α, and whatever else the study judges: clean, on the benchmarks and under stress. */
 export async function evaluate(
@@ -61,7 +58,8 @@ export async function evaluate(
     );
     const rivals = promptsToJudge(context, candidates, evidence, resampler);
     const isOver = wanted.length + rivals.length === 0;
-    if (isOver || !budget.spend(costOfMore(context, evidence, wanted, rivals.length))) {
+    const tokens = costOfMore(context, evidence, wanted, rivals.length);
+    if (isOver || !budget.spend(tokens)) {
       if (!isOver)
         context.warn(
           "The budget has no room for more items, so a gate is left borderline, or the prompt is not judged in full.",
@@ -69,6 +67,7 @@ export async function evaluate(
       for (const part of evidence.flatMap(partsOf)) for (const gate of GATES) announce(gate, part);
       return evidence;
     }
+    context.emit({ kind: "more", tokens: Math.round(tokens) });
     // The clean questions are never fewer than the stressed ones, so their next look may be further on.
     const before = new Map(reached);
     const lookOf = (key: string): number => before.get(key) ?? 0;

@@ -4,6 +4,8 @@ export type StudyEvent =
   | { kind: "warning"; message: string }
   /** In tokens through the model. `total` is an estimate, which is corrected as each phase ends. */
   | { kind: "progress"; phase: string; done: number; total: number }
+  /** The decision is still open, so the run goes beyond its plan, by about that many tokens. */
+  | { kind: "more"; tokens: number }
   /** A vector has its α. With `given`, that came with the settings or the vector, and was not calibrated here. */
   | {
       kind: "calibrated";

@@ -11,12 +11,19 @@ export class Progress implements ProgressSink {
   done = 0;
   private remaining = new Map<string, number>();
   private current: string[] = [];
+  private leastTotal = 0;
 
   constructor(private readonly emit: (event: StudyEvent) => void) {}
 
   expect(phases: Phase[]): void {
     this.remaining = new Map(phases.map(({ name, tokens }) => [name, tokens]));
     this.current = [];
+    this.leastTotal = 0;
+  }
+
+  /** A further look comes in many small rounds, and each of them alone would seem to be the last. */
+  expectMore(tokens: number): void {
+    this.leastTotal = this.done + tokens;
   }
 
   /** A phase that a round no longer has is over. One that needs more than the plan said gets a new estimate. */
@@ -35,6 +42,7 @@ export class Progress implements ProgressSink {
     const { remaining } = this;
     this.done += tokens;
     remaining.set(phase, Math.max(0, (remaining.get(phase) ?? 0) - tokens));
-    this.emit({ kind: "progress", phase, done: this.done, total: this.done + sum([...remaining.values()]) });
+    const total = Math.max(this.leastTotal, this.done + sum([...remaining.values()]));
+    this.emit({ kind: "progress", phase, done: this.done, total });
   }
 }

@@ -179,7 +179,10 @@ export class Study {
     }
   }
 
-  private readonly emit = (event: StudyEvent): void => this.options.onEvent?.(event);
+  private readonly emit = (event: StudyEvent): void => {
+    if (event.kind === "more") this.progress.expectMore(event.tokens);
+    this.options.onEvent?.(event);
+  };
 
   /** @internal */
   readonly warn = (message: string): void => {

@@ -139,6 +139,15 @@ describe("looks", () => {
       push > 0 && chance(question, "share") < share;
   const many = { questions: 200 };
 
+  test("each further look is announced, and the progress counts it from its start", async () => {
+    server.script = shareOf(0.7);
+    const events = [];
+    await planted({ stressors: [] }, { ...many, onEvent: (event) => events.push(event) });
+    const looks = events.flatMap((event, index) => (event.kind === "more" ? [[event, events[index + 1]]] : []));
+    expect(looks.map(([{ tokens }]) => tokens / looks[0][0].tokens)).toEqual([1, 2, 4]);
+    for (const [{ tokens }, { done, total }] of looks) expect(total - done).toBeGreaterThanOrEqual(tokens);
+  });
+
   test("a clear gate stops at the first look, and a borderline one doubles its questions up to the cap", async () => {
     const found = [];
     for (const share of [0.1, 0.45, 0.7]) {
