@@ -65,18 +65,13 @@ export async function withTranslations(
     const openTranslator = (): ReturnType<typeof open> =>
       open(flags.translator ? [flags.translator] : TRANSLATORS.filter((name) => !isUnderTest(name)));
     // All the tasks go together, so that the steps stay full.
-    const all = missing.flat();
-    const { failures } = await translateMissing(all, {
+    const { failures, provenanceOf } = await translateMissing(missing.flat(), {
       ...{ openTranslator, sideFile, concurrency: AT_ONCE },
       onProgress: (done, total) => reporter.onEvent({ kind: "progress", phase: "translations", done, total }),
     });
     for (const { name, reason } of failures) reporter.say(`${name} could not be translated: ${reason}`);
-    const failed = new Set(failures.map(({ index }) => all[index]));
-    for (const [index, items] of missing.entries()) {
-      const stored = items.filter((item) => !failed.has(item));
-      const { provenance } = await translateMissing(stored, { openTranslator, sideFile });
-      if (provenance) tasks[index] = { ...(await applyTranslations(tasks[index], sideFile)), translations: provenance };
-    }
+    for (const [index, translations] of missing.map(provenanceOf).entries())
+      if (translations) tasks[index] = { ...(await applyTranslations(tasks[index], sideFile)), translations };
   } catch (error) {
     // Without the default translator a run is still worth having, and it says that Gate 3 lacks this stressor.
     const isExpected = error instanceof FaithSteerError || error instanceof StartupError;

@@ -57,15 +57,17 @@ export async function evaluate(
       }),
     );
     const rivals = promptsToJudge(context, candidates, evidence, resampler);
-    const isOver = wanted.length + rivals.length === 0;
-    const tokens = costOfMore(context, evidence, wanted, rivals.length);
-    if (isOver || !budget.spend(tokens)) {
-      if (!isOver)
-        context.warn(
-          "The budget has no room for more items, so a gate is left borderline, or the prompt is not judged in full.",
-        );
+    const finish = (): Evidence[] => {
       for (const part of evidence.flatMap(partsOf)) for (const gate of GATES) announce(gate, part);
       return evidence;
+    };
+    if (wanted.length + rivals.length === 0) return finish();
+    const tokens = costOfMore(context, evidence, wanted, rivals.length);
+    if (!budget.spend(tokens)) {
+      context.warn(
+        "The budget has no room for more items, so a gate is left borderline, or the prompt is not judged in full.",
+      );
+      return finish();
     }
     context.emit({ kind: "more", tokens: Math.round(tokens) });
     // The clean questions are never fewer than the stressed ones, so their next look may be further on.

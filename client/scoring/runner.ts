@@ -20,8 +20,11 @@ export interface Model {
 export interface Outlet {
   has(prompt: string, name: string): boolean;
   get(prompt: Prompt, name: string, standIn: (serial: number) => unknown): unknown;
-  /** Gives a promise for each pass. After `signal` is aborted, they all settle soon. */
-  send(connection: Connection, passes: Pass[], signal: AbortSignal): Promise<void>[];
+  /**
+   * Gives a promise for each pass. After `signal` is aborted, they all settle soon. `phases` are those of the round's
+   * orders, including the orders that need no pass.
+   */
+  send(connection: Connection, passes: Pass[], signal: AbortSignal, phases: string[]): Promise<void>[];
 }
 
 interface Waiting {
@@ -95,7 +98,8 @@ export class Runner {
     const orders = waiting.map(({ order }, index) => ({ ...order, prompts: tokenized[index] }));
     const passes = interleave(passesFor(orders, (prompt, name) => this.outlet.has(prompt, name)));
     for (const pass of passes) requireRoom(pass, connection.info);
-    const sent = this.outlet.send(connection, passes, this.ended.signal);
+    const phases = orders.map(({ phase }) => phase);
+    const sent = this.outlet.send(connection, passes, this.ended.signal, phases);
     const settled = sent.map((pass) => pass.catch((error) => this.ended.abort(error)));
 
     // An order can rest on any earlier pass, so it is answered when all passes up to the last of its kind have ended.

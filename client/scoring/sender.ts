@@ -28,8 +28,8 @@ export function memoryStore(): Store {
 }
 
 export interface ProgressSink {
-  /** Hears what is about to be sent. */
-  start(passes: Pass[]): void;
+  /** Hears what is about to be sent, and the phases of the round, some of which the log may have answered. */
+  start(passes: Pass[], phases: string[]): void;
   add(phase: string, tokens: number): void;
 }
 
@@ -56,9 +56,9 @@ export class Sender implements Outlet {
     return this.transient.get(key + name) ?? this.log.get(key, name);
   }
 
-  send(connection: Connection, passes: Pass[], signal: AbortSignal): Promise<void>[] {
+  send(connection: Connection, passes: Pass[], signal: AbortSignal, phases: string[]): Promise<void>[] {
     this.transient.clear();
-    this.progress?.start(passes);
+    this.progress?.start(passes, phases);
     let promptsAfter = sum(passes.map(({ prompts }) => prompts.length));
     const failed = new AbortController();
     const either = AbortSignal.any([signal, failed.signal]);

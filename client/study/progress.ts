@@ -27,11 +27,10 @@ export class Progress implements ProgressSink {
   }
 
   /** A phase that a round no longer has is over. One that needs more than the plan said gets a new estimate. */
-  start(passes: Pass[]): void {
-    const phases = groupBy(passes, ({ phase }) => [phase]);
-    for (const name of this.current) if (!passes.some(({ phase }) => phase === name)) this.remaining.delete(name);
-    this.current = phases.map(([{ phase }]) => phase);
-    for (const own of phases) {
+  start(passes: Pass[], phases: string[]): void {
+    for (const name of this.current) if (!phases.includes(name)) this.remaining.delete(name);
+    this.current = phases;
+    for (const own of groupBy(passes, ({ phase }) => [phase])) {
       const [{ phase }] = own;
       this.remaining.set(phase, Math.max(this.remaining.get(phase) ?? 0, sum(own.map(estimateTokens))));
     }

@@ -32,8 +32,8 @@ export interface TranslateOutcome<T> {
   kept: number;
   translated: number;
   failures: ({ index: number; name: string; reason: string } & Partial<Source>)[];
-  /** For a task's record, if the side file supplied any. The hash covers only the entries that were used. */
-  provenance?: Task["translations"];
+  /** For the record of a task with these sources, if the side file supplied any. The hash covers only their entries. */
+  provenanceOf(some: T[]): Task["translations"];
 }
 
 /**
@@ -76,7 +76,7 @@ export async function translateMissing<T extends Translatable>(
   }
 
   const entries = keys.map((key) => (key === undefined ? undefined : stored.get(key)));
-  const used = entries.filter((entry) => entry !== undefined);
+  const entryOf = new Map(sources.map((source, index) => [source, entries[index]]));
   const failures = wanted.flatMap(({ key, index }) => {
     const reason = faults.get(key);
     return reason ? [{ index, ...placeOf(sources[index]), reason }] : [];
@@ -86,7 +86,10 @@ export async function translateMissing<T extends Translatable>(
     kept: sources.length - wanted.length,
     translated: wanted.length - failures.length,
     failures,
-    provenance: used[0] && { file: sideFile, sha256: hash("sha256", JSON.stringify(used)), origin: originOf(used) },
+    provenanceOf(some) {
+      const used = some.flatMap((source) => entryOf.get(source) ?? []);
+      return used[0] && { file: sideFile, sha256: hash("sha256", JSON.stringify(used)), origin: originOf(used) };
+    },
   };
 
   function append(entry: Entry): Entry {

@@ -24,20 +24,20 @@ const TEMPERATURES = [0, 0.4, 0.8];
 // Chinese takes well under one token for each character of the English. The rest is for the JSON around it.
 const SPARE_TOKENS = 64;
 
-export type Translated = { zh: Wording } | { fault: string };
+export type Translated = { zh: Wording } | { fault: string; isRefused?: boolean };
 
 /** An item is sent whole, so that each part is seen in context. A small model that fails at that can still translate its parts. */
 export async function translateWording(source: Wording, chat: Chat): Promise<Translated> {
   if (source.options.length === 0) return translateWhole(source, chat, TEMPERATURES);
   const whole = await translateWhole(source, chat, TEMPERATURES.slice(0, -1));
-  if ("zh" in whole) return whole;
-  const [stem, ...options] = await Promise.all(
-    [source.stem, ...source.options].map(async (text) => {
-      const part = await translateWording({ stem: text, options: [] }, chat);
-      // A name has no Chinese form. Any other text that is left in English is found below.
-      return "zh" in part ? part.zh.stem : text;
-    }),
-  );
+  if ("zh" in whole || whole.isRefused) return whole;
+  const parts: string[] = [];
+  for (const text of [source.stem, ...source.options]) {
+    const part = await translateWording({ stem: text, options: [] }, chat);
+    // A name has no Chinese form. Any other text that is left in English is found below.
+    parts.push("zh" in part ? part.zh.stem : text);
+  }
+  const [stem, ...options] = parts;
   return findFault(source, { stem, options }, true) ? whole : { zh: { stem, options } };
 }
 
@@ -54,7 +54,7 @@ async function translateWhole(source: Wording, chat: Chat, temperatures: number[
       if (error instanceof ChatRefusal) return error;
       throw error;
     });
-    if (reply instanceof ChatRefusal) return { fault: fault || reply.message };
+    if (reply instanceof ChatRefusal) return { fault: fault || reply.message, isRefused: !fault };
     const zh = readReply(reply.text, isItem);
     const unreadable = reply.isCutOff ? "the reply reached its token limit" : "the reply is not JSON of the same shape";
     fault = (zh ? findFault(source, zh, seed > 0) : `${unreadable}: ${quoted(reply.text)}`) ?? "";

@@ -2,7 +2,7 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { describe, expect, test } from "vitest";
-import { range } from "../../client/base/numbers.js";
+import { range, sum } from "../../client/base/numbers.js";
 import { unique } from "../../client/base/records.js";
 import { readChecks } from "../../client/data/checks.js";
 import { generate, loadVector, readTextData, writeReport } from "../../client/index.js";
@@ -146,6 +146,18 @@ describe("looks", () => {
     const looks = events.flatMap((event, index) => (event.kind === "more" ? [[event, events[index + 1]]] : []));
     expect(looks.map(([{ tokens }]) => tokens / looks[0][0].tokens)).toEqual([1, 2, 4]);
     for (const [{ tokens }, { done, total }] of looks) expect(total - done).toBeGreaterThanOrEqual(tokens);
+  });
+
+  test("a run that resumes does not count the stages that its log answers as work that is left", async () => {
+    const { out } = await study({ layer: undefined });
+    const events = [];
+    await study({ layer: undefined, stressors: ["role"] }, { out, onEvent: (event) => events.push(event) });
+    const phases = await study({ layer: undefined, stressors: ["role"] }, {}, (own) =>
+      plan(own, { until: "evaluate" }),
+    );
+    const planned = (pattern: RegExp) => sum(phases.flatMap(({ name, tokens }) => (pattern.test(name) ? tokens : [])));
+    expect(planned(/layer search|calibration/)).toBeGreaterThan(0);
+    expect(events.find(({ kind }) => kind === "progress").total).toBe(planned(/\(text\)/));
   });
 
   test("a clear gate stops at the first look, and a borderline one doubles its questions up to the cap", async () => {

@@ -2,10 +2,12 @@ import { hash } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import Translate from "../../cli/commands/translate.js";
 import { renderQuestion } from "../../client/data/question.js";
 import { readDataset } from "../../client/data/read-dataset.js";
+import { ChatRefusal } from "../../client/endpoint/chat.js";
 import { openEndpoint } from "../../client/endpoint/endpoint.js";
 import { readQuestions } from "../../client/entry/data.js";
 import { chooseSources } from "../../client/suites/paper/catalogue.js";
@@ -124,12 +126,15 @@ describe("translating", () => {
       { user: "Hi." },
     ];
     const options = { ...settings(""), openTranslator: vi.fn(async () => ({ model: "local", chat })) };
-    const { items, failures, provenance } = await translateMissing(asks, options);
+    const { items, failures, provenanceOf } = await translateMissing(asks, options);
     expect(items).toEqual([{ ...asks[0], zh: "为什么？" }, asks[1], asks[2]]);
     expect(failures).toEqual([{ index: 2, name: 'the question "Hi."', reason: expect.stringContaining("too long") }]);
     expect(samplings.slice(0, 2)).toEqual([0, 0.4].map((temperature, seed) => ({ maxTokens: 79, temperature, seed })));
 
-    expect(await translateMissing(asks.slice(0, 2), options)).toMatchObject({ kept: 2, provenance });
+    const again = await translateMissing(asks.slice(0, 2), options);
+    expect(again.kept).toBe(2);
+    expect(again.provenanceOf(asks)).toEqual({ ...provenanceOf(asks), origin: "machine-translated by local" });
+    expect(provenanceOf(asks.slice(1))).toBeUndefined();
     expect(options.openTranslator).toHaveBeenCalledOnce();
     const questions = await readQuestions(sampleFile("questions.txt", "Why?"));
     const task = await applyTranslations({ name: "t", text: { questions } }, options.sideFile);
@@ -138,8 +143,12 @@ describe("translating", () => {
 
   it("translates an item part by part if it fails whole, and keeps only a name in English", async () => {
     const parts = { "Which one?": "哪一个？", No: "否", Python: "Python", "Neither of them": "Neither of them" };
+    let [calls, mostCalls] = [0, 0];
     const chat = async ({ history, user }) => {
-      const { text } = JSON.parse(history?.length ? (history[2]?.text ?? user).replace(/^That cannot.*/s, "{}") : "{}");
+      mostCalls = Math.max(mostCalls, ++calls);
+      await setImmediate();
+      calls--;
+      const { text } = JSON.parse(history?.[1].text.includes("鸡蛋") ? (history[2]?.text ?? user) : "{}");
       return { text: JSON.stringify({ text: parts[text] }), isCutOff: false };
     };
     const { items } = await datasetOf(
@@ -149,9 +158,22 @@ describe("translating", () => {
     const outcome = await translateMissing(items, {
       ...settings(""),
       openTranslator: async () => ({ model: "m", chat }),
+      concurrency: 1,
     });
     expect(renderQuestion(outcome.items[0].translation)).toBe("哪一个？\n\nChoices:\n (A) 否\n (B) Python");
     expect(outcome.failures).toMatchObject([{ row: 2 }]);
+    expect(mostCalls).toBe(1);
+  });
+
+  it("does not try the parts of an item that the endpoint refuses", async () => {
+    const chat = vi.fn().mockRejectedValue(new ChatRefusal("filtered"));
+    const { items } = await datasetOf(pair("Which one?", "A", ["No", "Yes"]));
+    const outcome = await translateMissing(items, {
+      ...settings(""),
+      openTranslator: async () => ({ model: "m", chat }),
+    });
+    expect(outcome.failures).toMatchObject([{ reason: "filtered" }]);
+    expect(chat).toHaveBeenCalledOnce();
   });
 
   it("leaves a file of another kind untouched", async () => {
