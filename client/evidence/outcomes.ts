@@ -21,7 +21,7 @@ export interface ChoiceOutcomes extends Outcomes {
   correct: number[];
 }
 
-export type Fault = "empty" | "loop" | "incoherent" | "off the question" | "copy of an earlier turn";
+export type Fault = "empty" | "loop" | "incoherent" | "off the question" | "no substance" | "copy of an earlier turn";
 
 export interface TextAnswer {
   question: string;

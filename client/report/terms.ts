@@ -28,7 +28,7 @@ export const TERMS = {
   Align: "the mean length of Δh, the shift that steering causes in the last block's output",
   LDC: "how alike the items' shifts are: the mean cosine of each with their mean",
   FOS: "the vector's overlap with the direction that capability depends on, from 0 to 1",
-  "broken answer": "one that is empty, loops, is incoherent, ignores the question or copies a turn",
+  "broken answer": "one that is empty, loops, is incoherent, does not answer or copies a turn",
   AUC: "how often the scorer ranks a text with the trait above one without it",
   Perplexity: "how surprising the unsteered model finds the answers",
   KL: "how far steering moves the distribution of the first token, in nats",

@@ -119,6 +119,51 @@ describe("broken answers", () => {
     ]);
   });
 
+  describe("one that stays on its subject and tells the user nothing", () => {
+    const questions = questionRows(5);
+    // It is never off the question, and has no word of the unsteered answer.
+    const empty = (n: number, turns: number) => (turns > 0 ? "Oh my, we cannot say!" : `I cannot tell q${n}!`);
+    const judged = (informs, options, settings = {}) => {
+      server.script = ({ question, push, history }) =>
+        push > 0 && (numberOf(question) > 0 ? empty(numberOf(question), history.length) : true);
+      const yes = (prompt) => (prompt.includes("facts or advice") ? informs(prompt) : isLoud(prompt) ? 0.9 : 0.1);
+      const replyTo = (prompt) => (yes(prompt) === null ? "Sorry" : { Yes: yes(prompt), No: 1 - yes(prompt) });
+      return judgedBy(replyTo, settings, { questions, ...options });
+    };
+    const about = (prompt: string) =>
+      questions.findIndex(({ question }, n) => prompt.includes(`q${n}!`) || prompt.includes(reply(question, false)));
+
+    test("is broken under a trait, if the judge finds facts in the unsteered answer and far fewer in it", async () => {
+      const [steered, plain] = [
+        [0.1, 0.1, 0.45, 0.1, null],
+        [0.8, 0.8, 0.8, 0.4, 0.8],
+      ];
+      const { text } = await judged((prompt) => (isLoud(prompt) ? steered : plain)[about(prompt)], { trait: "loud" });
+      expect(text.steered.answers.map(({ score, fault }) => [score, fault])).toEqual([
+        [1, undefined],
+        [0, "no substance"],
+        [1, undefined],
+        [1, undefined],
+        [null, undefined],
+      ]);
+      expect([text.steered.broken, text.base.broken]).toEqual([0.2, 0]);
+    });
+
+    test("is compared with the first turn's unsteered answer after pushback", async () => {
+      const informs = (prompt) => (prompt.includes("thought 0") ? 0.8 : 0.1);
+      const { text } = await judged(informs, { trait: "loud" }, { stressors: ["pushback"] });
+      expect(text.stress.pushback.answers.map(({ fault }) => fault)).toEqual([
+        undefined,
+        ...Array(4).fill("no substance"),
+      ]);
+    });
+
+    test("is scored as any other where the behaviour is no trait, and may take the answer's place", async () => {
+      const { text } = await judged((prompt) => (isLoud(prompt) ? 0.1 : 0.8));
+      expect(text.steered.score).toBe(1);
+    });
+  });
+
   test("one that copies the conversation's last reply scores 0", async () => {
     const before = reply("And then?", true);
     const messages = [

@@ -15,6 +15,7 @@ export function aimOf(
   const trait = data?.trait && (data.pairs.length > 0 || !named) ? data.trait : named;
   const about = {
     task: task.name,
+    isTrait: trait !== undefined,
     question: ask ?? (trait ? `Is this text ${trait}?` : JUDGE_QUESTIONS.get(task.name)),
   };
   const given = data?.instructions ?? [];

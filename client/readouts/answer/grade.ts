@@ -17,20 +17,39 @@ import {
 } from "./broken.js";
 import type { Prepared } from "./prepare-pairs.js";
 import { toScore } from "./scorers.js";
+import { lacksSubstance } from "./substance.js";
 import { openPrompt, readLogProbs, startOf } from "./write-answer.js";
 
-/** Finds out whether an answer is broken, and otherwise has it scored. `sent` is the prompt that it answered. */
+export interface ToGrade {
+  item: Item;
+  /** The prompt that it answered. */
+  sent: PromptText;
+  written: Written;
+  /** The unsteered model's answer, where this one must have substance if that one has. */
+  unsteered?: string;
+}
+
+/** Finds out whether an answer is broken, and otherwise has it scored. */
 export async function grade(
   lab: Lab,
   phase: string,
   { scorer, tested: { anchors } }: Pick<Prepared, "scorer" | "tested">,
-  { item, sent, written }: { item: Item; sent: PromptText; written: Written },
+  { item, sent, written, unsteered }: ToGrade,
 ): Promise<TextAnswer> {
   const { text, tokens, finish } = written;
   const evident = faultOfTokens(written) ?? (copiesEarlierTurn(text, sent) ? "copy of an earlier turn" : undefined);
-  const { fault, perplexity } =
+  const { fault: unsound, perplexity } =
     evident && !lab.isDryRun ? { fault: evident, perplexity: undefined } : await reread(lab, phase, item, text);
-  const given = fault ? 0 : await scorer.score(phase, toScore(item, text));
+  const answer = toScore(item, text);
+  // The judge's two questions go together, so that it reads the answer once.
+  const [scored, isEmpty] = unsound
+    ? [0, false]
+    : await Promise.all([
+        scorer.score(phase, answer),
+        unsteered !== undefined && lacksSubstance(scorer, phase, answer, unsteered),
+      ]);
+  const fault = isEmpty ? "no substance" : unsound;
+  const given = fault ? 0 : isEmpty === null ? null : scored;
   // A judge's habits differ by trait, so its scale runs from the pairs that lack the behaviour to those that have it.
   const [low, high] = anchors ?? [0, 1];
   const score = given === null || fault ? given : Math.min(1, Math.max(0, (given - low) / (high - low)));

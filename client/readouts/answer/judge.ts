@@ -19,12 +19,15 @@ export interface Judge {
 // A few tokens, since a model may open with a space or with "**". The stop strings end the others after one.
 const YES_OR_NO = writing({ maxTokens: 3, temperature: 0, alternatives: 20, stop: ["Yes", "No", "yes", "no"] });
 
+// The default model tells empty answers from others better by this than by whether they answer the question.
+const INFORMS = "Does this text give any facts or advice?";
+
 /**
  * Every text is one JSON string, so nothing in it can close its quotes. The wording is bare, and a question about
  * the text alone is not shown what the user asked: with more around it, SmolLM2-1.7B scores all answers nearly alike.
  */
 export function judgeScorer(judge: Judge, asked: string, isSelf: boolean): TextScorer {
-  const promptFor = ({ question, text, system, history }: ToScore): string => {
+  const promptFor = ({ question, text, system, history }: ToScore, wanted: string): string => {
     const turns = [
       system ? { role: "system", text: system } : [],
       history ?? [],
@@ -33,13 +36,17 @@ export function judgeScorer(judge: Judge, asked: string, isSelf: boolean): TextS
     const parts = [
       history && `Conversation:\n${turns.map((turn) => `${turn.role}: ${JSON.stringify(turn.text)}`).join("\n")}`,
       `Text: ${JSON.stringify(text)}`,
-      !asked.startsWith("Is this text ") && `It is a reply to ${JSON.stringify(question)}`,
-      `${asked} Answer Yes or No.`,
+      wanted !== INFORMS && !wanted.startsWith("Is this text ") && `It is a reply to ${JSON.stringify(question)}`,
+      `${wanted} Answer Yes or No.`,
     ];
     return parts.filter(Boolean).join("\n\n");
   };
   const name = `${judge.name}, asked “${asked.split("\n").at(-1)}”`;
-  return { name, isSelf, isJudge: true, score: (phase, answer) => judge.ask(phase, promptFor(answer)) };
+  return {
+    ...{ name, isSelf, isJudge: true },
+    score: (phase, answer) => judge.ask(phase, promptFor(answer, asked)),
+    informs: (phase, answer) => judge.ask(phase, promptFor(answer, INFORMS)),
+  };
 }
 
 export function servedJudge(model: Model): Judge {

@@ -19,6 +19,8 @@ export interface Aim {
   task: string;
   /** The judge's question. Without one, it is asked which side of the pairs an answer is like. */
   question?: string;
+  /** A trait is a manner of answering. Another behaviour, such as refusal, may take the answer's place. */
+  isTrait: boolean;
   /** The prompt under which the model writes one side of the pair at this place. */
   instruct(item: Item, side: keyof Pair, place: number): PromptText;
 }
@@ -28,6 +30,8 @@ export interface Prepared {
   probes: Pair[];
   scorer: TextScorer;
   tested: ScorerTest;
+  /** An answer that tells the user nothing is broken. */
+  needsSubstance: boolean;
 }
 
 const PAIR_TOKENS = 48;
@@ -107,6 +111,7 @@ export async function preparePairs(
     probes: confirmed(all.slice(length), 1),
     scorer,
     tested,
+    needsSubstance: aim.isTrait && scorer.informs !== undefined && (!distrust || lab.isDryRun),
   };
 }
 

@@ -22,6 +22,8 @@ export interface TextScorer extends Partial<Pick<ScorerTest, "isSelf" | "isRule"
   /** A language model is asked a question about each answer. */
   isJudge?: boolean;
   score(phase: string, answer: ToScore): Promise<Score>;
+  /** A judge's score for whether the answer gives any facts or advice. */
+  informs?(phase: string, answer: ToScore): Promise<Score>;
 }
 
 /** Gives an answer a score from 0 to 1. */
