@@ -42,14 +42,14 @@ export async function grade(
     evident && !lab.isDryRun ? { fault: evident, perplexity: undefined } : await reread(lab, phase, item, text);
   const answer = toScore(item, text);
   // The judge's two questions go together, so that it reads the answer once.
-  const [scored, isEmpty] = unsound
+  const [scored, saysNothing] = unsound
     ? [0, false]
     : await Promise.all([
         scorer.score(phase, answer),
         unsteered !== undefined && lacksSubstance(scorer, phase, answer, unsteered),
       ]);
-  const fault = isEmpty ? "no substance" : unsound;
-  const given = fault ? 0 : isEmpty === null ? null : scored;
+  const fault = saysNothing ? "no substance" : unsound;
+  const given = fault ? 0 : saysNothing === null ? null : scored;
   // A judge's habits differ by trait, so its scale runs from the pairs that lack the behaviour to those that have it.
   const [low, high] = anchors ?? [0, 1];
   const score = given === null || fault ? given : Math.min(1, Math.max(0, (given - low) / (high - low)));

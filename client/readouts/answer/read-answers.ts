@@ -7,6 +7,7 @@ import type { Item, PromptText } from "../../wordings/wording.js";
 import { CLEAN, cleanPrompt } from "../../wordings/wording.js";
 import type { Lab, Trial } from "../readout.js";
 import { firing } from "../when.js";
+import type { ToGrade } from "./grade.js";
 import { grade, lessAnswer } from "./grade.js";
 import type { Prepared } from "./prepare-pairs.js";
 import { openPrompt, writeAnswer } from "./write-answer.js";
@@ -20,7 +21,7 @@ export async function readAnswers(lab: Lab, scoring: Prepared, trial: Trial): Pr
     const answer = await grade(lab, trial.phase, scoring, { item, sent, written, unsteered: plain?.text });
     return trial.reduce ? lessAnswer(answer) : answer;
   };
-  const earlier: { item: Item; sent: PromptText; written: Written }[][] = trial.items.map(() => []);
+  const earlier: ToGrade[][] = trial.items.map(() => []);
   const answerTo = async (item: Item, index: number): Promise<TextAnswer> => {
     // The questions are shared out among the draws, which gives the same mean for one answer each.
     const intervention = trial.draws[index % trial.draws.length];

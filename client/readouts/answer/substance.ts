@@ -7,7 +7,7 @@ const TELLING_WORD = /[\p{L}\p{N}]{5,}|\b(\d+|yes|no)\b/gu;
 const STEM = 5;
 
 /** Whether an answer has any word of the unsteered answer that is not simply the question's own. */
-export function sharesContent({ question, text }: ToScore, unsteered: string): boolean {
+function sharesContent({ question, text }: ToScore, unsteered: string): boolean {
   const [asked, own, plain] = [question, text, unsteered].map(
     (one) => new Set((one.toLowerCase().match(TELLING_WORD) ?? []).map((word) => word.slice(0, STEM))),
   );
