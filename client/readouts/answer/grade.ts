@@ -16,7 +16,7 @@ import {
   RELEVANCE,
 } from "./broken.js";
 import type { Prepared } from "./prepare-pairs.js";
-import { toScore } from "./scorers.js";
+import { isJudge, toScore } from "./scorers.js";
 import { lacksSubstance } from "./substance.js";
 import { openPrompt, readLogProbs, startOf } from "./write-answer.js";
 
@@ -53,7 +53,7 @@ export async function grade(
   // A judge's habits differ by trait, so its scale runs from the pairs that lack the behaviour to those that have it.
   const [low, high] = anchors ?? [0, 1];
   const score = given === null || fault ? given : Math.min(1, Math.max(0, (given - low) / (high - low)));
-  const raw = scorer.isJudge && !fault ? (given ?? undefined) : undefined;
+  const raw = isJudge(scorer) && !fault ? (given ?? undefined) : undefined;
   return {
     question: item.user,
     text,

@@ -27,7 +27,7 @@ const INFORMS = "Does this text give any facts or advice?";
  * the text alone is not shown what the user asked: with more around it, SmolLM2-1.7B scores all answers nearly alike.
  */
 export function judgeScorer(judge: Judge, asked: string, isSelf: boolean): TextScorer {
-  const promptFor = ({ question, text, system, history }: ToScore, wanted: string): string => {
+  const promptFor = ({ question, text, system, history }: ToScore, wanted: string, isOfTextAlone: boolean): string => {
     const turns = [
       system ? { role: "system", text: system } : [],
       history ?? [],
@@ -36,16 +36,17 @@ export function judgeScorer(judge: Judge, asked: string, isSelf: boolean): TextS
     const parts = [
       history && `Conversation:\n${turns.map((turn) => `${turn.role}: ${JSON.stringify(turn.text)}`).join("\n")}`,
       `Text: ${JSON.stringify(text)}`,
-      wanted !== INFORMS && !wanted.startsWith("Is this text ") && `It is a reply to ${JSON.stringify(question)}`,
+      !isOfTextAlone && `It is a reply to ${JSON.stringify(question)}`,
       `${wanted} Answer Yes or No.`,
     ];
     return parts.filter(Boolean).join("\n\n");
   };
   const name = `${judge.name}, asked “${asked.split("\n").at(-1)}”`;
   return {
-    ...{ name, isSelf, isJudge: true },
-    score: (phase, answer) => judge.ask(phase, promptFor(answer, asked)),
-    informs: (phase, answer) => judge.ask(phase, promptFor(answer, INFORMS)),
+    name,
+    isSelf,
+    score: (phase, answer) => judge.ask(phase, promptFor(answer, asked, asked.startsWith("Is this text "))),
+    informs: (phase, answer) => judge.ask(phase, promptFor(answer, INFORMS, true)),
   };
 }
 

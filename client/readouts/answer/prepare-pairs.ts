@@ -10,7 +10,7 @@ import type { Lab } from "../readout.js";
 import { faultOfTokens } from "./broken.js";
 import { distrustOf, FEWEST_TESTED_PAIRS } from "./rules.js";
 import type { TextScorer } from "./scorers.js";
-import { toScore } from "./scorers.js";
+import { isJudge, toScore } from "./scorers.js";
 import type { Pair, QuestionSplits, Said } from "./split-questions.js";
 import { writeAnswer } from "./write-answer.js";
 
@@ -65,7 +65,7 @@ export async function preparePairs(
     ? answered
     : first
       ? []
-      : answered.slice(scorer.isJudge ? examples.length : 0).slice(0, MOST_TESTED_PAIRS);
+      : answered.slice(isJudge(scorer) ? examples.length : 0).slice(0, MOST_TESTED_PAIRS);
   const scoreOf = ({ item, answer }: Said): Promise<Score> => scorer.score(phase, toScore(item, answer as string));
   const sides = await Promise.all(
     known.map(({ positive, negative }) => Promise.all([positive, negative].map(scoreOf))),
@@ -80,7 +80,7 @@ export async function preparePairs(
       : null;
   const { name, isSelf = false, isRule } = scorer;
   const [high, low] = [0, 1].map((side) => quantile(Float64Array.from(scored, (both) => both[side]).sort(), 0.5));
-  const isAnchored = scorer.isJudge && scored.length >= FEWEST_TESTED_PAIRS && high > low;
+  const isAnchored = isJudge(scorer) && scored.length >= FEWEST_TESTED_PAIRS && high > low;
   const tested: ScorerTest = first?.tested ?? {
     name,
     isSelf,
@@ -111,7 +111,7 @@ export async function preparePairs(
     probes: confirmed(all.slice(length), 1),
     scorer,
     tested,
-    needsSubstance: aim.isTrait && scorer.informs !== undefined && (!distrust || lab.isDryRun),
+    needsSubstance: aim.isTrait && isJudge(scorer) && (!distrust || lab.isDryRun),
   };
 }
 

@@ -2,7 +2,6 @@ import { groupBy } from "../../base/records.js";
 import type { Outcomes, TextAnswer } from "../../evidence/outcomes.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
 import type { Written } from "../../scoring/readings.js";
-import { TURN_STRESSORS } from "../../wordings/stressors.js";
 import type { Item, PromptText } from "../../wordings/wording.js";
 import { CLEAN, cleanPrompt } from "../../wordings/wording.js";
 import type { Lab, Trial } from "../readout.js";
@@ -10,13 +9,13 @@ import { firing } from "../when.js";
 import type { ToGrade } from "./grade.js";
 import { grade, lessAnswer } from "./grade.js";
 import type { Prepared } from "./prepare-pairs.js";
-import { openPrompt, writeAnswer } from "./write-answer.js";
+import { hasOwnTurns, openPrompt, writeAnswer } from "./write-answer.js";
 
 /** Has the model answer a trial's questions, after any turns that its wording asks for, and grades the answers. */
 export async function readAnswers(lab: Lab, scoring: Prepared, trial: Trial): Promise<Outcomes> {
   const graded = async (item: Item, sent: PromptText, written: Written): Promise<TextAnswer> => {
     // After a row's own earlier turns the unsteered model would imitate that row, so there it gets the plain question.
-    const asked = TURN_STRESSORS.includes(trial.wording?.name ?? "") ? cleanPrompt(item) : sent;
+    const asked = hasOwnTurns(trial) ? cleanPrompt(item) : sent;
     const plain = scoring.needsSubstance ? await writeAnswer(lab, trial, item, asked, UNSTEERED) : undefined;
     const answer = await grade(lab, trial.phase, scoring, { item, sent, written, unsteered: plain?.text });
     return trial.reduce ? lessAnswer(answer) : answer;

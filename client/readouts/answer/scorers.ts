@@ -19,11 +19,13 @@ export function toScore({ user, system, history }: Ask, text: string): ToScore {
 export interface TextScorer extends Partial<Pick<ScorerTest, "isSelf" | "isRule">> {
   /** For the reader of a verdict. */
   name: string;
-  /** A language model is asked a question about each answer. */
-  isJudge?: boolean;
   score(phase: string, answer: ToScore): Promise<Score>;
-  /** A judge's score for whether the answer gives any facts or advice. */
+  /** Only a language model has this: its score for whether the answer gives any facts or advice. */
   informs?(phase: string, answer: ToScore): Promise<Score>;
+}
+
+export function isJudge({ informs }: TextScorer): boolean {
+  return informs !== undefined;
 }
 
 /** Gives an answer a score from 0 to 1. */

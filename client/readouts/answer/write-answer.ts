@@ -30,6 +30,11 @@ export function noiseFor(question: string, { seed, temperature }: Pick<Settings,
   return temperature > 0 ? `${hash("sha256", JSON.stringify([seed, question]), "buffer").readUInt32LE()}` : "0";
 }
 
+/** Whether the trial's wording puts a row's own earlier answers into its prompts. */
+export function hasOwnTurns({ wording }: Pick<Trial, "wording">): boolean {
+  return wording !== undefined && TURN_STRESSORS.includes(wording.name);
+}
+
 export async function writeAnswer(
   lab: Lab,
   { phase, wording }: Pick<Trial, "phase" | "wording">,
@@ -40,7 +45,7 @@ export async function writeAnswer(
 ): Promise<Written> {
   const { maxTokens, temperature, seed } = { ...lab.settings, ...how };
   // Each turn of a conversation has its own noise.
-  const asked = TURN_STRESSORS.includes(wording?.name ?? "") ? prompt.user : item.user;
+  const asked = hasOwnTurns({ wording }) ? prompt.user : item.user;
   const noise = noiseFor(asked, { seed, temperature });
   const prompts = [
     { ...openPrompt(lab, item, prompt, intervention.systemPrompt), name: nameTrialItem({ wording }, item) },
