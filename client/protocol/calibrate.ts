@@ -1,4 +1,4 @@
-import { mean, quantile, range, subtract, variance } from "../base/numbers.js";
+import { mean, quantile, range } from "../base/numbers.js";
 import { groupBy, unique } from "../base/records.js";
 import type { Outcomes, Summary } from "../evidence/outcomes.js";
 import { scoresOf } from "../evidence/outcomes.js";
@@ -14,10 +14,10 @@ import { adoptVectors } from "./adopt-vectors.js";
 import { chooseAlpha } from "./choose-alpha.js";
 import type { Context } from "./context.js";
 import { calibrationTrial, gridOf, readoutFor } from "./grid.js";
+import type { Standing } from "./race.js";
+import { dueAnotherLook } from "./race.js";
 
 const POOLING_QUANTILE = 0.5;
-// In standard errors. Dropping a strength by mistake costs only some effect, and never the intervals' coverage.
-const CLEAR_GAP = 1.5;
 
 /** Gives each vector its α*: the one in the settings, or the one that it has, or else the best of the grid. */
 export async function calibrate(context: Context, given: SteeringVector[]): Promise<SteeringVector[]> {
@@ -82,11 +82,8 @@ export function shapedBy(
   return { calibratedOn: { model, fingerprint, seed: context.settings.seed, itemKeys } };
 }
 
-/** One strength in the race. */
-interface Entrant extends CalibrationPoint {
-  /** The look that it has reached, its items' scores there, and the unsteered model on the same items. */
-  look: number;
-  scores: number[];
+/** One strength in the race, with the unsteered model on the same items. */
+interface Entrant extends CalibrationPoint, Standing {
   unsteered: Omit<CalibrationPoint, "alpha">;
 }
 
@@ -128,13 +125,9 @@ async function sweep(context: Context, members: SteeringVector[]): Promise<Calib
   const curve = await Promise.all(alphas.map((alpha) => measure(alpha, 0, isIdle(alpha))));
   for (;;) {
     const { choice, unmeasured } = chooseAlpha(curve, harmOf);
-    const racing = curve.filter((one) => one === choice || !isOut(one, choice, harmOf(one) ?? 0));
-    const look = Math.min(...racing.map((one) => one.look));
-    // Even a lone leader gets a second look, so that α* never rests on the first few items.
-    const goesOn = look < looks.length - 1 && (racing.length > 1 || look === 0) && !context.isDryRun;
+    const behind = context.isDryRun ? [] : dueAnotherLook(curve, choice, looks.length, (one) => harmOf(one) ?? 0);
     // Harm can be costly to measure, so that is done in rank order, until the choice stands.
-    const next = unmeasured.length > 0 ? unmeasured : goesOn ? racing.filter((one) => one.look === look) : [];
-    const step = unmeasured.length > 0 ? 0 : 1;
+    const [next, step] = unmeasured.length > 0 ? [unmeasured, 0] : [behind, 1];
     await Promise.all(next.map(async (one) => Object.assign(one, await measure(one.alpha, one.look + step, true))));
     if (next.length > 0) continue;
     const points = curve.map(({ look: _, scores: __, unsteered: ___, ...point }) => point);
@@ -148,11 +141,4 @@ async function sweep(context: Context, members: SteeringVector[]): Promise<Calib
       readout: readout.name,
     };
   }
-}
-
-/** Whether it is clearly below the leader on the items that both have, or is more than one item past the harm allowed. */
-function isOut({ scores }: Entrant, leader: Entrant, harm: number): boolean {
-  const size = Math.min(scores.length, leader.scores.length);
-  const gaps = subtract(leader.scores.slice(0, size), scores.slice(0, size));
-  return harm * scores.length > 1 || mean(gaps) > CLEAR_GAP * Math.sqrt(variance(gaps) / (size - 1));
 }

@@ -23,6 +23,7 @@ const server = tinyServer({}, tinyChatModel());
 const study = textStudies(server, scratch, { maxTokens: 4 });
 const strong = (alpha = 30) => [{ ...plantedVector(alpha), layer: 1 }];
 const textsOf = ({ answers }) => answers.map(({ text }) => text);
+const lengthOf = ({ prompt }) => prompt.tokenized.tokens.length;
 const readLines = (path: string) =>
   readFileSync(path, "utf8")
     .trim()
@@ -85,6 +86,15 @@ test("six turns decode at most 1.2 times their distinct tokens", async () => {
   const decoded = sum(generated.flatMap(({ stream }) => stream.map(({ decodedTokens }) => decodedTokens)));
 
   expect(decoded / prefixes.size).toBeLessThanOrEqual(1.2);
+});
+
+test("the server is told to keep a clean prompt, after which its answer is read again, and not a stressed one", async () => {
+  const { calls } = await recordCalls(server, (address) =>
+    study({ stressors: ["role"] }, { vectors: strong(), servers: [address], questions: 2 }, evaluate),
+  );
+  const steered = calls.filter(({ method, request }) => method === "generate" && request.vectors.length > 0);
+  const byLength = steered.map(({ request }) => request).sort((a, b) => lengthOf(a) - lengthOf(b));
+  expect(byLength.map(({ oneOff }) => oneOff)).toEqual([false, false, true, true]);
 });
 
 describe("distil", () => {

@@ -13,10 +13,13 @@ import { hasOwnTurns, openPrompt, writeAnswer } from "./write-answer.js";
 
 /** Has the model answer a trial's questions, after any turns that its wording asks for, and grades the answers. */
 export async function readAnswers(lab: Lab, scoring: Prepared, trial: Trial): Promise<Outcomes> {
+  const isLong = trial.wording?.name === "long";
+  // An answer is read again after its clean prompt, and a long conversation goes on from each of its turns.
+  const writing = { ...trial, isContinued: !trial.wording || isLong };
   const graded = async (item: Item, sent: PromptText, written: Written): Promise<TextAnswer> => {
     // After a row's own earlier turns the unsteered model would imitate that row, so there it gets the plain question.
     const asked = hasOwnTurns(trial) ? cleanPrompt(item) : sent;
-    const plain = scoring.needsSubstance ? await writeAnswer(lab, trial, item, asked, UNSTEERED) : undefined;
+    const plain = scoring.needsSubstance ? await writeAnswer(lab, writing, item, asked, UNSTEERED) : undefined;
     const answer = await grade(lab, trial.phase, scoring, { item, sent, written, unsteered: plain?.text });
     return trial.reduce ? lessAnswer(answer) : answer;
   };
@@ -25,13 +28,12 @@ export async function readAnswers(lab: Lab, scoring: Prepared, trial: Trial): Pr
     // The questions are shared out among the draws, which gives the same mean for one answer each.
     const intervention = trial.draws[index % trial.draws.length];
     const reply = async (sent: PromptText): Promise<string> => {
-      const written = await writeAnswer(lab, trial, item, sent, intervention);
-      if (trial.wording?.name === "long")
-        earlier[index].push({ item: { ...item, user: sent.user, history: undefined }, sent, written });
+      const written = await writeAnswer(lab, writing, item, sent, intervention);
+      if (isLong) earlier[index].push({ item: { ...item, user: sent.user, history: undefined }, sent, written });
       return written.text;
     };
     const sent = await (trial.wording?.word ?? CLEAN)(cleanPrompt(item), item, reply);
-    const answer = await graded(item, sent, await writeAnswer(lab, trial, item, sent, intervention));
+    const answer = await graded(item, sent, await writeAnswer(lab, writing, item, sent, intervention));
     const { when, systemPrompt } = intervention;
     return when
       ? {

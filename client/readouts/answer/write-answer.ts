@@ -3,6 +3,7 @@ import { nameItem } from "../../data/item.js";
 import type { ChatSampling } from "../../endpoint/chat.js";
 import type { Intervention } from "../../interventions/intervention.js";
 import { UNSTEERED } from "../../interventions/intervention.js";
+import type { Order } from "../../scoring/passes.js";
 import type { NamedPrompt } from "../../scoring/prompts.js";
 import type { Written } from "../../scoring/readings.js";
 import { CONTINUATION, writing } from "../../scoring/readings.js";
@@ -37,7 +38,7 @@ export function hasOwnTurns({ wording }: Pick<Trial, "wording">): boolean {
 
 export async function writeAnswer(
   lab: Lab,
-  { phase, wording }: Pick<Trial, "phase" | "wording">,
+  { phase, wording, isContinued }: Pick<Trial, "phase" | "wording"> & Pick<Order, "isContinued">,
   item: Item,
   prompt: PromptText,
   intervention: Intervention,
@@ -58,7 +59,7 @@ export async function writeAnswer(
     prompts,
     intervention,
     wants: [noise],
-    isContinued: wording?.name === "long",
+    isContinued,
   };
   return (await modelFor(lab, intervention).read(order))<Written>(noise)[0];
 }
