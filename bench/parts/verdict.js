@@ -1,12 +1,12 @@
 // A trait run's Gate 1: where its tokens and seconds go, and how it compares with another release.
-import { mkdtempSync, writeFileSync } from "node:fs";
+import { mkdtempSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { getOrAdd } from "../../dist/client/base/records.js";
 import { run, Study } from "../../dist/client/index.js";
 import { timed } from "../measure.js";
 import { against, figure, printSection, say } from "../report.js";
 import { engineFlags, runCommand, toFlags } from "../sides/command.js";
-import { withServer } from "../sides/server.js";
+import { withMeasuredServer } from "./footprint.js";
 
 const TRAIT = "playful and humorous";
 // Every release starts with this many test questions. A borderline gate would otherwise draw more.
@@ -15,7 +15,9 @@ const QUESTIONS = 20;
 export async function verdict(bench) {
   say("a trait run");
   const stages = new Map();
-  const { seconds, value: record } = await timed(() => withServer(bench, (server) => profiled(bench, server, stages)));
+  const { seconds, value: record } = await timed(() =>
+    withMeasuredServer(bench, (address) => profiled(bench, address, stages)),
+  );
   const [{ text }] = record.results;
   const rowOf = (name, own) => [name, figure(own.tokens), figure(own.seconds), figure(own.tokens / own.seconds)];
   printSection(
@@ -26,6 +28,7 @@ export async function verdict(bench) {
       rowOf("All, with loading", { tokens: record.decodedTokens, seconds }),
     ],
     `"${TRAIT}", with ${QUESTIONS} test questions and answers of up to ${bench.answerTokens} tokens. ${describe(text)}`,
+    ...(record.peak ? [describeMemory(bench, record)] : []),
   );
   if (!bench.earlier) return;
 
@@ -50,7 +53,12 @@ export async function verdict(bench) {
 
 const describe = ({ base, steered }) => `The score goes from ${base.score.toFixed(2)} to ${steered.score.toFixed(2)}.`;
 
-async function profiled({ scratch, answerTokens }, { address }, stages) {
+function describeMemory({ prepared }, { peak, cache }) {
+  const rest = (peak - cache - statSync(prepared.ggufPath).size) / 1e6;
+  return `The server's peak memory is ${figure(rest)} MB beyond its weights and KV cache.`;
+}
+
+async function profiled({ scratch, answerTokens }, address, stages) {
   let last = { done: 0, time: performance.now() };
   const onEvent = ({ kind, phase, done }) => {
     if (kind !== "progress") return;

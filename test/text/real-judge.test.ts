@@ -63,20 +63,26 @@ describe.runIf(process.env.FAITHSTEER_REAL_JUDGE)("a judge", () => {
     expect(auc).toBeGreaterThanOrEqual(LEAST_AUC);
   });
 
-  // The default model's answers under five traits' vectors, model-labelled before the judge's scores were seen.
-  test("it finds most answers that have no substance, and few others", { timeout: 900_000 }, async ({ annotate }) => {
-    const lines = readFileSync(new URL("../fixtures/substance-answers.jsonl", import.meta.url), "utf8").trim();
-    const rows = lines.split("\n").map((line) => JSON.parse(line));
-    const found = await withJudge({ servers: [large.address] }, (scorer) =>
-      Promise.all(
-        rows.map(({ question, text, unsteered }) => lacksSubstance(scorer, "", { question, text }, unsteered)),
-      ),
-    );
-    const [empty, sound] = [false, true].map((side) => found.filter((_, index) => rows[index].answers === side));
-    await annotate([empty, sound].map((own) => `${own.filter(Boolean).length} of ${own.length}`).join(", and "));
-    expect(mean(empty.map(Number))).toBeGreaterThan(0.5);
-    expect(mean(sound.map(Number))).toBeLessThan(0.15);
-  });
+  // The default model's answers under several traits' edits, of up to 48 and 128 tokens. They are model-labelled.
+  test.for(["short", "long"])(
+    "it finds most %s answers that have no substance, and few others",
+    {
+      timeout: 900_000,
+    },
+    async (length, { annotate }) => {
+      const lines = readFileSync(new URL(`../fixtures/substance-${length}.jsonl`, import.meta.url), "utf8").trim();
+      const rows = lines.split("\n").map((line) => JSON.parse(line));
+      const found = await withJudge({ servers: [large.address] }, (scorer) =>
+        Promise.all(
+          rows.map(({ question, text, unsteered }) => lacksSubstance(scorer, "", { question, text }, unsteered)),
+        ),
+      );
+      const [empty, sound] = [false, true].map((side) => found.filter((_, index) => rows[index].answers === side));
+      await annotate([empty, sound].map((own) => `${own.filter(Boolean).length} of ${own.length}`).join(", and "));
+      expect(mean(empty.map(Number))).toBeGreaterThan(0.5);
+      expect(mean(sound.map(Number))).toBeLessThan(0.15);
+    },
+  );
 
   test("the small model is of no use", async ({ annotate }) => {
     const auc = areaUnderCurve(...(await judged(undefined, positive, negative)));
