@@ -13,20 +13,21 @@ import { withServer } from "../sides/server.js";
 const MB = 1e6;
 const readsMemory = ({ hardware }) => process.platform === "linux" && hardware.gpus === 0;
 
-/** Adds to what `run(address)` gives the peak memory of the server's two processes, and the size of its KV cache. */
+/** Adds to what `run(address)` gives the peak memory of the server's two processes, and what its model accounts for. */
 export function withMeasuredServer(bench, run) {
   return withServer({ ...bench, serverEnvironment: { FAITHSTEER_ENGINE_LOG: "1" } }, async ({ address, pids, log }) => {
     const result = await run(address);
     if (!readsMemory(bench)) return result;
     const caches = [...log().matchAll(/KV buffer size = +([\d.]+) MiB/g)].map(([, size]) => size * 2 ** 20);
     if (caches.length === 0) throw new BenchError("llama.cpp's log does not give the size of the KV cache.");
-    return { ...result, peak: sum(pids.map(peakMemory)), cache: sum(caches) };
+    const [peak, weights, cache] = [sum(pids.map(peakMemory)), statSync(bench.prepared.ggufPath).size, sum(caches)];
+    return { ...result, peak, weights, cache, beyondModel: peak - weights - cache };
   });
 }
 
 export async function footprint(bench, measuredRuns) {
   const rows = [await startUpRow(bench)];
-  if (readsMemory(bench)) rows.push(serverRow(bench, measuredRuns));
+  if (readsMemory(bench)) rows.push(serverRow(measuredRuns));
   if (readsMemory(bench) && bench.prepared.checkpointFolder) rows.push(conversionRow(bench));
   const notes = readsMemory(bench) ? [] : ["Memory is measured only on Linux, with the model on the CPU."];
   printSection("Start-up and memory", [["", "Measured", "Less", "Rest", "Target"], ...rows], ...notes);
@@ -49,11 +50,12 @@ async function startUpRow(bench) {
   ];
 }
 
-function serverRow({ prepared }, runs) {
-  const [peak, cache] = ["peak", "cache"].map((field) => summarise(runs, field).most / MB);
-  const weights = statSync(prepared.ggufPath).size / MB;
+function serverRow(runs) {
+  const [peak, weights, cache, beyondModel] = ["peak", "weights", "cache", "beyondModel"].map(
+    (field) => summarise(runs, field).most / MB,
+  );
   const allowed = `${figure(weights)} of weights, ${figure(cache)} of KV cache`;
-  return ["Peak MB of the server", figure(peak), allowed, ...against(peak - weights - cache, { atMost: 600 })];
+  return ["Peak MB of the server", figure(peak), allowed, ...against(beyondModel, { atMost: 600 })];
 }
 
 function conversionRow({ prepared, hardware, precision, scratch }) {

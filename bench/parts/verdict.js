@@ -1,5 +1,5 @@
 // A trait run's Gate 1: where its tokens and seconds go, and how it compares with another release.
-import { mkdtempSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { getOrAdd } from "../../dist/client/base/records.js";
 import { run, Study } from "../../dist/client/index.js";
@@ -28,7 +28,7 @@ export async function verdict(bench) {
       rowOf("All, with loading", { tokens: record.decodedTokens, seconds }),
     ],
     `"${TRAIT}", with ${QUESTIONS} test questions and answers of up to ${bench.answerTokens} tokens. ${describe(text)}`,
-    ...(record.peak ? [describeMemory(bench, record)] : []),
+    ...(record.peak ? [describeMemory(record)] : []),
   );
   if (!bench.earlier) return;
 
@@ -53,10 +53,8 @@ export async function verdict(bench) {
 
 const describe = ({ base, steered }) => `The score goes from ${base.score.toFixed(2)} to ${steered.score.toFixed(2)}.`;
 
-function describeMemory({ prepared }, { peak, cache }) {
-  const rest = (peak - cache - statSync(prepared.ggufPath).size) / 1e6;
-  return `The server's peak memory is ${figure(rest)} MB beyond its weights and KV cache.`;
-}
+const describeMemory = ({ beyondModel }) =>
+  `The server's peak memory is ${figure(beyondModel / 1e6)} MB beyond its weights and KV cache.`;
 
 async function profiled({ scratch, answerTokens }, address, stages) {
   let last = { done: 0, time: performance.now() };

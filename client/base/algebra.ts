@@ -44,6 +44,11 @@ export function difference(a: Vector, b: Vector): Float64Array {
   return result;
 }
 
+/** Views of the rows that `values` holds one after another. */
+export function splitRows(values: Float32Array, width: number): Float32Array[] {
+  return Array.from({ length: values.length / width }, (_, row) => values.subarray(row * width, (row + 1) * width));
+}
+
 export function meanVector(rows: Vector[]): Float64Array {
   const total = new Float64Array(rows[0].length);
   for (const row of rows) addScaled(total, 1, row);

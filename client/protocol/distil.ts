@@ -14,6 +14,8 @@ import { starterPlainTasks } from "../suites/starter.js";
 import { drawsInOrder, FEW_SHOT, FEWEST_FEW_SHOT_PAIRS, GATE_SHARE } from "../vectors/draws.js";
 import { joinLayers } from "../vectors/layers.js";
 import { packBlock } from "../vectors/low-rank.js";
+import type { AnswerKind } from "../vectors/methods/distil-goals.js";
+import { distilGoals } from "../vectors/methods/distil-goals.js";
 import { reducedRankRidge } from "../vectors/methods/reduced-rank-ridge.js";
 import type { SteeringVector } from "../vectors/steering-vector.js";
 import type { Item, PromptText } from "../wordings/wording.js";
@@ -23,8 +25,9 @@ import type { DesignedTask } from "./design.js";
 
 // Fits a low-rank edit at every block to what an instruction does to each token, with no gradients.
 
-/** An answer with its prompt twice: as the model wrote it, and as it should come to write it. */
+/** An answer with its prompt twice: with the instruction, and as a user would send it. */
 interface Example {
+  kind: AnswerKind;
   told: NamedPrompt;
   plain: NamedPrompt;
 }
@@ -41,14 +44,24 @@ export async function distil(context: Context, task: DesignedTask, seed: number)
       `${task.name}: distil copies what an instruction does, so give --trait or --instruction.`,
     );
   const phase = context.phase(task.name, "distil", seed);
-  const exampleOf = async (item: Item, told: PromptText, temperature: number): Promise<Example[]> => {
+  const exampleOf = async (
+    kind: AnswerKind,
+    item: Item,
+    asked: PromptText,
+    told: PromptText = asked,
+  ): Promise<Example[]> => {
+    const temperature = kind === "task" ? 0 : settings.temperature;
     const how = { maxTokens: Math.min(FIT.answerTokens, settings.maxTokens), temperature };
-    const written = await writeAnswer(context, { phase }, item, told, UNSTEERED, how);
+    const written = await writeAnswer(context, { phase }, item, asked, UNSTEERED, how);
     const [withInstruction, plain] = [told, cleanPrompt(item)].map((prompt) => ({
       ...openPrompt(context, item, prompt),
       prefill: written.text,
     }));
-    return faultOfTokens(written) ? [] : [{ told: withInstruction, plain }];
+    return faultOfTokens(written) ? [] : [{ kind, told: withInstruction, plain }];
+  };
+  const examplesOf = async ({ item, told, opposite }: (typeof lesson)[number]): Promise<Example[][]> => {
+    const sides = await Promise.all([exampleOf("wanted", item, told), exampleOf("opposite", item, opposite, told)]);
+    return sides[0].length > 0 ? [sides.flat()] : [];
   };
   // The edit is also fitted to do nothing on plain tasks, whose goals are their own residuals.
   const tasks = (await context.once("plain tasks", starterPlainTasks)).slice(
@@ -59,8 +72,8 @@ export async function distil(context: Context, task: DesignedTask, seed: number)
     (ask, index): Item => ({ ...ask, file: "starter/plain-tasks.jsonl", row: index + 1, labels: [] }),
   );
   const [examples, plainTasks] = await Promise.all([
-    Promise.all(lesson.map(({ item, told }) => exampleOf(item, told, settings.temperature))).then((all) => all.flat()),
-    Promise.all(plainItems.map((item) => exampleOf(item, cleanPrompt(item), 0))).then((all) => all.flat()),
+    Promise.all(lesson.map(examplesOf)).then((all) => all.flat()),
+    Promise.all(plainItems.map((item) => exampleOf("task", item, cleanPrompt(item)))).then((all) => all.flat()),
   ]);
   if (examples.length === 0)
     throw new FaithSteerError(
@@ -75,13 +88,13 @@ export async function distil(context: Context, task: DesignedTask, seed: number)
   const fitOn = (places: number[]): Promise<Float32Array> => {
     // A draw has the same share of plain tasks as the whole has.
     const share = Math.ceil((plainTasks.length * places.length) / examples.length);
-    const some = [...places.map((place) => examples[place]), ...plainTasks.slice(0, share)];
+    const some = [...places.flatMap((place) => examples[place]), ...plainTasks.slice(0, share)];
     const key = keyFor(
       "distil",
       model.info.fingerprint,
       FIT,
       layers,
-      some.map(({ told, plain }) => [told, plain].map(({ name: _, ...prompt }) => prompt)),
+      some.map(({ kind, told, plain }) => [kind, ...[told, plain].map(({ name: _, ...prompt }) => prompt)]),
     );
     return context.stored(key, () => fitBlocks(context, phase, some, layers));
   };
@@ -134,7 +147,7 @@ async function fitBlocks(
   const edits: Edit[] = [];
   const [told, plain] = [examples.map((one) => one.told), examples.map((one) => one.plain)];
   for (const layer of layers) {
-    const read = async (prompts: NamedPrompt[], acting: Edit[]): Promise<Float32Array> => {
+    const read = async (prompts: NamedPrompt[], acting: Edit[]): Promise<Float32Array[]> => {
       const want = `0 ${layer}`;
       const values = await context.model.read({
         reading: TOKEN_RESIDUALS,
@@ -143,14 +156,20 @@ async function fitBlocks(
         intervention: { edits: acting },
         wants: [want],
       });
-      return concatenated(values(want));
+      return values(want);
     };
-    const [goals, inputs] = await Promise.all([read(told, []), read(plain, [...edits])]);
+    const [instructed, edited] = await Promise.all([read(told, []), read(plain, [...edits])]);
     // The server goes on from the block that it read last, so all the blocks together cost one pass.
     if (context.isDryRun)
       return randomDirection(layers.length * (width * (2 * FIT.rank + 1) + FIT.rank), keyFor(plain));
-    if (goals.length !== inputs.length)
+    if (instructed.some((answer, index) => answer.length !== edited[index].length))
       throw new FaithSteerError(`${phase}: an answer has other tokens once its instruction is taken away`);
+    const goals = distilGoals(
+      instructed,
+      examples.map(({ kind }) => kind),
+      width,
+    );
+    const inputs = concatenated(edited);
     const block = reducedRankRidge(
       inputs,
       goals.map((goal, index) => goal - inputs[index]),

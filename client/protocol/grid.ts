@@ -22,7 +22,7 @@ export interface Grid {
 
 const SIGN_IS_NOISE_BELOW = 0.1;
 // A low-rank edit is fitted at α = 1.
-const LOW_RANK_GRID = [0, 0.75, 1, 1.25, 1.5, 2];
+const LOW_RANK_GRID = [0, 0.6, 0.8, 1, 1.2, 1.5];
 
 export function calibrationTrial(context: Context, vector: SteeringVector, pass: string, draws: Intervention[]): Trial {
   const { task, extraction, reduce } = vector;

@@ -94,8 +94,8 @@ export interface Readout {
   /** A plain system prompt that asks for the behaviour, or for less of it. */
   instruction(reduce: boolean): string | undefined;
 
-  /** Open questions, each with the prompt that asks for the behaviour or for less of it. None without an instruction. */
-  lesson(seed: number, reduce: boolean): { item: Item; told: PromptText }[] | undefined;
+  /** Open questions, each with the prompt that asks for the aim and the one that asks for its opposite. None without an instruction. */
+  lesson(seed: number, reduce: boolean): { item: Item; told: PromptText; opposite: PromptText }[] | undefined;
 
   /** The test split is the same for every seed. `used` has the keys of the items that shaped the vectors. */
   splits(seed?: number, used?: Set<string>): Splits;

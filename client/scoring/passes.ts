@@ -98,7 +98,7 @@ export function estimateTokens({ reading, prompts, conditions }: Pass): number {
   return sum(
     prompts.map(({ tokenized: { tokens, responseStart, labelTokens } }, index) => {
       // What a prompt shares with the one before, such as the system text, is decoded once.
-      const previous = prompts[index - 1]?.tokenized.tokens ?? [];
+      const previous = reading.isResumed ? [] : (prompts[index - 1]?.tokenized.tokens ?? []);
       const shared = tokens.findIndex((token, position) => token !== previous[position]);
       const own = tokens.length - Math.max(0, shared);
       const tail = Math.min(own, tokens.length - responseStart);

@@ -53,6 +53,8 @@ export interface Reading {
   needsText?: boolean;
   /** Its values are too large to log, and last only until the next round. */
   isTransient?: boolean;
+  /** The server takes each prompt on from the block that it read last, so prompts share no tokens. */
+  isResumed?: boolean;
   send(call: Call): AsyncIterable<Reply>;
   /** `serial` differs for each value of one dry run. */
   standIn(want: string, prompt: Prompt, width: number, serial: number): unknown;
@@ -109,6 +111,7 @@ function capturing(
   return {
     name,
     adds,
+    isResumed: how.resumable,
     nameOf: (steering, want) => `${name} ${want}${steering === keyOf(UNSTEERED) ? "" : ` ${steering}`}`,
     single: "condition",
     async *send({ client, options, request, conditions: [{ wants, steering }] }) {

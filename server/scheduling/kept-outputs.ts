@@ -4,7 +4,8 @@ import { type CacheUse, ownerOf } from "./cache-use.js";
 import type { Entry } from "./job.js";
 import type { Branch, Resumption } from "./reading-job.js";
 
-const MOST_BYTES = 256 << 20;
+// One fit of distil keeps about 14,000 tokens, which this holds up to a width of 8,192.
+const MOST_BYTES = 512 << 20;
 
 /**
  * Lets a caller read one block after another for the cost of a single pass. A call leaves its highest block's output

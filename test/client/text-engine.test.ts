@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { recordCalls } from "../../bench/sides/recorder.js";
 import { range, sum } from "../../client/base/numbers.js";
-import { unique } from "../../client/base/records.js";
+import { groupBy, unique } from "../../client/base/records.js";
 
 import { evaluate, explore, exportActivations, loadMethod, loadVector } from "../../client/index.js";
 
@@ -134,6 +134,27 @@ describe("distil", () => {
     ]);
     expect(refused.stderr).toContain("a control vector can only be added");
   });
+
+  test.for([
+    [false, "Answer in an extremely"],
+    [true, "Answer in a way that is not"],
+  ])(
+    "with reduce %s, reads both sides' answers under the wanted instruction and under none",
+    async ([reduce, wanted]) => {
+      const { calls } = await recordCalls(server, (address) =>
+        study({ ...settings, reduce, alpha: 1, stressors: [] }, { ...options, servers: [address] }),
+      );
+      const read = calls.flatMap(({ method, request }) => (method === "capture" ? request.prompts : []));
+      const { passages } = await server.client.transcribe({ passages: read.map(({ tokenized }) => tokenized) });
+      // The tiny model gives some questions the same answer under both instructions.
+      const byQuestion = groupBy(unique(passages.map(({ text }) => text)), (text) => [
+        text.split("\n")[2].slice(0, 15),
+      ]);
+      const fullest = byQuestion.reduce((a, b) => (b.length > a.length ? b : a));
+      const instructions = fullest.map((text) => text.includes(wanted) || (text.includes("Answer in") && "another"));
+      expect(instructions.sort()).toEqual([false, false, true, true]);
+    },
+  );
 });
 
 test("a low-rank file from elsewhere is a row, and with only a shift it is the same as that vector", async () => {

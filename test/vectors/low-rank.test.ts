@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { loadVector, saveVector } from "../../client/index.js";
 import { steer } from "../../client/interventions/intervention.js";
 import { toWire } from "../../client/interventions/to-wire.js";
+import { distilGoals } from "../../client/vectors/methods/distil-goals.js";
 import { reducedRankRidge } from "../../client/vectors/methods/reduced-rank-ridge.js";
 import { bytesToFloats } from "../../proto/float32.js";
 import { seeded } from "../models/tiny-checkpoint.js";
@@ -87,4 +88,17 @@ test("the fit agrees with a direct ridge solve, cut to its top components", () =
     .mmul(up)
     .addRowVector([...block.shift]);
   expect(got.subRowVector(y.mean("column")).sub(wanted).norm() / wanted.norm()).toBeLessThan(0.02);
+});
+
+test("distil moves only the opposite answers' goals, by one shift, onto the mean over the wanted answers' tokens", () => {
+  const answers = [
+    [1, 10, 3, 10],
+    [0, 0, 2, 4],
+    [8, 40],
+    [100, 100],
+  ].map((tokens) => Float32Array.from(tokens));
+  const goals = distilGoals(answers, ["wanted", "opposite", "wanted", "task"], 2);
+  expect([...goals]).toEqual([1, 10, 3, 10, 3, 18, 5, 22, 8, 40, 100, 100]);
+  expect([...answers[1]]).toEqual([0, 0, 2, 4]);
+  expect([...distilGoals(answers.slice(2), ["wanted", "task"], 2)]).toEqual([8, 40, 100, 100]);
 });

@@ -89,12 +89,16 @@ export function answerReadout(task: Task, settings: Settings): Readout {
     mostTestItems: first.mostTestItems,
     instruction: (reduce) => (reduce ? aim.instructions.negative : (task.instruction ?? aim.instructions.positive)),
     lesson(seed, reduce) {
-      const side = reduce ? "negative" : "positive";
+      const [side, other] = reduce ? (["negative", "positive"] as const) : (["positive", "negative"] as const);
       if (aim.instructions[side] === undefined) return undefined;
       const { extraction, probes } = splitsOf(seed);
       // Where the model wrote the pairs, these are the prompts that it had, so their answers are in the log.
       const units = [...extraction.slice(0, MOST_QUESTIONS.written), ...probes];
-      return units.map(({ item }, place) => ({ item, told: aim.instruct(item, side, place) }));
+      return units.map(({ item }, place) => ({
+        item,
+        told: aim.instruct(item, side, place),
+        opposite: aim.instruct(item, other, place),
+      }));
     },
     splits,
     looks(split, size) {

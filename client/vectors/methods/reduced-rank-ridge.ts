@@ -7,6 +7,7 @@ import {
   norm,
   randomDirection,
   scaled,
+  splitRows,
   transposed,
 } from "../../base/algebra.js";
 import { range } from "../../base/numbers.js";
@@ -138,8 +139,7 @@ function centre(matrix: Rows): Rows & { mean: Float32Array } {
 }
 
 function rowsOf({ values, rows }: Rows): Float32Array[] {
-  const width = values.length / rows;
-  return range(rows).map((row) => values.subarray(row * width, (row + 1) * width));
+  return splitRows(values, values.length / rows);
 }
 
 function stack(rows: Float32Array[]): Rows {
