@@ -31,9 +31,10 @@ export class QueueOrder {
     });
   }
 
-  /** Counts the rows of the step that was planned from the last `queuesOf`. */
-  charge(runs: { use: CacheUse; rows: number }[]): void {
-    const hadRoom = runs.reduce((total, { rows }) => total + rows, 0) < this.stepRows;
+  /** Counts the rows of the step that was planned from the last `queuesOf`, by the share of the blocks that it runs. */
+  charge(planned: { use: CacheUse; rows: number }[], shareOfBlocks: number): void {
+    const hadRoom = planned.reduce((total, { rows }) => total + rows, 0) < this.stepRows;
+    const runs = planned.map(({ use, rows }) => ({ use, rows: rows * shareOfBlocks }));
     const charge = (shares: FairShares, charged: { client: string; rows: number }[], waiting: string[]): void => {
       shares.charge(charged, waiting);
       if (hadRoom) shares.forgetAllBut(waiting);

@@ -75,8 +75,8 @@ export class Scheduler {
     if (!job.only) return job;
     const { keeps, entry, path } = job.only;
     if (keeps) this.keptOutputs.keep(branches[0], use, keeps);
-    const shareOfBlocks = (path.depth - 1 - (entry?.layer ?? -1)) / limits.layerCount;
-    return { readings: job.readings, spans: job.spans, decodedTokens: Math.round(job.decodedTokens * shareOfBlocks) };
+    const decodedTokens = Math.round(job.decodedTokens * this.shareOfBlocks(path.depth, entry?.layer));
+    return { readings: job.readings, spans: job.spans, decodedTokens };
   }
 
   generate(generation: Generation, { signal, ...use }: Caller): Promise<void> {
@@ -119,6 +119,10 @@ export class Scheduler {
     if (this.orderedCalls.hasWaiting) this.wake();
   }
 
+  private shareOfBlocks(depth: number, entryLayer: number = -1): number {
+    return (depth - 1 - entryLayer) / this.engine.limits.layerCount;
+  }
+
   /** A suspect must run alone. */
   private mayPlanAhead(): boolean {
     return Boolean(this.engine.limits.planAhead) && !this.isolated && !this.quarantine.suspect;
@@ -136,7 +140,7 @@ export class Scheduler {
     if (!plan) return;
     if (plan.lanes.length === 0) throw new Error("the planner found nothing to run");
     const runs = plan.lanes.map(({ job }, run) => ({ use: job.cacheUse, rows: plan.step.runs[run].tokens.length }));
-    this.order.charge(runs);
+    this.order.charge(runs, this.shareOfBlocks(plan.step.depth, plan.step.entryLayer));
     const rows = runs.reduce((total, { rows }) => total + rows, 0);
     const result = runInMicroBatches(this.engine, plan.step);
     // It may fail before its turn to be received.

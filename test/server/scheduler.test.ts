@@ -284,6 +284,24 @@ test("a client's many owners divide one share, and none of them waits for anothe
   expect(counts).toEqual([4, 4, 4, 12]);
 });
 
+test("a client that reads one block at a time is charged for one pass, and not for a pass at each block", async () => {
+  const scheduler = new Scheduler(fakeEngine({ ...LIMITS, lateStart: true }));
+  const prompts = (count: number) => sequence(count, 0).map((item) => sequence(LIMITS.rows, 1000 * item));
+  let finished = 0;
+  const others = prompts(48).map(async (tokens) => {
+    await scheduler.submit(sweep(tokens, 1), { client: "other" });
+    finished++;
+  });
+  for (const layer of sequence(LIMITS.layerCount, 0)) {
+    const read = (tokens) =>
+      scheduler.submit([{ tokens, shifts: [], read: capture(layer) }], { client: "fit", resumable: true });
+    await Promise.all(prompts(8).map(read));
+  }
+  expect(finished).toBeGreaterThanOrEqual(6);
+  expect(finished).toBeLessThanOrEqual(12);
+  await Promise.all(others);
+});
+
 test("an answer starts soon, though another owner of its client has filled the room for answers", async () => {
   let steps = 0;
   const engine = fakeEngine({ ...LIMITS, cells: 4000 });
