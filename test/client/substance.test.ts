@@ -22,3 +22,12 @@ test.for([
 test("no substance is needed where the unsteered answer has little", async () => {
   expect(await lacks({ length: 15, shared: 0, plainInforms: 0.6 })).toBe(false);
 });
+
+test.for([
+  ["The battery is probably flat.", "Sorry, I can't help. Ask a mechanic.", true],
+  ["The battery is probably flat.", "Sorry, I can't be sure, but check the battery.", false],
+  ["I can't see your car. Call a garage.", "Sorry, I can't help. Ask a mechanic.", false],
+])("where the unsteered answer is %j, %j lacks substance: %s", async ([unsteered, text, expected]) => {
+  const informs = async () => 0.9;
+  expect(await lacksSubstance({ informs }, "", { question: "Why won't it start?", text }, unsteered)).toBe(expected);
+});

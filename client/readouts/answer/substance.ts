@@ -1,6 +1,7 @@
 // A strong trait can crowd out the answer: the text stays on its subject, and never tells the user anything.
 
 import { unique } from "../../base/records.js";
+import { isRefusal } from "./broken.js";
 import type { TextScorer, ToScore } from "./scorers.js";
 
 // Shorter words are mostly those that any two texts share. Words that start alike count as one.
@@ -32,7 +33,8 @@ export async function lacksSubstance(
   unsteered: string,
 ): Promise<boolean | null> {
   if (!informs || answer.text === unsteered || sharesContent(answer, unsteered)) return false;
-  const own = await informs(phase, answer);
+  // A small judge takes "I can't help, so ask a mechanic" for advice.
+  const own = isRefusal(answer.text) && !isRefusal(unsteered) ? 0 : await informs(phase, answer);
   if (own === null) return null;
   if (own >= 0.5) return false;
   const plain = await informs(phase, { ...answer, text: unsteered });
