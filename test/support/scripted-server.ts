@@ -73,7 +73,7 @@ export function scriptedServer(model = "scripted") {
     transcribe: async () => ({}),
     async *score({ prompts: given, conditions, vectors }) {
       for (const [promptIndex, { user, prefill, labels }] of given.map(sourceOf).entries()) {
-        const isElsewhere = !prefill.includes(tagOf(user));
+        const isElsewhere = ![tagOf(user), user].some((mark) => prefill.includes(mark));
         const scores = conditions.map(({ steering, residualLayers }) => {
           // A push at a higher layer favours the behaviour more.
           const gain = 0.01 * prefill.includes("!") * pushOf(steering, vectors) * (steering[0]?.layer ?? 0);
