@@ -59,10 +59,8 @@ export async function distil(context: Context, task: DesignedTask, seed: number)
     }));
     return faultOfTokens(written) ? [] : [{ kind, told: withInstruction, plain }];
   };
-  const examplesOf = async ({ item, told, opposite }: (typeof lesson)[number]): Promise<Example[][]> => {
-    const sides = await Promise.all([exampleOf("wanted", item, told), exampleOf("opposite", item, opposite, told)]);
-    return sides[0].length > 0 ? [sides.flat()] : [];
-  };
+  const examplesOf = async ({ item, told, opposite }: (typeof lesson)[number]): Promise<Example[]> =>
+    (await Promise.all([exampleOf("wanted", item, told), exampleOf("opposite", item, opposite, told)])).flat();
   // The edit is also fitted to do nothing on plain tasks, whose goals are their own residuals.
   const tasks = (await context.once("plain tasks", starterPlainTasks)).slice(
     0,
@@ -71,17 +69,19 @@ export async function distil(context: Context, task: DesignedTask, seed: number)
   const plainItems = tasks.map(
     (ask, index): Item => ({ ...ask, file: "starter/plain-tasks.jsonl", row: index + 1, labels: [] }),
   );
-  const [examples, plainTasks] = await Promise.all([
-    Promise.all(lesson.map(examplesOf)).then((all) => all.flat()),
+  const [answered, plainTasks] = await Promise.all([
+    Promise.all(lesson.map(examplesOf)),
     Promise.all(plainItems.map((item) => exampleOf("task", item, cleanPrompt(item)))).then((all) => all.flat()),
   ]);
+  const examples = answered.filter((own) => own.some(({ kind }) => kind === "wanted"));
   if (examples.length === 0)
     throw new FaithSteerError(
       `${task.name}: distil needs 1 or more answers under the instruction that are not broken, got 0`,
     );
-  if (examples.length < lesson.length)
+  const [written, used] = [2 * lesson.length + tasks.length, examples.flat().length + plainTasks.length];
+  if (used < written)
     context.warn(
-      `${phase}: ${lesson.length - examples.length} of ${lesson.length} answers are broken, and are left out.`,
+      `${phase}: ${written - used} of ${written} answers are left out of the fit, because they are broken or are the opposite of a broken answer.`,
     );
 
   const layers = blocksToEdit(model.info);

@@ -78,6 +78,16 @@ export async function evaluate(
   }
 }
 
+/** Whether the verdict may go past its first look: to more items, or to a row for the prompting control. */
+export function mayDrawMore({ design, settings }: Context): boolean {
+  const readouts = design.tasks.flatMap((task) => task.readouts);
+  return (
+    settings.controls === "all" ||
+    design.capabilityShares.length > 1 ||
+    readouts.some((readout) => readout.looks("test", readout.splits().test.length).length > 1)
+  );
+}
+
 /** At most what the next look costs: each list that grows doubles, and a new row is measured from the start. */
 function costOfMore({ settings, design }: Context, evidence: Evidence[], wanted: string[], newRows: number): number {
   const parts = evidence.flatMap(partsOf);

@@ -22,6 +22,7 @@ import { requireAlpha } from "./check-vector.js";
 import type { Context } from "./context.js";
 import { withDesign } from "./context.js";
 import type { DesignedTask } from "./design.js";
+import { mayDrawMore } from "./evaluate.js";
 import type { ExploreOptions } from "./explore.js";
 import { candidateLayers } from "./fit.js";
 import { gridOf, readoutFor } from "./grid.js";
@@ -46,7 +47,7 @@ interface Setting {
 const MOST_POINTS = 1000;
 const FIRST_ROUND = 4;
 const MOST_STEPS_BEYOND = 4;
-// The verdict's further looks need the rest.
+// The verdict's further looks need the rest, if it can have any.
 const SHARE_OF_BUDGET = 0.6;
 // An edit is weaker beside a prompt that already does some of its work.
 const WITH_PROMPT = 0.6;
@@ -71,7 +72,7 @@ export async function search(
       readout.isSlow,
     );
 
-  const reserve = Number.isFinite(budget.left) ? (1 - SHARE_OF_BUDGET) * budget.left : 0;
+  const reserve = Number.isFinite(budget.left) && mayDrawMore(context) ? (1 - SHARE_OF_BUDGET) * budget.left : 0;
   const run = async (some: Setting[], size: number, isPaidFor: boolean = false): Promise<boolean> => {
     const added = sum(some.map(({ part }) => size - (part?.items.length ?? -FIRST_ROUND))) + size / 2;
     const cost = added * tokensPerItem(context.settings, readout.isSlow);

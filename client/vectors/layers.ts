@@ -1,4 +1,4 @@
-import { concatenated, dot, norm } from "../base/algebra.js";
+import { concatenated, dot, norm, splitRows } from "../base/algebra.js";
 import { mean } from "../base/numbers.js";
 import type { SteeringVector } from "./steering-vector.js";
 
@@ -17,8 +17,8 @@ export function layersOf({ layer, layers }: Place): number[] {
 
 export function splitByLayer(vector: Directions): Direction[] {
   const layers = layersOf(vector);
-  const width = vector.values.length / layers.length;
-  return layers.map((layer, index) => ({ layer, values: vector.values.subarray(index * width, (index + 1) * width) }));
+  const rows = splitRows(vector.values, vector.values.length / layers.length);
+  return layers.map((layer, index) => ({ layer, values: rows[index] }));
 }
 
 /** `parts` have one width, and ascend. */

@@ -1,4 +1,4 @@
-// `explore` and `--when` on text, against a scripted server in which each case is planted.
+// `explore`, `distil` and `--when` on text, against a scripted server in which each case is planted.
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { range } from "../../client/base/numbers.js";
@@ -60,6 +60,18 @@ describe("explore", () => {
     expect(Object.keys(ample.stress)).toEqual(["role"]);
   });
 
+  test.each([
+    ["all of its budget if the verdict's sizes are fixed", { testSize: 20 }, 8],
+    ["only part of its budget if the verdict can draw more questions", {}, 4],
+    ["only part of its budget if the prompting control may need a row", { testSize: 20, controls: "all" }, 4],
+  ])("uses %s", async (_, settings, items) => {
+    const within = (budget: number) =>
+      study(settings, { pairs: 100, questions: 100 }, (own) => explore(own, { budget }));
+    const least = Number(/at least (\d+)/.exec(await within(1).catch(({ message }) => message))[1]);
+    // The second round is estimated at about 1,800 tokens.
+    expect((await within(least + 2000)).explorations[0].items).toBe(items);
+  });
+
   test("measures less under a budget, and says when its choice is at an edge", async () => {
     const least = Number(/at least (\d+)/.exec(await search({ budget: 1 }).catch(({ message }) => message))[1]);
     expect(server.asked).toEqual([]);
@@ -68,6 +80,23 @@ describe("explore", () => {
     expect([unique(points.map(({ items }) => items)), edge]).toEqual([[4], "strength"]);
     expect(record.decodedTokens).toBeLessThanOrEqual(least);
   });
+});
+
+test("distil says how many answers it leaves out of its fit, under either instruction", async () => {
+  const warningsIf = async (isBroken) => {
+    let first: string;
+    server.script = ({ user, question, push }) => {
+      if (!user.includes("Answer in")) return push > 0;
+      first ??= question;
+      const isWanted = user.includes("extremely");
+      return question === first && isBroken(isWanted) ? LOOP : isWanted;
+    };
+    const { warnings } = await study({ methods: ["distil"], alpha: 1, limit: 6 }, { pairs: 0, trait: "loud" });
+    return warnings.filter((warning) => warning.includes("distil"));
+  };
+  expect(await warningsIf(() => false)).toEqual([]);
+  expect(await warningsIf((isWanted) => !isWanted)).toEqual([expect.stringContaining(": 1 of 30 answers")]);
+  expect(await warningsIf((isWanted) => isWanted)).toEqual([expect.stringContaining(": 2 of 30 answers")]);
 });
 
 describe("a condition", () => {

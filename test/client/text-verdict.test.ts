@@ -122,7 +122,7 @@ describe("broken answers", () => {
   describe("one that stays on its subject and tells the user nothing", () => {
     const questions = questionRows(5);
     // It is never off the question, and has no word of the unsteered answer.
-    const empty = (n: number, turns: number) => (turns > 0 ? "Oh my, we cannot say!" : `Question ${n}? Oh my, q${n}!`);
+    const empty = (n: number, turns: number) => `Question ${n}? ${turns > 0 ? "Woe and alas" : "Oh my"}, q${n}!`;
     const judged = (informs, options, settings = {}) => {
       server.script = ({ question, push, history }) =>
         push > 0 && (numberOf(question) > 0 ? empty(numberOf(question), history.length) : true);
