@@ -15,7 +15,7 @@ import { callCli, callForJson } from "../support/cli.js";
 import { mockEndpoint } from "../support/mock-endpoint.js";
 import { scratchFolder } from "../support/scratch.js";
 import { decodeTensors, encodeMatrices } from "../support/tensors.js";
-import { codesOf, plantedVector, questionRows, textPairRows, textStudies } from "../support/text-study.js";
+import { codesOf, leastBudget, plantedVector, questionRows, textPairRows, textStudies } from "../support/text-study.js";
 import { TINY_WIDTH, tinyServer } from "../support/tiny-server.js";
 
 const scratch = scratchFolder();
@@ -273,7 +273,7 @@ test("explore races caa, distil and the prompt, and decodes no more than its bud
   const settings = { layer: undefined, limit: 8 };
   const options = { pairs: 0, trait: "loud", questions: 0 };
   const within = (budget: number) => study(settings, options, (own) => explore(own, { budget }));
-  const least = Number(/budget: must be at least (\d+)/.exec(await within(100).catch(({ message }) => message))[1]);
+  const least = await leastBudget(within);
   const { explorations, decodedTokens, results, text } = await within(least);
 
   expect(unique(explorations[0].points.map(({ method }) => method))).toEqual(["caa", "distil", "prompt"]);

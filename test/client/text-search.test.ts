@@ -9,7 +9,7 @@ import { summariseRun } from "../../client/report/terminal/summary-text.js";
 import { datasetOf, itemOf } from "../support/items.js";
 import { scratchFolder } from "../support/scratch.js";
 import { reply, scriptedServer } from "../support/scripted-server.js";
-import { plantedVector, questionsOf, textStudies } from "../support/text-study.js";
+import { leastBudget, plantedVector, questionsOf, textStudies } from "../support/text-study.js";
 
 const scratch = scratchFolder();
 const server = scriptedServer();
@@ -52,7 +52,7 @@ describe("explore", () => {
   });
 
   test("leaves the stressors out, and says so, only if the budget has no room for them", async () => {
-    const least = Number(/at least (\d+)/.exec(await search({ budget: 1 }).catch(({ message }) => message))[1]);
+    const least = await leastBudget((budget) => search({ budget }));
     const within = (budget: number) =>
       study({ stressors: ["role"] }, { pairs: 100 }, (own) => explore(own, { budget }));
     const [tight, ample] = [(await within(least)).text, (await within(100 * least)).text];
@@ -67,13 +67,13 @@ describe("explore", () => {
   ])("uses %s", async (_, settings, items) => {
     const within = (budget: number) =>
       study(settings, { pairs: 100, questions: 100 }, (own) => explore(own, { budget }));
-    const least = Number(/at least (\d+)/.exec(await within(1).catch(({ message }) => message))[1]);
+    const least = await leastBudget(within);
     // The second round is estimated at about 1,800 tokens.
     expect((await within(least + 2000)).explorations[0].items).toBe(items);
   });
 
   test("measures less under a budget, and says when its choice is at an edge", async () => {
-    const least = Number(/at least (\d+)/.exec(await search({ budget: 1 }).catch(({ message }) => message))[1]);
+    const least = await leastBudget((budget) => search({ budget }));
     expect(server.asked).toEqual([]);
     const record = await searchGraded(({ push }) => push, { budget: least });
     const [{ points, edge }] = record.explorations;

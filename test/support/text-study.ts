@@ -53,5 +53,9 @@ export function textStudies(server, scratch, usual = {}) {
   };
 }
 
+/** The budget that `within(budget)` asks for when it refuses one that is too small. */
+export const leastBudget = async (within) =>
+  Number(/budget: must be at least (\d+)/.exec(await within(1).catch(({ message }) => message))[1]);
+
 export const codesOf = ({ flags }) => flags.map(({ code }) => code);
 export const questionsOf = ({ answers }) => answers.map(({ question }) => question);
